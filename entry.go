@@ -1,0 +1,96 @@
+package agents
+
+import "encoding/json"
+
+// An Entry is one element of a session's history: [*MessageEntry],
+// [*ContextMessage], [*ReasoningEntry], [*ToolCallEntry], [*ToolResultEntry]
+// or [*UnknownEntry].
+type Entry interface {
+	Info() EntryInfo
+	isEntry()
+}
+
+// EntryInfo holds the fields that every entry has.
+type EntryInfo struct {
+	ID     string `json:"id"`
+	TurnID string `json:"turn_id,omitempty"`
+}
+
+// Info returns the fields that every entry has.
+func (e *EntryInfo) Info() EntryInfo { return *e }
+
+func (*EntryInfo) isEntry() {}
+
+// A MessageEntry is a message from the user or the model.
+type MessageEntry struct {
+	EntryInfo
+	Role    Role    `json:"role"`
+	Content []Block `json:"content"`
+	// Text is the text blocks of Content, joined.
+	Text string `json:"text"`
+	// Incomplete marks a reply that was cut short.
+	Incomplete bool `json:"incomplete,omitempty"`
+}
+
+// ContextKind says where a [ContextMessage] came from.
+type ContextKind string
+
+// The context kinds.
+const (
+	ContextInput    ContextKind = "input"    // sent along with a message
+	ContextFeedback ContextKind = "feedback" // the runtime's request for another reply
+)
+
+// A ContextMessage is background that the model was given. Its Role is [RoleContext].
+type ContextMessage struct {
+	EntryInfo
+	Role    Role        `json:"role"`
+	Content []Block     `json:"content"`
+	Text    string      `json:"text"`
+	Kind    ContextKind `json:"kind"`
+	Source  string      `json:"source,omitempty"`
+}
+
+// A ReasoningEntry is what the model thought before it replied.
+type ReasoningEntry struct {
+	EntryInfo
+	Text string `json:"text"`
+}
+
+// A ToolCallEntry is the model's request to run a tool.
+type ToolCallEntry struct {
+	EntryInfo
+	ToolCallID string `json:"tool_call_id"`
+	// Name is the full tool id.
+	Name string `json:"name"`
+	// Arguments is a JSON object, or a string of what the model wrote instead.
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+// Outcome says whether a tool call had its effect.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeRan     Outcome = "ran"
+	OutcomeNotRun  Outcome = "not_run" // it never began, and never will
+	OutcomeUnknown Outcome = "unknown" // it may have begun, and was lost or interrupted
+)
+
+// A ToolResultEntry is the one result of a tool call.
+type ToolResultEntry struct {
+	EntryInfo
+	ToolCallID string `json:"tool_call_id"`
+	Name       string `json:"name"`
+	ToolOutput
+	IsError bool    `json:"is_error"`
+	Outcome Outcome `json:"outcome"`
+}
+
+// An UnknownEntry is an entry that only a later release knows.
+type UnknownEntry struct {
+	EntryInfo
+	Type string
+	// Raw is the whole entry, which is also what it encodes to.
+	Raw json.RawMessage
+}

@@ -1,0 +1,102 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A call that fails with one of these errors applied nothing.
+var (
+	ErrInvalidArgument     = errors.New("invalid argument")
+	ErrInvalidCursor       = errors.New("invalid cursor")
+	ErrSessionNotFound     = errors.New("session not found")
+	ErrSessionExists       = errors.New("session already exists")
+	ErrTurnNotFound        = errors.New("turn not found")
+	ErrSessionTerminated   = errors.New("session has ended")
+	ErrIdempotencyConflict = errors.New("idempotency key was used for another request")
+	ErrUnsupported         = errors.New("unsupported")
+	// ErrSessionBusy means that the session cannot take more requests for now:
+	// try again later. An active turn that refuses a start is a starter.BusyError.
+	ErrSessionBusy = errors.New("session is overloaded")
+	// ErrNoWorker means that no worker hosts the agent of a new session.
+	ErrNoWorker = errors.New("no worker")
+)
+
+// These errors leave a request or a read unfinished. Each comes inside a type
+// that says how to go on.
+var (
+	ErrPending         = errors.New("request is pending")   // see [PendingError]
+	ErrOutcomeUnknown  = errors.New("outcome is unknown")   // see [OutcomeUnknownError]
+	ErrObservationLost = errors.New("event stream is lost") // see [ObservationLostError]
+)
+
+// A PendingError reports a request that Temporal has stored and no worker has
+// taken up yet. It takes effect once when one does, and repeating it with Key
+// gives its result.
+type PendingError struct {
+	SessionID string
+	Agent     string
+	// Key is empty for a request that can be repeated without one.
+	Key string
+}
+
+func (e *PendingError) Error() string {
+	return fmt.Sprintf("%v: session %q has stored it, but no worker for agent %q took it up; it takes effect when one runs%s",
+		ErrPending, e.SessionID, e.Agent, keyNote(e.Key))
+}
+
+func (e *PendingError) Unwrap() error { return ErrPending }
+
+// An OutcomeUnknownError reports a request that may or may not have reached
+// the session. Repeating it with Key applies it exactly once.
+type OutcomeUnknownError struct {
+	SessionID string
+	// Key is empty for a request that can be repeated without one.
+	Key string
+	Err error
+}
+
+func (e *OutcomeUnknownError) Error() string {
+	return fmt.Sprintf("%v: the request to session %q was not confirmed: %v; send it again%s", ErrOutcomeUnknown, e.SessionID, e.Err, keyNote(e.Key))
+}
+
+func (e *OutcomeUnknownError) Unwrap() []error { return []error{ErrOutcomeUnknown, e.Err} }
+
+func keyNote(key string) string {
+	if key == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (idempotency key %q)", key)
+}
+
+// An ObservationLostError reports a read that could not be restored. The
+// session is unaffected, and reading after Cursor misses nothing.
+type ObservationLostError struct {
+	SessionID string
+	// Cursor is the last position delivered; empty means the start.
+	Cursor Cursor
+	Err    error
+}
+
+func (e *ObservationLostError) Error() string {
+	return fmt.Sprintf("%v: session %q: %v; read again after cursor %q", ErrObservationLost, e.SessionID, e.Err, e.Cursor)
+}
+
+func (e *ObservationLostError) Unwrap() []error { return []error{ErrObservationLost, e.Err} }
+
+// A TurnConflictError reports a steer or interrupt for a turn that is no
+// longer the active one. Nothing was applied.
+type TurnConflictError struct {
+	SessionID      string
+	ExpectedTurnID string
+	// ActiveTurnID is empty when no turn is active.
+	ActiveTurnID string
+}
+
+func (e *TurnConflictError) Error() string {
+	active := "no turn is"
+	if e.ActiveTurnID != "" {
+		active = e.ActiveTurnID + " is"
+	}
+	return fmt.Sprintf("%s of session %q is not active; %s", e.ExpectedTurnID, e.SessionID, active)
+}

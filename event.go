@@ -1,0 +1,127 @@
+package agents
+
+import "encoding/json"
+
+// An Event is one thing that happened in a session: [*TurnStarted],
+// [*TurnUpdated], [*TurnEnded], [*EntryAdded], [*EntryCompleted], [*TextDelta],
+// [*CallbackOpened], [*CallbackResolved], [*SessionUpdated], [*Notice] or
+// [*UnknownEvent].
+type Event interface {
+	Position
+	Info() EventInfo
+	isEvent()
+}
+
+// EventInfo holds the fields that every event has.
+type EventInfo struct {
+	// ID is the event's position. A reply's first [TextDelta] shares the ID of
+	// its [EntryAdded].
+	ID Cursor `json:"id"`
+	// TurnID is empty on events that name no turn.
+	TurnID string `json:"turn_id,omitempty"`
+}
+
+// Info returns the fields that every event has.
+func (e *EventInfo) Info() EventInfo { return *e }
+
+// Position returns the event's ID.
+func (e *EventInfo) Position() Cursor { return e.ID }
+
+func (*EventInfo) isEvent() {}
+
+// TurnStarted directly follows the entry of the message that began the turn.
+type TurnStarted struct{ EventInfo }
+
+// TurnStatus says whether an active turn waits on callbacks.
+type TurnStatus string
+
+// The turn statuses.
+const (
+	TurnRunning TurnStatus = "running"
+	TurnBlocked TurnStatus = "blocked"
+)
+
+// TurnUpdated says that the turn started or stopped waiting on callbacks.
+type TurnUpdated struct {
+	EventInfo
+	Status TurnStatus `json:"status"`
+}
+
+// TurnEnded is a turn's last event.
+type TurnEnded struct {
+	EventInfo
+	State Record `json:"state"`
+}
+
+// EntryAdded announces an entry, which is final only in its [EntryCompleted].
+type EntryAdded struct {
+	EventInfo
+	Entry Entry `json:"entry"`
+}
+
+// EntryCompleted holds an entry in its final form.
+type EntryCompleted struct {
+	EventInfo
+	Entry Entry `json:"entry"`
+}
+
+// TextDelta is more text of a reply that is being written. Deltas are live
+// only; the reply's [EntryCompleted] always holds the whole text.
+type TextDelta struct {
+	EventInfo
+	EntryID string `json:"entry_id"`
+	Text    string `json:"text"`
+	// Reset says that Text replaces what was shown of the reply: the model call
+	// was retried, or the reader joined in the middle.
+	Reset bool `json:"reset,omitempty"`
+}
+
+// CallbackOpened says that the turn waits on a question.
+type CallbackOpened struct {
+	EventInfo
+	Callback Callback `json:"callback"`
+}
+
+// CallbackResolved says that a callback was answered, expired or closed.
+type CallbackResolved struct {
+	EventInfo
+	CallbackID string     `json:"callback_id"`
+	Resolution Resolution `json:"resolution"`
+	// Answer is the answer that counted, if there was one.
+	Answer *Answer `json:"answer,omitempty"`
+}
+
+// SessionUpdated says that the session's status changed.
+type SessionUpdated struct {
+	EventInfo
+	Status SessionStatus `json:"status"`
+	Title  string        `json:"title,omitempty"`
+	// Termination is set on the session's last event.
+	Termination *Termination `json:"termination,omitempty"`
+}
+
+// Level is how much a [Notice] matters.
+type Level string
+
+// The levels.
+const (
+	LevelInfo    Level = "info"
+	LevelWarning Level = "warning"
+	LevelError   Level = "error"
+)
+
+// Notice tells the developer something. The model never sees it.
+type Notice struct {
+	EventInfo
+	Message string            `json:"message"`
+	Level   Level             `json:"level"`
+	Source  string            `json:"source"`
+	Details map[string]string `json:"details,omitempty"`
+}
+
+// UnknownEvent is an event that only a later release knows.
+type UnknownEvent struct {
+	EventInfo
+	Kind string          `json:"kind"`
+	Raw  json.RawMessage `json:"raw"`
+}

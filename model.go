@@ -1,0 +1,124 @@
+package agents
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// A Model answers a conversation. The packages under models implement it for
+// providers, and package agentstest for tests.
+type Model interface {
+	// Complete makes one attempt and returns when the reply is whole or ctx
+	// ends. It hands each piece of the reply's text to onText, in order and
+	// from one goroutine. It never retries: the runtime does, durably, when the
+	// error is a retryable [*ModelError].
+	Complete(ctx context.Context, req *ModelRequest, onText func(string)) (*ModelReply, error)
+}
+
+// A ModelRequest is one call to a model. A model must not change it.
+type ModelRequest struct {
+	// SessionID is stable across a conversation, which suits a cache key.
+	SessionID string
+	// Model replaces the provider's configured model name when it is not empty.
+	Model        string
+	Instructions string
+	// Messages begins with a user message and ends with a user or tool message.
+	// Each tool call is followed by exactly one result, in call order, before
+	// any other message.
+	Messages        []ModelMessage
+	Tools           []ModelTool
+	ReasoningEffort string
+	Temperature     *float64
+	MaxOutputTokens int
+}
+
+// A ModelTool is all that a model is told about a tool.
+type ModelTool struct {
+	// ID is the full tool id, which a provider may have to spell differently.
+	ID          string
+	Description string
+	InputSchema json.RawMessage
+}
+
+// Role says who a message is from.
+type Role string
+
+// The roles. A [ModelMessage] has RoleUser, RoleAssistant or RoleTool.
+const (
+	RoleUser      Role = "user"
+	RoleAssistant Role = "assistant"
+	RoleSystem    Role = "system"
+	RoleContext   Role = "context"
+	RoleTool      Role = "tool"
+)
+
+// A ModelMessage is one message of the conversation as a model reads it.
+type ModelMessage struct {
+	Role    Role
+	Content []Block
+
+	// Reasoning, State and ToolCalls are an assistant message's.
+	Reasoning string
+	State     *ProviderState
+	ToolCalls []ModelToolCall
+
+	// ToolCallID, ToolID and IsError are a tool message's.
+	ToolCallID string
+	ToolID     string
+	IsError    bool
+}
+
+// A ModelToolCall is a model's request to run a tool.
+type ModelToolCall struct {
+	// ID is the provider's in a reply. In a request it is the runtime's own,
+	// which is unique in the session.
+	ID string
+	// ToolID is the full tool id, or the name as sent if no tool has it.
+	ToolID string
+	// Arguments is what the model wrote, valid or not, in a reply. In a request
+	// it is always a JSON object.
+	Arguments json.RawMessage
+}
+
+// ProviderState is what a provider wants back with a reply in later requests,
+// such as reasoning signatures. Other providers ignore it.
+type ProviderState struct {
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	Data     []byte `json:"data"`
+}
+
+// A ModelReply is a model's whole answer to one request.
+type ModelReply struct {
+	Text      string
+	Reasoning string
+	State     *ProviderState
+	ToolCalls []ModelToolCall
+	// Truncated says that the reply hit the output token cap.
+	Truncated bool
+	Usage     Usage
+}
+
+// Usage counts tokens. Input includes Cached, and Output includes Reasoning.
+type Usage struct {
+	Input     int `json:"input"`
+	Output    int `json:"output"`
+	Cached    int `json:"cached,omitempty"`
+	Reasoning int `json:"reasoning,omitempty"`
+}
+
+// Add returns the sum of two counts.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{u.Input + v.Input, u.Output + v.Output, u.Cached + v.Cached, u.Reasoning + v.Reasoning}
+}
+
+// A ModelError is a failed model call. Any other error from a [Model] fails
+// the turn at once with [CodeCompletionFailedPermanently].
+type ModelError struct {
+	Failure
+	// RetryAfter is the delay that the provider asked for, if any.
+	RetryAfter time.Duration
+}
+
+func (e *ModelError) Error() string { return string(e.Code) + ": " + e.Message }

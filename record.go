@@ -1,0 +1,98 @@
+package agents
+
+import "encoding/json"
+
+// A Record is a snapshot of a turn: [*Running], [*Blocked], [*Completed],
+// [*Interrupted], [*Failed] or [*UnknownOutcome].
+type Record interface {
+	Position
+	Info() RecordInfo
+	isRecord()
+}
+
+// RecordInfo holds the fields that every record has.
+type RecordInfo struct {
+	SessionID string `json:"session_id"`
+	TurnID    string `json:"turn_id"`
+	// Cursor is the position in the session's events that the record was taken at.
+	Cursor Cursor `json:"cursor"`
+	// Text is the turn's latest reply.
+	Text  string `json:"text"`
+	Usage Usage  `json:"usage"`
+}
+
+// Info returns the fields that every record has.
+func (r *RecordInfo) Info() RecordInfo { return *r }
+
+// Position returns the record's cursor.
+func (r *RecordInfo) Position() Cursor { return r.Cursor }
+
+func (*RecordInfo) isRecord() {}
+
+// Running is a turn that was still at work when the wait ended.
+type Running struct{ RecordInfo }
+
+// Blocked is a turn that needs answers.
+type Blocked struct {
+	RecordInfo
+	Callbacks []Callback `json:"callbacks"`
+}
+
+// Completed is a turn that finished.
+type Completed struct {
+	RecordInfo
+	// Output equals Text.
+	Output string `json:"output"`
+	// StopReason is empty when the model gave its final answer.
+	StopReason StopReason `json:"stop_reason,omitempty"`
+	// ToolCalls lists the calls that the model made in this turn, in order,
+	// whether or not they were allowed to run.
+	ToolCalls []ToolCall `json:"tool_calls"`
+}
+
+// A ToolCall is one call in a [Completed] record.
+type ToolCall struct {
+	// Name is the full tool id.
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+// Interrupted is a turn that someone or something stopped.
+type Interrupted struct {
+	RecordInfo
+	Cause Cause `json:"cause"`
+}
+
+// Failed is a turn that ended in an error.
+type Failed struct {
+	RecordInfo
+	Error Failure `json:"error"`
+}
+
+// UnknownOutcome is a turn that ended in a way that only a later release knows.
+type UnknownOutcome struct {
+	RecordInfo
+	Outcome string          `json:"outcome"`
+	Raw     json.RawMessage `json:"raw"`
+}
+
+// StopReason says why a turn completed early. Later releases may add values.
+type StopReason string
+
+// The stop reasons.
+const (
+	StopIterationLimit StopReason = "iteration_limit" // the turn used up MaxIterations
+	StopOutputLimit    StopReason = "output_limit"    // the reply kept hitting the output token cap
+)
+
+// Cause says what interrupted a turn or cancelled a session. Later releases may add values.
+type Cause string
+
+// The causes.
+const (
+	CauseInterrupted   Cause = "interrupted"    // a client interrupted the turn
+	CauseCancelled     Cause = "cancelled"      // a client cancelled the session
+	CauseOperator      Cause = "operator"       // a workflow was cancelled or terminated from outside
+	CauseIdleLimit     Cause = "idle_limit"     // see Agent.IdleLimit
+	CauseLifetimeLimit Cause = "lifetime_limit" // see Agent.LifetimeLimit
+)

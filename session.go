@@ -1,0 +1,69 @@
+package agents
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// SessionStatus says what a session is doing.
+type SessionStatus string
+
+// The session statuses.
+const (
+	SessionRunning    SessionStatus = "running" // a turn is active, blocked or not
+	SessionWaiting    SessionStatus = "waiting" // between turns
+	SessionTerminated SessionStatus = "terminated"
+)
+
+// SessionInfo describes a session.
+type SessionInfo struct {
+	ID string `json:"id"`
+	// ParentID is empty for a root session, whose RootID is its own ID.
+	ParentID  string        `json:"parent_id"`
+	RootID    string        `json:"root_id"`
+	Agent     string        `json:"agent"`
+	Title     string        `json:"title"`
+	Status    SessionStatus `json:"status"`
+	CreatedAt time.Time     `json:"created_at"`
+	UpdatedAt time.Time     `json:"updated_at"`
+	// Termination is nil until the session ends.
+	Termination *Termination `json:"termination,omitempty"`
+}
+
+// TerminationKind says how a session ended.
+type TerminationKind string
+
+// The termination kinds.
+const (
+	TerminationCompleted TerminationKind = "completed"
+	TerminationCancelled TerminationKind = "cancelled"
+	TerminationFailed    TerminationKind = "failed"
+	TerminationUnknown   TerminationKind = "unknown" // a kind that only a later release knows
+)
+
+// A Termination is the end of a session.
+type Termination struct {
+	Kind TerminationKind `json:"type"`
+	// Cause is a cancelled session's.
+	Cause Cause `json:"cause,omitempty"`
+	// Error is a failed session's.
+	Error *Failure `json:"error,omitempty"`
+	// Name and Raw are an unknown termination's.
+	Name string          `json:"name,omitempty"`
+	Raw  json.RawMessage `json:"raw,omitempty"`
+}
+
+// UnmarshalJSON reads a kind that this release does not know as [TerminationUnknown].
+func (t *Termination) UnmarshalJSON(data []byte) error {
+	kind, err := typeOf(data)
+	if err != nil {
+		return err
+	}
+	switch TerminationKind(kind) {
+	case TerminationCompleted, TerminationCancelled, TerminationFailed, TerminationUnknown:
+		type plain Termination
+		return json.Unmarshal(data, (*plain)(t))
+	}
+	*t = Termination{Kind: TerminationUnknown, Name: kind, Raw: append(json.RawMessage(nil), data...)}
+	return nil
+}

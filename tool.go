@@ -1,0 +1,108 @@
+package agents
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// A Tool is something that a model can ask to run. [NewTool] makes one from a
+// Go function.
+type Tool interface {
+	Spec() ToolSpec
+	// Call runs the tool on arguments that fit its input schema. [CallFrom]
+	// finds the rest of the call in ctx.
+	Call(ctx context.Context, arguments json.RawMessage) (*ToolOutput, error)
+}
+
+// A ToolSpec describes a tool to the runtime and to approvers.
+type ToolSpec struct {
+	// ID is "<namespace>.<name>", as in records, entries and permissions.
+	ID          string `json:"id"`
+	Kind        string `json:"kind"`
+	Description string `json:"description"`
+	// InputSchema is the JSON Schema of the arguments, which are an object.
+	InputSchema json.RawMessage `json:"input_schema"`
+	// OutputSchema, if set, is checked against each structured result.
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	Annotations  Annotations     `json:"annotations"`
+	// Timeout bounds one call. Zero means 10 minutes.
+	Timeout time.Duration `json:"-"`
+	// Inputs names the session inputs that the tool needs.
+	Inputs []string `json:"-"`
+}
+
+// Annotations say what a tool does to the world. Approvers see them and the
+// model does not. Only a ReadOnly or Idempotent tool is ever run twice for one call.
+type Annotations struct {
+	ReadOnly    bool `json:"read_only"`
+	Destructive bool `json:"destructive"`
+	Idempotent  bool `json:"idempotent"`
+	OpenWorld   bool `json:"open_world"`
+}
+
+// ToolOutput is what a tool returned.
+type ToolOutput struct {
+	Content           []Block         `json:"content,omitempty"`
+	StructuredContent json.RawMessage `json:"structured_content,omitempty"`
+	// Meta is for clients; the model never sees it.
+	Meta json.RawMessage `json:"meta,omitempty"`
+}
+
+// A ToolError fails one call and is read by the model unchanged, whatever the
+// agent's ToolErrors says. The call is not retried.
+type ToolError struct {
+	Message string
+	// NotRun promises that the tool did nothing, and makes the outcome [OutcomeNotRun].
+	NotRun bool
+}
+
+func (e *ToolError) Error() string { return e.Message }
+
+// A Call tells a running tool what it is running for.
+type Call struct {
+	SessionID  string
+	TurnID     string
+	ToolCallID string
+	// Inputs holds the session inputs that the tool declared.
+	Inputs map[string]json.RawMessage
+}
+
+// Key is the same for every attempt at this call and differs for all others.
+// Give it to services that take an idempotency key.
+func (c Call) Key() string { return c.SessionID + "/" + c.ToolCallID }
+
+type callKey struct{}
+
+// WithCall returns the context that a tool is run with. Tests of a tool can use it too.
+func WithCall(ctx context.Context, call Call) context.Context {
+	return context.WithValue(ctx, callKey{}, call)
+}
+
+// CallFrom returns the call that ctx was made for, or a zero Call outside a tool.
+func CallFrom(ctx context.Context) Call {
+	call, _ := ctx.Value(callKey{}).(Call)
+	return call
+}
+
+var toolID = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}\.[A-Za-z0-9_-]{1,128}$`)
+
+func validateTool(tool Tool) error {
+	spec := tool.Spec()
+	if f, ok := tool.(*funcTool); ok && f.err != nil {
+		return fmt.Errorf("tool %q: %w", spec.ID, f.err)
+	}
+	namespace, _, _ := strings.Cut(spec.ID, ".")
+	switch {
+	case !toolID.MatchString(spec.ID):
+		return fmt.Errorf("tool %q: the namespace must be an identifier, and the name letters, digits, dashes and underscores", spec.ID)
+	case namespace == "agents" || namespace == "perdure":
+		return fmt.Errorf("tool %q: the namespace %q is reserved", spec.ID, namespace)
+	case spec.Timeout < 0:
+		return fmt.Errorf("tool %q: the timeout is negative", spec.ID)
+	}
+	return nil
+}

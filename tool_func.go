@@ -1,0 +1,118 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// ToolOptions are the optional parts of a tool.
+type ToolOptions struct {
+	// Namespace is the first part of the tool's id. Empty means "client".
+	Namespace string
+	// ReadOnly and Idempotent each let the runtime try a failed or lost call
+	// again. With neither, the function is entered at most once per call.
+	ReadOnly   bool
+	Idempotent bool
+	// Destructive and OpenWorld inform approvers. Nil means true, except that a
+	// ReadOnly tool is not destructive.
+	Destructive *bool
+	OpenWorld   *bool
+	// Timeout bounds one call. Zero means 10 minutes.
+	Timeout time.Duration
+	// Inputs names the session inputs that the tool reads from its [Call]. A
+	// session that lacks one is refused at its start.
+	Inputs []string
+	// OutputSchema is a JSON Schema that results must fit. Nil checks nothing.
+	OutputSchema json.RawMessage
+}
+
+// NewTool makes a tool from a function. The input schema is inferred from In,
+// a struct or map; a `jsonschema` field tag describes a field to the model.
+//
+// A string result becomes one text block, a [*ToolOutput] is taken as it is,
+// and any other value becomes structured content.
+//
+// A type that has no schema is reported by [Agent.Validate].
+func NewTool[In, Out any](name, description string, run func(context.Context, In) (Out, error), opts *ToolOptions) Tool {
+	if opts == nil {
+		opts = &ToolOptions{}
+	}
+	schema, err := inputSchema[In]()
+	return &funcTool{
+		err: err,
+		spec: ToolSpec{
+			ID:           cmp.Or(opts.Namespace, "client") + "." + name,
+			Kind:         "function",
+			Description:  description,
+			InputSchema:  schema,
+			OutputSchema: opts.OutputSchema,
+			Timeout:      opts.Timeout,
+			Inputs:       opts.Inputs,
+			Annotations: Annotations{
+				ReadOnly:    opts.ReadOnly,
+				Idempotent:  opts.Idempotent,
+				Destructive: *cmp.Or(opts.Destructive, new(!opts.ReadOnly)),
+				OpenWorld:   *cmp.Or(opts.OpenWorld, new(true)),
+			},
+		},
+		call: func(ctx context.Context, arguments json.RawMessage) (*ToolOutput, error) {
+			var in In
+			if err := json.Unmarshal(arguments, &in); err != nil {
+				return nil, &ToolError{Message: "Invalid arguments: " + err.Error(), NotRun: true}
+			}
+			out, err := run(ctx, in)
+			if err != nil {
+				return nil, err
+			}
+			return toolOutput(out)
+		},
+	}
+}
+
+type funcTool struct {
+	spec ToolSpec
+	call func(context.Context, json.RawMessage) (*ToolOutput, error)
+	err  error
+}
+
+func (t *funcTool) Spec() ToolSpec { return t.spec }
+
+func (t *funcTool) Call(ctx context.Context, arguments json.RawMessage) (*ToolOutput, error) {
+	return t.call(ctx, arguments)
+}
+
+func inputSchema[In any]() (json.RawMessage, error) {
+	typ := reflect.TypeFor[In]()
+	if typ.Kind() == reflect.Pointer {
+		typ = typ.Elem()
+	}
+	schema, err := jsonschema.ForType(typ, nil)
+	if err != nil {
+		return nil, err
+	}
+	if schema.Type != "object" {
+		return nil, fmt.Errorf("its input type %v must be a struct or a map", typ)
+	}
+	return json.Marshal(schema)
+}
+
+func toolOutput(result any) (*ToolOutput, error) {
+	switch r := result.(type) {
+	case string:
+		return &ToolOutput{Content: []Block{TextBlock(r)}}, nil
+	case *ToolOutput:
+		return r, nil
+	}
+	structured, err := json.Marshal(result)
+	if err != nil {
+		// A ToolError, because the model must learn that the work was done.
+		return nil, &ToolError{Message: "The tool ran, but its result is not JSON: " + err.Error()}
+	}
+	return &ToolOutput{StructuredContent: structured}, nil
+}
