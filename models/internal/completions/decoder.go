@@ -1,0 +1,157 @@
+package completions
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/tmaxmax/go-sse"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/models/internal/wire"
+)
+
+type chunk struct {
+	Object  string           `json:"object"`
+	Error   *json.RawMessage `json:"error"`
+	Choices []struct {
+		Delta        delta  `json:"delta"`
+		FinishReason string `json:"finish_reason"`
+	} `json:"choices"`
+	Usage *usage `json:"usage"`
+	Groq  struct {
+		Usage *usage `json:"usage"`
+	} `json:"x_groq"`
+}
+
+type delta struct {
+	Content          content        `json:"content"`
+	Refusal          string         `json:"refusal"`
+	Reasoning        string         `json:"reasoning"`
+	ReasoningContent string         `json:"reasoning_content"`
+	ReasoningDetails []detail       `json:"reasoning_details"`
+	ToolCalls        []callFragment `json:"tool_calls"`
+}
+
+type usage struct {
+	Prompt        int `json:"prompt_tokens"`
+	Completion    int `json:"completion_tokens"`
+	Total         int `json:"total_tokens"`
+	CacheHits     int `json:"prompt_cache_hit_tokens"`
+	PromptDetails struct {
+		Cached int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+	CompletionDetails struct {
+		Reasoning int `json:"reasoning_tokens"`
+	} `json:"completion_tokens_details"`
+}
+
+// A decoder gathers one reply from its chunks.
+type decoder struct {
+	onText    func(string)
+	text      strings.Builder
+	reasoning reasoning
+	calls     calls
+	usage     agents.Usage
+	finished  bool
+	truncated bool
+}
+
+func (d *decoder) Whole() bool { return d.finished }
+
+// Decode goes on past a finish reason, since the usage or an error may follow.
+func (d *decoder) Decode(event sse.Event) (last bool, err error) {
+	data := []byte(strings.TrimSpace(event.Data))
+	switch {
+	case event.Type == "error":
+		return false, wire.StreamError(data)
+	case string(data) == "[DONE]":
+		return true, nil
+	case len(data) == 0:
+		return false, nil
+	}
+	var c chunk
+	err = json.Unmarshal(data, &c)
+	switch {
+	case c.Error != nil || c.Object == "error":
+		return false, wire.StreamError(data)
+	case err != nil && event.Type != "" && event.Type != "message":
+		// An event of another kind, such as a ping, need not hold a chunk.
+		return false, nil
+	case err != nil:
+		return false, wire.Transient("the stream holds a malformed chunk: %v", err)
+	}
+
+	if u := cmp.Or(c.Usage, c.Groq.Usage); u != nil {
+		d.usage = agents.Usage{
+			Input: u.Prompt,
+			// xAI counts reasoning in the total but not in the completion.
+			Output:    max(u.Completion, u.Total-u.Prompt),
+			Cached:    cmp.Or(u.PromptDetails.Cached, u.CacheHits),
+			Reasoning: u.CompletionDetails.Reasoning,
+		}
+	}
+	if len(c.Choices) == 0 {
+		return false, nil
+	}
+	if err := d.add(c.Choices[0].Delta); err != nil {
+		return false, err
+	}
+	return false, d.finish(c.Choices[0].FinishReason)
+}
+
+func (d *decoder) add(in delta) error {
+	d.reasoning.add(in)
+	for _, p := range in.Content {
+		if p.Type == partText {
+			d.addText(p.Text)
+		}
+	}
+	d.addText(in.Refusal)
+	for _, fragment := range in.ToolCalls {
+		if err := d.calls.add(fragment); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *decoder) addText(text string) {
+	d.text.WriteString(text)
+	if text != "" && d.onText != nil {
+		d.onText(text)
+	}
+}
+
+func (d *decoder) finish(reason string) error {
+	var err *agents.ModelError
+	switch reason {
+	case "":
+		return nil
+	case "length", "model_length":
+		d.truncated = true
+	case "content_filter":
+		err = wire.Permanent("the provider's content filter stopped the reply")
+	case "error", "abort":
+		err = wire.Transient("the provider gave up on the reply")
+	case "insufficient_system_resource":
+		err = wire.Transient("the provider ran out of capacity during the reply")
+		err.Code = agents.CodeCompletionUnavailable
+	}
+	if err != nil {
+		err.Details.Reason = reason
+		return err
+	}
+	d.finished = true
+	return nil
+}
+
+func (d *decoder) reply(tools []agents.ModelTool) *agents.ModelReply {
+	return &agents.ModelReply{
+		Text:      d.text.String(),
+		Reasoning: d.reasoning.text.String(),
+		ToolCalls: d.calls.result(tools, d.truncated),
+		Truncated: d.truncated,
+		Usage:     d.usage,
+	}
+}

@@ -1,0 +1,50 @@
+// Package mistral reaches Mistral's chat API, which is Chat Completions with
+// stricter rules: no unknown fields, call ids of nine characters, and no user
+// message straight after a tool result.
+package mistral
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/models/internal/completions"
+	"github.com/perdure-run/agents/models/internal/wire"
+)
+
+// DefaultAPIKeyEnv is the variable that holds the key unless [Options] say otherwise.
+const DefaultAPIKeyEnv = "MISTRAL_API_KEY"
+
+// Options are the optional settings of a model.
+type Options struct {
+	// BaseURL runs up to and including the version. Empty means "https://api.mistral.ai/v1".
+	BaseURL string
+	// APIKey is the key itself. Empty means that APIKeyEnv is read.
+	APIKey string
+	// APIKeyEnv names the variable that holds the key. It is read for each
+	// request, which fails unsent if the variable is not set. Empty means
+	// [DefaultAPIKeyEnv].
+	APIKeyEnv string
+	// HTTPClient sends the requests. Nil means [http.DefaultClient]. Redirects
+	// are followed only if it has a CheckRedirect.
+	HTTPClient *http.Client
+	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
+	StallTimeout time.Duration
+}
+
+// New returns the model with the given name, such as "mistral-medium-latest". It does no I/O.
+func New(model string, opts *Options) agents.Model {
+	opts = cmp.Or(opts, &Options{})
+	return &completions.Model{
+		Provider: "mistral",
+		Name:     model,
+		Dialect:  completions.MistralDialect,
+		Endpoint: wire.Endpoint{
+			BaseURL:      cmp.Or(opts.BaseURL, "https://api.mistral.ai/v1"),
+			Key:          wire.Key{Value: opts.APIKey, Env: cmp.Or(opts.APIKeyEnv, DefaultAPIKeyEnv)},
+			Client:       opts.HTTPClient,
+			StallTimeout: opts.StallTimeout,
+		},
+	}
+}
