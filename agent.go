@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
+
+	"github.com/perdure-run/agents/internal/names"
 )
 
 // DefaultName is the name of an agent that sets none.
@@ -64,19 +65,16 @@ const (
 	RaiseToolErrors ToolErrorMode = "raise" // the turn fails with [CodeToolRaised]
 )
 
-var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
-
 // Validate reports every mistake in the agent's configuration, as an
 // [ErrInvalidArgument]. A worker calls it before it hosts the agent.
 func (a *Agent) Validate() error {
 	name := cmp.Or(a.Name, DefaultName)
-	var mistakes []error
+	mistakes := []error{names.CheckAgent(name)}
 	require := func(ok bool, format string, args ...any) {
 		if !ok {
 			mistakes = append(mistakes, fmt.Errorf(format, args...))
 		}
 	}
-	require(agentName.MatchString(name), "a name has up to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
 	require(a.Model != nil, "it needs a model")
 	if t := a.Temperature; t != nil {
 		require(*t >= 0 && *t <= 2, "temperature %v is not between 0 and 2", *t)

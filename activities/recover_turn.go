@@ -1,0 +1,49 @@
+package activities
+
+import (
+	"context"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/turn"
+)
+
+// Lost is the input of [RecoverTurn]: a segment that closed without handing back.
+type Lost struct {
+	Segment turn.Segment `json:"segment"`
+	RunID   string       `json:"run_id,omitempty"`
+}
+
+// recoverTurn rebuilds a segment's state from the markers that it recorded.
+func (h *Host) recoverTurn(ctx context.Context, lost Lost) (journal.State, error) {
+	ctx, stop := keepAlive(ctx)
+	defer stop()
+	state := lost.Segment.State
+	store, err := h.store(lost.Segment.Scope)
+	if err != nil {
+		return state, err
+	}
+	source := history.NewSource(activity.GetClient(ctx), activity.GetInfo(ctx).Namespace, h.converter)
+	at := history.Place{WorkflowID: lost.Segment.WorkflowID(), RunID: lost.RunID}
+	for first := true; first || len(at.Token) > 0; first = false {
+		events, token, err := source.Read(ctx, at, false)
+		if history.IsNotFound(err) {
+			break
+		} else if err != nil {
+			return state, err
+		}
+		for _, event := range events {
+			if batch, err := source.Batch(at.WorkflowID, event); err != nil {
+				return state, err
+			} else if batch != nil {
+				state.Replay(batch)
+			}
+		}
+		at.Token = token
+	}
+	sealed, err := store.Seal(ctx, state.Tail.Whole())
+	state.Tail.Merge(sealed, nil)
+	return state, err
+}

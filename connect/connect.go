@@ -1,0 +1,124 @@
+// Package connect joins a program to a running `perdure dev`, or to a cluster,
+// in one call. It does not link the Temporal server.
+package connect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/worker"
+)
+
+// Options are all optional.
+type Options struct {
+	// DataDir is the data folder of the `perdure dev` to join. With it empty,
+	// PERDURE_ARCHIVE in the environment selects a cluster, which Temporal's own
+	// variables and config file describe. Failing that, the folder is
+	// PERDURE_DATA or the user's data folder.
+	DataDir string
+	// Logger takes the Temporal SDK's warnings and errors. Nil means slog's default.
+	Logger *slog.Logger
+	Client starter.Timeouts
+	Worker worker.Tuning
+}
+
+// A Runtime is a client, and a worker for the agents given to [Open].
+type Runtime struct {
+	client   *starter.Client
+	temporal client.Client
+	closers  []func()
+	once     sync.Once
+}
+
+// Open connects, and hosts any agents given until [Runtime.Close].
+func Open(ctx context.Context, opts *Options, hosted ...*agents.Agent) (*Runtime, error) {
+	r := &Runtime{}
+	if err := r.open(ctx, cmp.Or(opts, &Options{}), hosted); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) error {
+	target, err := locate(o.DataDir)
+	if err != nil {
+		return err
+	}
+	target.temporal.Logger = log.NewStructuredLogger(slog.New(warnings{cmp.Or(o.Logger, slog.Default()).Handler()}))
+	if r.temporal, err = client.DialContext(ctx, target.temporal); err != nil {
+		return fmt.Errorf("%s (%w)", target.unreachable, err)
+	}
+	r.closers = append(r.closers, r.temporal.Close)
+
+	bucket, err := target.openArchive(ctx)
+	if err != nil {
+		return fmt.Errorf("opening the archive: %w", err)
+	}
+	r.closers = append(r.closers, func() { _ = bucket.Close() })
+
+	var feed *nats.Conn
+	if target.nats != "" {
+		// Live text is a nicety: NATS may be down, and what is said meanwhile is not kept for later.
+		feed, err = nats.Connect(target.nats, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1))
+		if err != nil {
+			return fmt.Errorf("%s is not a NATS URL: %w", natsVariable, err)
+		}
+		r.closers = append(r.closers, feed.Close)
+	}
+
+	converter := target.temporal.DataConverter
+	r.client, err = starter.New(ctx, r.temporal, &starter.Options{
+		Archive: bucket, NATS: feed, Namespace: target.temporal.Namespace, DataConverter: converter, Timeouts: o.Client,
+	})
+	if err != nil || len(hosted) == 0 {
+		return err
+	}
+	w, err := worker.New(ctx, r.temporal, &worker.Options{Archive: bucket, NATS: feed, DataConverter: converter, Tuning: o.Worker}, hosted...)
+	if err != nil {
+		return err
+	}
+	if err := w.Start(); err != nil {
+		return err
+	}
+	r.closers = append(r.closers, w.Stop)
+	return nil
+}
+
+// Client returns the client, which starts and reads sessions of any agent.
+func (r *Runtime) Client() *starter.Client { return r.client }
+
+// Temporal returns the connection to Temporal, for a program's own workflows.
+func (r *Runtime) Temporal() client.Client { return r.temporal }
+
+// Close stops the worker, letting its running tools finish, and disconnects. Sessions live on.
+func (r *Runtime) Close() {
+	r.once.Do(func() {
+		for _, closer := range slices.Backward(r.closers) {
+			closer()
+		}
+	})
+}
+
+// warnings drops the SDK's routine messages.
+type warnings struct{ slog.Handler }
+
+func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
+}
+
+func (w warnings) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return warnings{w.Handler.WithAttrs(attrs)}
+}
+
+func (w warnings) WithGroup(name string) slog.Handler { return warnings{w.Handler.WithGroup(name)} }

@@ -1,0 +1,122 @@
+// Package archive stores what histories point to: large bodies, sealed pages
+// of the journal, and the names that must be found after Temporal's retention.
+//
+// Every object is written once. A second writer would write the same bytes.
+package archive
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/fileblob"
+	"gocloud.dev/gcerrors"
+
+	"github.com/perdure-run/agents/internal/cache"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+)
+
+const (
+	idName     = "archive-id"
+	cacheBytes = 16 * limits.MiB
+)
+
+// ErrMissing reports an object that is not in the archive.
+var ErrMissing = errors.New("not in the archive")
+
+// An Archive is a bucket with an identity.
+type Archive struct {
+	bucket *blob.Bucket
+	id     string
+	bodies *cache.Cache[[]byte]
+	pages  *cache.Cache[[]journal.Item]
+}
+
+// OpenFolder returns a bucket in a folder, which is made if need be.
+func OpenFolder(dir string) (*blob.Bucket, error) {
+	// Temporary files stay beside their targets, where renaming them is atomic.
+	return fileblob.OpenBucket(dir, &fileblob.Options{CreateDir: true, DirFileMode: 0o700, NoTempDir: true, Metadata: fileblob.MetadataDontWrite})
+}
+
+// Open reads the bucket's identity, and gives it one if it is new.
+func Open(ctx context.Context, bucket *blob.Bucket) (*Archive, error) {
+	if bucket == nil {
+		return nil, errors.New("no archive: set the Archive option to the bucket that all workers and clients share")
+	}
+	a := &Archive{bucket: bucket, bodies: cache.New[[]byte](cacheBytes), pages: cache.New[[]journal.Item](cacheBytes)}
+	id, err := a.read(ctx, idName)
+	if errors.Is(err, ErrMissing) {
+		if err = a.write(ctx, idName, []byte(rand.Text())); err == nil {
+			id, err = a.read(ctx, idName) // another process may have been first
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening the archive: %w", err)
+	}
+	a.id = string(id)
+	return a, nil
+}
+
+// ID returns the archive's identity.
+func (a *Archive) ID() string { return a.id }
+
+// Expect reports whether this is the archive with the given identity.
+func (a *Archive) Expect(id string) error {
+	if id != a.id {
+		return fmt.Errorf("wrong archive: the session is kept in archive %s, and this process has archive %s; give every worker and client the same one", id, a.id)
+	}
+	return nil
+}
+
+func (a *Archive) read(ctx context.Context, name string) ([]byte, error) {
+	data, err := a.bucket.ReadAll(ctx, name)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return nil, fmt.Errorf("%s: %w", name, ErrMissing)
+	}
+	return data, err
+}
+
+// write returns once the object would survive a power cut, since a history is about to point to it.
+func (a *Archive) write(ctx context.Context, name string, data []byte) error {
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	var file *os.File
+	w, err := a.bucket.NewWriter(ctx, name, &blob.WriterOptions{
+		ContentType: "application/octet-stream",
+		IfNotExist:  true,
+		BeforeWrite: func(as func(any) bool) error {
+			as(&file)
+			return nil
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if _, err = w.Write(data); err == nil && file != nil {
+		err = file.Sync()
+	}
+	if err != nil {
+		abort()
+		return errors.Join(err, w.Close())
+	}
+	if err := w.Close(); err != nil && gcerrors.Code(err) != gcerrors.FailedPrecondition {
+		return err
+	}
+	if file != nil {
+		syncFolder(filepath.Dir(file.Name()))
+	}
+	return nil
+}
+
+// syncFolder makes a rename durable, on the systems that allow it.
+func syncFolder(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}

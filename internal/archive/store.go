@@ -1,0 +1,111 @@
+package archive
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// A Store is one session's part of the archive.
+type Store struct {
+	archive *Archive
+	prefix  string
+}
+
+// Session returns the store of a session. Its prefix is a hash, so that any id
+// is safe as a path, also where letter case is ignored.
+func (a *Archive) Session(id string) *Store {
+	return &Store{archive: a, prefix: "sessions/" + journal.Hash([]byte(id))[:32] + "/"}
+}
+
+// Keep returns value as a body: inline if its JSON has at most inline bytes, and stored otherwise.
+func Keep[T any](ctx context.Context, s *Store, value T, inline int) (journal.Body[T], error) {
+	data, err := json.Marshal(value)
+	if err != nil || len(data) <= inline {
+		return journal.Body[T]{JSON: data}, err
+	}
+	hash, err := s.PutBody(ctx, data)
+	return journal.Body[T]{Hash: hash}, err
+}
+
+// PutBody stores data under its hash.
+func (s *Store) PutBody(ctx context.Context, data []byte) (hash string, err error) {
+	hash = journal.Hash(data)
+	return hash, s.archive.write(ctx, s.prefix+"body-"+hash, data)
+}
+
+var hashSyntax = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// Loader returns a loader of the session's bodies.
+func (s *Store) Loader(ctx context.Context) journal.Loader {
+	return func(hash string) ([]byte, error) {
+		if !hashSyntax.MatchString(hash) {
+			return nil, fmt.Errorf("a body with a malformed hash is %w", ErrMissing)
+		}
+		name := s.prefix + "body-" + hash
+		if data, ok := s.archive.bodies.Get(name); ok {
+			return data, nil
+		}
+		data, err := s.archive.read(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if journal.Hash(data) != hash {
+			return nil, fmt.Errorf("archive object %s is damaged; restore it from a backup", name)
+		}
+		if len(data) < cacheBytes/4 {
+			s.archive.bodies.Put(name, data, len(data))
+		}
+		return data, nil
+	}
+}
+
+// PutStart records that the session began. Its id is never free again.
+func (s *Store) PutStart(ctx context.Context, session *journal.Session) error {
+	return put(ctx, s, "start", session)
+}
+
+// Start returns the session's start, or nil if it has none.
+func (s *Store) Start(ctx context.Context) (*journal.Session, error) {
+	return find[journal.Session](ctx, s, "start")
+}
+
+// Key returns the use of an idempotency key, or nil if no sealed page has it.
+func (s *Store) Key(ctx context.Context, key string) (*journal.KeyUse, error) {
+	return find[journal.KeyUse](ctx, s, keyName(key))
+}
+
+// Granted reports whether a sealed page has an allow that covers grant.
+func (s *Store) Granted(ctx context.Context, grant string) (bool, error) {
+	at, err := find[journal.Position](ctx, s, grantName(grant))
+	return at != nil, err
+}
+
+func keyName(key string) string     { return "key-" + journal.Hash([]byte(key)) }
+func grantName(grant string) string { return "grant-" + journal.Hash([]byte(grant)) }
+
+func put[T any](ctx context.Context, s *Store, name string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return s.archive.write(ctx, s.prefix+name, data)
+}
+
+func find[T any](ctx context.Context, s *Store, name string) (*T, error) {
+	data, err := s.archive.read(ctx, s.prefix+name)
+	if errors.Is(err, ErrMissing) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var value T
+	if err := json.Unmarshal(data, &value); err != nil {
+		return nil, fmt.Errorf("archive object %s is damaged; restore it from a backup: %w", s.prefix+name, err)
+	}
+	return &value, nil
+}

@@ -1,0 +1,50 @@
+// Package cache keeps recently used values within a bound on their total size.
+package cache
+
+import (
+	"math"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
+
+// overhead is charged for each value, so that tiny ones are bounded too.
+const overhead = 256
+
+// A Cache is safe for concurrent use.
+type Cache[V any] struct {
+	mu      sync.Mutex
+	entries *simplelru.LRU[string, entry[V]]
+	free    int
+}
+
+type entry[V any] struct {
+	value V
+	size  int
+}
+
+// New returns a cache that holds up to capacity bytes.
+func New[V any](capacity int) *Cache[V] {
+	c := &Cache[V]{free: capacity}
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ string, e entry[V]) { c.free += e.size }) // fails only for a size below 1
+	return c
+}
+
+// Get returns the value under key.
+func (c *Cache[V]) Get(key string) (V, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, ok := c.entries.Get(key)
+	return e.value, ok
+}
+
+// Put stores a value of about size bytes.
+func (c *Cache[V]) Put(key string, value V, size int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(key)
+	c.entries.Add(key, entry[V]{value, size + overhead})
+	for c.free -= size + overhead; c.free < 0; {
+		c.entries.RemoveOldest()
+	}
+}

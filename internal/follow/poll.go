@@ -1,0 +1,284 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"google.golang.org/grpc/codes"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/signals"
+)
+
+// persist repeats a call to the server through an outage, for as long as the hub's patience lasts.
+func persist[T any](ctx context.Context, h *Hub, call func() (T, error)) (T, error) {
+	result, err := call()
+	if !transient(err) {
+		return result, err
+	}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: time.Second}
+	result, err = backoff.Retry(ctx, func() (T, error) {
+		result, err := call()
+		if err != nil && !transient(err) {
+			err = backoff.Permanent(err)
+		}
+		return result, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(h.patience))
+	if transient(err) && ctx.Err() == nil {
+		err = fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return result, err
+}
+
+func transient(err error) bool {
+	switch serviceerror.ToStatus(err).Code() {
+	case codes.OK, codes.NotFound, codes.InvalidArgument, codes.PermissionDenied, codes.Unauthenticated, codes.Unimplemented:
+		return false
+	default:
+		return true
+	}
+}
+
+func (h *Hub) describe(ctx context.Context, at history.Place) (*workflowpb.WorkflowExecutionInfo, error) {
+	return persist(ctx, h, func() (*workflowpb.WorkflowExecutionInfo, error) {
+		return h.source.Describe(ctx, at.WorkflowID, at.RunID)
+	})
+}
+
+// poll waits for a stream's next events and applies them in one step, so that
+// readers never see half of a workflow task.
+func (f *Follower) poll(ctx context.Context, s *stream, apply func(*historypb.HistoryEvent) error) error {
+	f.mu.Lock()
+	at := s.Place
+	f.mu.Unlock()
+	var token []byte
+	events, err := persist(ctx, f.hub, func() (events []*historypb.HistoryEvent, err error) {
+		events, token, err = f.hub.source.Read(ctx, at, true)
+		return events, err
+	})
+	if err != nil {
+		return err
+	}
+	f.update(ctx, func() {
+		for _, event := range events {
+			if err = apply(event); err != nil {
+				return
+			}
+			s.lastEvent = event.GetEventId()
+		}
+		s.Token, s.closed = token, len(token) == 0
+	})
+	return errors.Join(err, ctx.Err())
+}
+
+func (f *Follower) fail(ctx context.Context, err error) {
+	f.update(ctx, func() { f.err = err })
+}
+
+func (f *Follower) followSession(ctx context.Context) {
+	for ctx.Err() == nil {
+		f.mu.Lock()
+		run, at, closed, ended := f.run, f.run.Place, f.run.closed, f.ended()
+		f.mu.Unlock()
+		var err error
+		switch {
+		case ended:
+			return
+		case closed:
+			err = f.conclude(ctx)
+		case at.RunID == "":
+			err = f.locate(ctx, at)
+		default:
+			err = f.poll(ctx, run, f.applySession)
+			f.update(ctx, func() { f.followSegment(ctx) })
+			if history.IsNotFound(err) {
+				// Retention deleted the run. Whichever is current carries all that is not sealed.
+				f.update(ctx, func() { f.run = &stream{Place: history.Place{WorkflowID: at.WorkflowID}} })
+				err = nil
+			}
+			if _, refused := errors.AsType[*RefusedError](err); refused {
+				err = f.restore(ctx, err)
+			}
+		}
+		if err != nil {
+			f.fail(ctx, err)
+			return
+		}
+	}
+}
+
+func (f *Follower) locate(ctx context.Context, at history.Place) error {
+	info, err := f.hub.describe(ctx, at)
+	if history.IsNotFound(err) {
+		return f.restore(ctx, fmt.Errorf("%w: %q", agents.ErrSessionNotFound, f.id))
+	}
+	f.update(ctx, func() { f.run.RunID = info.GetExecution().GetRunId() })
+	return err
+}
+
+// restore reads a session that only the archive still has, or returns absent.
+func (f *Follower) restore(ctx context.Context, absent error) error {
+	session, err := f.store.Start(ctx)
+	if err != nil {
+		return err
+	} else if session == nil {
+		return absent
+	}
+	turn, chapter, err := f.store.LastChapter(ctx)
+	if err != nil {
+		return err
+	}
+	if n := len(chapter); n == 0 || chapter[n-1].Close == nil {
+		chapter = append(chapter, journal.Conclude(turn, chapter, *CutOff(false))...)
+	}
+	f.update(ctx, func() {
+		f.session, f.accepted = session, true
+		f.tail = journal.Tail{Start: journal.ChapterStart(turn), Items: chapter}
+		f.dropSegment()
+	})
+	return nil
+}
+
+// conclude ends the journal of a session that was cut off, once its turn has stopped writing.
+func (f *Follower) conclude(ctx context.Context) error {
+	var tail journal.Tail
+	var failed bool
+	if err := f.await(ctx, func() bool {
+		tail, failed = f.tail.Clone(), f.failed
+		return f.segment == nil || f.segment.closed
+	}); err != nil {
+		return err
+	}
+	start := journal.ChapterStart(tail.Next().Turn)
+	var chapter []journal.Item
+	if err := f.store.Walk(ctx, start, tail.Start, func(item *journal.Item) error {
+		chapter = append(chapter, *item)
+		return nil
+	}); err != nil {
+		return err
+	}
+	last := journal.Conclude(start.Turn, append(chapter, tail.From(start)...), *CutOff(failed))
+	f.update(ctx, func() { f.merge(&journal.Batch{Items: last}) })
+	return nil
+}
+
+func (f *Follower) applySession(event *historypb.HistoryEvent) error {
+	switch e := event.GetAttributes().(type) {
+	case *historypb.HistoryEvent_WorkflowExecutionStartedEventAttributes:
+		return f.applyStart(event, e.WorkflowExecutionStartedEventAttributes)
+	case *historypb.HistoryEvent_MarkerRecordedEventAttributes:
+		batch, err := f.hub.source.Batch(f.run.WorkflowID, event)
+		if err != nil || batch == nil {
+			return err
+		}
+		if batch.Resumed {
+			f.dropSegment()
+		}
+		f.merge(batch)
+		f.updatedAt = event.GetEventTime().AsTime()
+		if batch.Session != nil {
+			return f.accept(batch.Session)
+		}
+	case *historypb.HistoryEvent_ChildWorkflowExecutionStartedEventAttributes:
+		child := e.ChildWorkflowExecutionStartedEventAttributes.GetWorkflowExecution()
+		f.dropSegment()
+		f.segment = &stream{Place: history.Place{WorkflowID: child.GetWorkflowId(), RunID: child.GetRunId()}}
+	case *historypb.HistoryEvent_WorkflowExecutionContinuedAsNewEventAttributes:
+		next := e.WorkflowExecutionContinuedAsNewEventAttributes.GetNewExecutionRunId()
+		f.run = &stream{Place: history.Place{WorkflowID: f.run.WorkflowID, RunID: next}}
+	case *historypb.HistoryEvent_WorkflowExecutionFailedEventAttributes:
+		failure := e.WorkflowExecutionFailedEventAttributes.GetFailure()
+		if info := failure.GetApplicationFailureInfo(); info.GetType() == signals.RefusedStart && len(info.GetDetails().GetPayloads()) > 0 {
+			refused := &RefusedError{}
+			if err := f.hub.source.Decode(f.run.WorkflowID, info.GetDetails().GetPayloads()[0], &refused.Reason); err != nil {
+				return err
+			}
+			return refused
+		}
+		f.failed = true
+	}
+	return nil
+}
+
+func (f *Follower) applyStart(event *historypb.HistoryEvent, started *historypb.WorkflowExecutionStartedEventAttributes) error {
+	if started.GetWorkflowType().GetName() != signals.SessionWorkflow {
+		return fmt.Errorf("%w: workflow %q is not a session", agents.ErrSessionNotFound, f.run.WorkflowID)
+	}
+	input := started.GetInput().GetPayloads()
+	if len(input) > 1 {
+		var carried *journal.Carried
+		if err := f.hub.source.Decode(f.run.WorkflowID, input[1], &carried); err != nil {
+			return err
+		}
+		if carried != nil {
+			f.dropSegment()
+			f.merge(&journal.Batch{Sealed: carried.Tail.Start, Items: carried.Tail.Items})
+			return f.accept(&carried.Session)
+		}
+	}
+	var start signals.Start
+	if len(input) > 0 {
+		if err := f.hub.source.Decode(f.run.WorkflowID, input[0], &start); err != nil {
+			return err
+		}
+	}
+	if !f.accepted {
+		f.session = &journal.Session{
+			Scope: journal.Scope{ID: f.id}, Agent: signals.AgentOf(started.GetTaskQueue().GetName()),
+			Title: start.Title, Fingerprint: start.Fingerprint, CreatedAt: event.GetEventTime().AsTime(),
+		}
+	}
+	return nil
+}
+
+func (f *Follower) accept(session *journal.Session) error {
+	if err := f.hub.archive.Expect(session.Archive); err != nil {
+		f.err = err // at once, so that no reader goes on with what was merged
+		return err
+	}
+	f.session, f.accepted = session, true
+	return nil
+}
+
+// followSegment makes sure that the current segment is being read. Its caller holds the lock.
+func (f *Follower) followSegment(ctx context.Context) {
+	s := f.segment
+	if s == nil || s.closed || s.stop != nil {
+		return
+	}
+	ctx, s.stop = context.WithCancel(ctx)
+	apply := func(event *historypb.HistoryEvent) error {
+		batch, err := f.hub.source.Batch(s.WorkflowID, event)
+		if batch != nil && err == nil {
+			f.merge(batch)
+		}
+		return err
+	}
+	go func() {
+		for closed := false; !closed && ctx.Err() == nil; {
+			err := f.poll(ctx, s, apply)
+			f.update(ctx, func() {
+				// If the run is gone, its session repeats whatever it had not sealed.
+				if s.closed = s.closed || err != nil; err != nil && !history.IsNotFound(err) {
+					f.err = err
+				}
+				closed = s.closed
+			})
+		}
+	}()
+}
+
+func (f *Follower) dropSegment() {
+	if f.segment != nil && f.segment.stop != nil {
+		f.segment.stop()
+	}
+	f.segment = nil
+}

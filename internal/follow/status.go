@@ -1,0 +1,87 @@
+package follow
+
+import (
+	"context"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// CutOff returns the end of a session whose workflow closed without journalling one.
+func CutOff(failed bool) *agents.Termination {
+	if failed {
+		failure := &agents.Failure{Code: agents.CodeSessionFailed, Message: "the session's workflow failed; Temporal has its error"}
+		return &agents.Termination{Kind: agents.TerminationFailed, Error: failure}
+	}
+	return &agents.Termination{Kind: agents.TerminationCancelled, Cause: agents.CauseOperator}
+}
+
+// foldUntil folds the last chapter until it has been read, or until enough is known.
+func (f *Follower) foldUntil(ctx context.Context, enough func(*journal.View) bool) (turn int, _ *journal.View, err error) {
+	head, _ := f.Head()
+	r := f.Read(head.Turn, journal.Cursor{})
+	r.Silent = true
+	for more := true; more && err == nil && r.next.Before(head) && !enough(&r.view); {
+		_, more, err = r.Next(ctx)
+	}
+	return head.Turn, &r.view, err
+}
+
+func started(v *journal.View) bool { return v.Started }
+
+// LatestTurn returns the number of the last turn that began, or 0.
+func (f *Follower) LatestTurn(ctx context.Context) (int, error) {
+	turn, view, err := f.foldUntil(ctx, started)
+	if !view.Started {
+		turn--
+	}
+	return turn, err
+}
+
+// BeganAt reports whether the follower has a turn's opening and no callback of
+// it. Nothing that it may lack can then end a wait early.
+func (f *Follower) BeganAt(turn int) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	opened := false
+	for _, item := range f.tail.From(journal.ChapterStart(turn)) {
+		if item.Ask != nil {
+			return false
+		}
+		opened = opened || (item.Input != nil && item.Input.Opens)
+	}
+	return opened
+}
+
+// Callbacks returns the session's open callbacks.
+func (f *Follower) Callbacks(ctx context.Context) ([]agents.Callback, error) {
+	_, view, err := f.foldUntil(ctx, func(*journal.View) bool { return false })
+	if err != nil {
+		return nil, err
+	}
+	return view.Callbacks(f.id, f.store.Loader(ctx))
+}
+
+// Info describes the session. The follower must be in sync.
+func (f *Follower) Info(ctx context.Context) (*agents.SessionInfo, error) {
+	session, err := f.Found(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, view, err := f.foldUntil(ctx, started)
+	info := &agents.SessionInfo{
+		ID: f.id, RootID: f.id, Agent: session.Agent, Title: session.Title,
+		Status: agents.SessionWaiting, CreatedAt: session.CreatedAt.UTC(),
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if info.UpdatedAt = f.updatedAt; f.updatedAt.IsZero() {
+		info.UpdatedAt = info.CreatedAt
+	}
+	if f.ended() {
+		info.Status, info.Termination = agents.SessionTerminated, new(*f.tail.Items[len(f.tail.Items)-1].Close)
+	} else if view.Started {
+		info.Status = agents.SessionRunning
+	}
+	return info, err
+}

@@ -1,0 +1,115 @@
+// Package history reads the journal's markers out of workflow histories.
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	commonpb "go.temporal.io/api/common/v1"
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// callTimeout is above the 20 s after which the server ends a long-poll by itself.
+const callTimeout = 40 * time.Second
+
+// A Source reads from one namespace. It uses the service directly, because the
+// SDK's iterator can be neither paused nor resumed after an error.
+type Source struct {
+	Namespace string
+	service   workflowservice.WorkflowServiceClient
+	converter converter.DataConverter
+}
+
+// NewSource returns a source. The namespace and converter may be left to their defaults.
+func NewSource(c client.Client, namespace string, dc converter.DataConverter) *Source {
+	return &Source{
+		Namespace: cmp.Or(namespace, client.DefaultNamespace),
+		service:   c.WorkflowService(),
+		converter: cmp.Or(dc, converter.GetDefaultDataConverter()),
+	}
+}
+
+// A Place is a point in one run's history. Without a Token it is the start.
+type Place struct {
+	WorkflowID, RunID string
+	Token             []byte
+}
+
+// Describe returns the state of a run, or of the current one if runID is empty.
+func (s *Source) Describe(ctx context.Context, workflowID, runID string) (*workflowpb.WorkflowExecutionInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	response, err := s.service.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+		Namespace: s.Namespace,
+		Execution: &commonpb.WorkflowExecution{WorkflowId: workflowID, RunId: runID},
+	})
+	return response.GetWorkflowExecutionInfo(), err
+}
+
+// Read returns the events after a place, and the token that follows them. With
+// wait it blocks until there are some; the token is then empty only once the run has closed.
+func (s *Source) Read(ctx context.Context, at Place, wait bool) ([]*historypb.HistoryEvent, []byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	response, err := s.service.GetWorkflowExecutionHistory(ctx, &workflowservice.GetWorkflowExecutionHistoryRequest{
+		Namespace:     s.Namespace,
+		Execution:     &commonpb.WorkflowExecution{WorkflowId: at.WorkflowID, RunId: at.RunID},
+		NextPageToken: at.Token,
+		WaitNewEvent:  wait,
+		SkipArchival:  true,
+	})
+	return response.GetHistory().GetEvents(), response.GetNextPageToken(), err
+}
+
+// Batch returns the journal marker that an event holds, or nil.
+func (s *Source) Batch(workflowID string, event *historypb.HistoryEvent) (*journal.Batch, error) {
+	marker := event.GetMarkerRecordedEventAttributes()
+	payloads := marker.GetDetails()["data"].GetPayloads()
+	if marker.GetMarkerName() != "SideEffect" || len(payloads) != 1 {
+		return nil, nil
+	}
+	var raw json.RawMessage
+	if err := s.Decode(workflowID, payloads[0], &raw); err != nil {
+		return nil, err
+	}
+	// Interceptors may record side effects of any shape beside the journal's.
+	var batch journal.Batch
+	if err := json.Unmarshal(raw, &batch); batch.Format != 0 {
+		return &batch, err
+	}
+	return nil, nil
+}
+
+// Decode reads one of a workflow's payloads.
+func (s *Source) Decode(workflowID string, payload *commonpb.Payload, into any) error {
+	scope := converter.WorkflowSerializationContext{Namespace: s.Namespace, WorkflowID: workflowID}
+	if err := converter.WithDataConverterSerializationContext(s.converter, scope).FromPayload(payload, into); err != nil {
+		return fmt.Errorf("cannot decode the history of %q; use the data converter of its workers: %w", workflowID, err)
+	}
+	return nil
+}
+
+// IsNotFound reports whether the server has no such workflow, or none that is open.
+func IsNotFound(err error) bool {
+	_, ok := errors.AsType[*serviceerror.NotFound](err)
+	return ok
+}
+
+// IsOverloaded reports whether the server turned a request away for now, without applying it.
+func IsOverloaded(err error) bool {
+	_, exhausted := errors.AsType[*serviceerror.ResourceExhausted](err)
+	invalid, ok := errors.AsType[*serviceerror.InvalidArgument](err)
+	return exhausted || (ok && strings.Contains(invalid.Message, "limit for signal events"))
+}

@@ -1,0 +1,93 @@
+package journal
+
+import (
+	"time"
+
+	"github.com/perdure-run/agents/signals"
+)
+
+// Format tags a marker as one of the journal's.
+const Format = 1
+
+// A Batch is one marker in a workflow's history.
+type Batch struct {
+	Format int `json:"journal"`
+	// Session is set once, when the session has accepted its start.
+	Session *Session `json:"session,omitempty"`
+	// Sealed says that all before it is in the archive.
+	Sealed Position `json:"sealed"`
+	// Resumed says that the session has taken the journal back from a segment.
+	// Items then repeats that segment's unsealed items, so a session's history
+	// and the archive hold the whole journal.
+	Resumed  bool      `json:"resumed,omitempty"`
+	Items    []Item    `json:"items,omitempty"`
+	Receipts []Receipt `json:"receipts,omitempty"`
+}
+
+// IsEmpty reports whether the batch is not worth a marker.
+func (b *Batch) IsEmpty() bool {
+	return b.Session == nil && !b.Resumed && len(b.Items)+len(b.Receipts) == 0
+}
+
+// Session holds what is fixed at a session's start.
+type Session struct {
+	Scope
+	Agent       string    `json:"agent"`
+	Title       string    `json:"title,omitempty"`
+	CreatedAt   time.Time `json:"created_at"`
+	Fingerprint string    `json:"fingerprint,omitempty"`
+	// FirstRunID tells this session from a later workflow that reuses its id.
+	FirstRunID    string        `json:"first_run_id"`
+	IdleLimit     time.Duration `json:"idle_limit,omitempty"`
+	LifetimeLimit time.Duration `json:"lifetime_limit,omitempty"`
+}
+
+// Scope is the part of a Session that every activity needs.
+type Scope struct {
+	ID string `json:"id"`
+	// Archive is the id of the archive that holds the session's data.
+	Archive  string                 `json:"archive"`
+	Settings Body[signals.Settings] `json:"settings,omitzero"`
+}
+
+// Carried is the part of a rollover's input that readers need.
+type Carried struct {
+	Session Session `json:"session"`
+	Tail    Tail    `json:"tail"`
+}
+
+// Verdict is what became of a request.
+type Verdict string
+
+// The verdicts.
+const (
+	Started     Verdict = "started"
+	Joined      Verdict = "joined"
+	Stopped     Verdict = "stopped"
+	Busy        Verdict = "busy"
+	Conflict    Verdict = "conflict"
+	KeyConflict Verdict = "key_conflict"
+	Overloaded  Verdict = "overloaded"
+	Invalid     Verdict = "invalid"
+	Terminated  Verdict = "terminated"
+)
+
+// A Receipt answers a message or an interrupt. It is no event and has no position.
+type Receipt struct {
+	RequestID string  `json:"request_id"`
+	Verdict   Verdict `json:"verdict"`
+	// Turn took the request, or was the active one that refused it.
+	Turn   int    `json:"turn,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Repeat returns the receipt for a message whose key was used before.
+func (u *KeyUse) Repeat(digest string) Receipt {
+	switch {
+	case u.Digest != digest:
+		return Receipt{Verdict: KeyConflict, Turn: u.Turn, Reason: "its idempotency key was used for another message"}
+	case u.Started:
+		return Receipt{Verdict: Started, Turn: u.Turn}
+	}
+	return Receipt{Verdict: Joined, Turn: u.Turn}
+}

@@ -1,0 +1,225 @@
+package journal
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/signals"
+)
+
+// Project applies item to the view and returns the events that it yields.
+func (v *View) Project(session *Session, item *Item, load Loader) ([]agents.Event, error) {
+	p := projection{session: session, item: item, load: load, view: v, announced: v.Speaking, turnID: signals.TurnID(item.Turn)}
+	if item.Result != nil {
+		if call := v.Call(item.Result.Call); call != nil {
+			p.tool = call.Tool
+		}
+	}
+	v.Apply(item)
+	if err := p.project(); err != nil {
+		return nil, err
+	}
+	for i, info := range p.infos {
+		info.ID = Cursor{Position: item.Position, Within: (i + 1) % len(p.infos)}.Encode(session.ID)
+	}
+	return p.events, nil
+}
+
+type projection struct {
+	session *Session
+	item    *Item
+	load    Loader
+	view    *View
+	turnID  string
+	// announced and tool are what the view knew before the item.
+	announced bool
+	tool      string
+
+	events []agents.Event
+	infos  []*agents.EventInfo
+}
+
+func (p *projection) project() error {
+	switch item := p.item; {
+	case item.Waiting:
+		p.status(agents.SessionWaiting, nil)
+	case item.Close != nil:
+		p.status(agents.SessionTerminated, new(*item.Close))
+	case item.Input != nil:
+		return p.input(item.Input)
+	case item.Speaking:
+		p.added(p.replyEntry("", false))
+	case item.Reply != nil:
+		return p.reply(item.Reply)
+	case item.Entry != nil:
+		entry, err := loadEntry(item, p.load)
+		if err != nil {
+			return err
+		}
+		p.entry(entry)
+	case item.Ask != nil:
+		callbacks, err := p.view.Callbacks(p.session.ID, p.load)
+		if err != nil {
+			return err
+		}
+		for _, callback := range callbacks {
+			e := &agents.CallbackOpened{Callback: callback}
+			p.emit(e, &e.EventInfo)
+		}
+		p.turnStatus(agents.TurnBlocked)
+	case item.Resolve != nil:
+		e := &agents.CallbackResolved{CallbackID: CallbackID(item.Resolve.Call), Resolution: item.Resolve.Resolution}
+		if item.Resolve.Answer != nil {
+			e.Answer = new(*item.Resolve.Answer)
+		}
+		p.emit(e, &e.EventInfo)
+		if !p.view.Blocked() {
+			p.turnStatus(agents.TurnRunning)
+		}
+	case item.Result != nil:
+		output, err := item.Result.Output.Load(p.load)
+		if err != nil {
+			return err
+		}
+		p.entry(&agents.ToolResultEntry{
+			EntryInfo: p.entryInfo(0), ToolCallID: item.Result.Call, Name: p.tool,
+			ToolOutput: output, IsError: item.Result.IsError, Outcome: item.Result.Outcome,
+		})
+	case item.Notice != nil:
+		n := item.Notice
+		e := &agents.Notice{Message: n.Message, Level: n.Level, Source: n.Source, Details: maps.Clone(n.Details)}
+		p.emit(e, &e.EventInfo)
+	case item.End != nil:
+		record, err := p.view.Record(p.session.ID, p.load)
+		if err != nil {
+			return err
+		}
+		e := &agents.TurnEnded{State: record}
+		p.emit(e, &e.EventInfo)
+	case item.Unknown != nil:
+		e := &agents.UnknownEvent{Kind: kindOf(item.Unknown), Raw: slices.Clone(item.Unknown)}
+		p.emit(e, &e.EventInfo)
+	}
+	return nil
+}
+
+func (p *projection) input(input *Input) error {
+	message, err := input.Message.Load(p.load)
+	if err != nil {
+		return err
+	}
+	if input.Opens {
+		p.status(agents.SessionRunning, nil)
+	}
+	p.entry(&agents.MessageEntry{EntryInfo: p.entryInfo(0), Role: agents.RoleUser, Content: message.Content, Text: agents.JoinText(message.Content)})
+	if input.Opens {
+		e := &agents.TurnStarted{}
+		p.emit(e, &e.EventInfo)
+	}
+	for i, context := range message.Context {
+		p.entry(ContextEntry(p.entryInfo(i+1), agents.ContextInput, context))
+	}
+	return nil
+}
+
+func (p *projection) reply(reply *Reply) error {
+	said, err := reply.Said.Load(p.load)
+	if err != nil {
+		return err
+	}
+	if said.Reasoning != "" {
+		p.entry(&agents.ReasoningEntry{EntryInfo: p.entryInfo(0), Text: said.Reasoning})
+	}
+	if reply.HasText && !p.announced {
+		p.added(p.replyEntry("", false))
+	}
+	if reply.HasText || p.announced {
+		p.completed(p.replyEntry(said.Text, reply.Incomplete))
+	}
+	for i, call := range reply.Calls {
+		arguments, err := call.Arguments.Load(p.load)
+		if err != nil {
+			return err
+		}
+		p.entry(&agents.ToolCallEntry{EntryInfo: p.entryInfo(i + 1), ToolCallID: call.ID, Name: call.Tool, Arguments: arguments})
+	}
+	return nil
+}
+
+func (p *projection) replyEntry(text string, incomplete bool) agents.Entry {
+	entry := &agents.MessageEntry{
+		EntryInfo: agents.EntryInfo{ID: ReplyID(p.item.Turn, p.view.Steps), TurnID: p.turnID},
+		Role:      agents.RoleAssistant, Content: []agents.Block{}, Text: text, Incomplete: incomplete,
+	}
+	if text != "" {
+		entry.Content = append(entry.Content, agents.TextBlock(text))
+	}
+	return entry
+}
+
+func (p *projection) entryInfo(n int) agents.EntryInfo {
+	return agents.EntryInfo{ID: EntryID(p.item.Position, n), TurnID: p.turnID}
+}
+
+func (p *projection) entry(entry agents.Entry) {
+	p.added(entry)
+	p.completed(entry)
+}
+
+func (p *projection) added(entry agents.Entry) {
+	e := &agents.EntryAdded{Entry: entry}
+	p.emit(e, &e.EventInfo)
+}
+
+func (p *projection) completed(entry agents.Entry) {
+	e := &agents.EntryCompleted{Entry: entry}
+	p.emit(e, &e.EventInfo)
+}
+
+func (p *projection) turnStatus(status agents.TurnStatus) {
+	e := &agents.TurnUpdated{Status: status}
+	p.emit(e, &e.EventInfo)
+}
+
+func (p *projection) status(status agents.SessionStatus, end *agents.Termination) {
+	e := &agents.SessionUpdated{Status: status, Title: p.session.Title, Termination: end}
+	p.emit(e, &e.EventInfo)
+	e.TurnID = ""
+}
+
+func (p *projection) emit(event agents.Event, info *agents.EventInfo) {
+	if p.view.Started {
+		info.TurnID = p.turnID
+	}
+	p.events, p.infos = append(p.events, event), append(p.infos, info)
+}
+
+// ContextEntry returns the entry of a piece of context.
+func ContextEntry(info agents.EntryInfo, kind agents.ContextKind, context agents.Context) *agents.ContextMessage {
+	return &agents.ContextMessage{
+		EntryInfo: info, Role: agents.RoleContext, Kind: kind, Source: context.Source,
+		Content: []agents.Block{agents.TextBlock(context.Text)}, Text: context.Text,
+	}
+}
+
+func loadEntry(item *Item, load Loader) (agents.Entry, error) {
+	data, err := item.Entry.Load(load)
+	if err != nil {
+		return nil, err
+	}
+	return agents.UnmarshalEntry(data)
+}
+
+// kindOf returns the name of the fact in an item of an unknown kind.
+func kindOf(item json.RawMessage) string {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(item, &fields) // it was decoded as an object before
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if name != "turn" && name != "index" && name != "delivery" {
+			return name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,115 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/perdure-run/agents"
+)
+
+// A Transcript is the conversation as a model reads it. It is the one place
+// that pairs calls with results, whatever order the journal has them in.
+type Transcript struct {
+	messages []agents.ModelMessage
+	// results belongs to the latest reply: one message per call, in call order.
+	results []agents.ModelMessage
+	// unread waits for the next model call. Inputs can arrive during a reply or
+	// between a call and its result, where no provider accepts them.
+	unread []agents.ModelMessage
+}
+
+// Add folds in the next item.
+func (t *Transcript) Add(item *Item, load Loader) error {
+	switch {
+	case item.Input != nil:
+		message, err := item.Input.Message.Load(load)
+		for _, context := range message.Context {
+			t.addUnread(agents.Text(context.Text).Content)
+		}
+		t.addUnread(message.Content)
+		return err
+	case item.Entry != nil:
+		entry, err := loadEntry(item, load)
+		if context, ok := entry.(*agents.ContextMessage); ok {
+			t.addUnread(context.Content)
+		}
+		return err
+	case item.Step:
+		t.messages = append(append(t.messages, t.results...), t.unread...)
+		t.results, t.unread = nil, nil
+	case item.Reply != nil:
+		return t.addReply(item.Reply, load)
+	case item.Result != nil:
+		return t.addResult(item.Result, load)
+	}
+	return nil
+}
+
+// Messages returns the conversation as of the latest model call's start.
+func (t *Transcript) Messages() []agents.ModelMessage { return slices.Clip(t.messages) }
+
+// Clone returns a transcript that can grow apart from t.
+func (t *Transcript) Clone() *Transcript {
+	return &Transcript{messages: slices.Clip(t.messages), results: slices.Clone(t.results), unread: slices.Clip(t.unread)}
+}
+
+func (t *Transcript) addUnread(content []agents.Block) {
+	t.unread = append(t.unread, agents.ModelMessage{Role: agents.RoleUser, Content: content})
+}
+
+func (t *Transcript) addReply(reply *Reply, load Loader) error {
+	said, err := reply.Said.Load(load)
+	if err != nil {
+		return err
+	}
+	message := agents.ModelMessage{Role: agents.RoleAssistant}
+	if !reply.Incomplete {
+		// Unfinished reasoning lacks its signature, and providers refuse it.
+		message.Reasoning, message.State = said.Reasoning, said.State
+	}
+	if strings.TrimSpace(said.Text) != "" {
+		message.Content = agents.Text(said.Text).Content
+	}
+	for _, call := range reply.Calls {
+		arguments, err := call.Arguments.Load(load)
+		if err != nil {
+			return err
+		}
+		if !bytes.HasPrefix(arguments, []byte("{")) {
+			arguments = json.RawMessage("{}")
+		}
+		message.ToolCalls = append(message.ToolCalls, agents.ModelToolCall{ID: call.ID, ToolID: call.Tool, Arguments: arguments})
+		t.results = append(t.results, agents.ModelMessage{
+			Role: agents.RoleTool, ToolCallID: call.ID, ToolID: call.Tool,
+			IsError: true, Content: agents.Text("The outcome is unknown: no result was recorded.").Content,
+		})
+	}
+	if len(message.Content)+len(message.ToolCalls) > 0 {
+		t.messages = append(t.messages, message)
+	}
+	return nil
+}
+
+func (t *Transcript) addResult(result *Result, load Loader) error {
+	body := result.Shown
+	if body.IsZero() {
+		body = result.Output
+	}
+	output, err := body.Load(load)
+	for i := range t.results {
+		if message := &t.results[i]; message.ToolCallID == result.Call {
+			message.Content, message.IsError = ModelContent(output), result.IsError
+		}
+	}
+	return err
+}
+
+// ModelContent returns what a model is shown of a tool's output.
+func ModelContent(output agents.ToolOutput) []agents.Block {
+	if len(output.StructuredContent) == 0 {
+		return output.Content
+	}
+	return append(slices.Clip(output.Content), agents.TextBlock(string(output.StructuredContent)))
+}

@@ -1,0 +1,89 @@
+// Package limits holds the bounds that the runtime enforces. They are listed
+// for users in docs/limits.md.
+package limits
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/perdure-run/agents"
+)
+
+const (
+	KiB = 1 << 10
+	MiB = 1 << 20
+)
+
+// Bounds on what users, models and tools send.
+const (
+	MessageBytes     = 10 * MiB
+	ContextsPerInput = 64
+	ToolResultBytes  = 32 * MiB
+	ShownResultBytes = 256 * KiB
+	ErrorBytes       = 16 * KiB
+	ReasonBytes      = 4 * KiB
+	SettingsBytes    = 256 * KiB
+	TitleBytes       = 1 * KiB
+	SessionIDBytes   = 200
+	KeyChars         = 256
+	CallsPerReply    = 256
+	WaitingMessages  = 1000
+	JSONDepth        = 200
+)
+
+// Default time limits.
+const (
+	ToolTimeout  = 10 * time.Minute
+	ModelTimeout = 30 * time.Minute
+)
+
+// Bounds that keep every payload far below Temporal's 2 MB.
+const (
+	// InlineBytes is the largest body that a history holds.
+	InlineBytes = 8 * KiB
+	// BurstBytes is shared among the bodies of one reply's tool calls, and again among their results.
+	BurstBytes = 64 * KiB
+	// PageBytes is the size at which the journal is cut into a page for the archive.
+	PageBytes = 16 * KiB
+	// BacklogBytes is the size at which a queue inside a workflow stops taking more.
+	BacklogBytes = 128 * KiB
+)
+
+// BlockBytes returns what a block counts towards the limit on a message or result.
+func BlockBytes(b agents.Block) int {
+	return len(b.Text) + len(b.Data) + len(b.URI) + len(b.Name) + len(b.MIMEType)
+}
+
+// Clip returns text, cut to at most size bytes of UTF-8 with a mark where it was cut.
+func Clip(text string, size int) string {
+	const mark = "…"
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) <= size {
+		return text
+	}
+	end := max(size-len(mark), 0)
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + mark
+}
+
+// TooDeep reports whether JSON text nests deeper than JSONDepth.
+func TooDeep(text []byte) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= JSONDepth; i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return depth > JSONDepth
+}

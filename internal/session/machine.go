@@ -1,0 +1,203 @@
+// Package session is the logic of a session, as a pure state machine: it orders
+// requests, opens and ends turns, and gives every request exactly one effect.
+//
+// A driver reports what happened through the Machine's methods, then carries
+// out what Ready returns. The machine does no I/O and reads no clock.
+package session
+
+import (
+	"time"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/signals"
+)
+
+// State is all that a session carries from one run of its workflow to the next.
+// Readers decode it as a journal.Carried.
+type State struct {
+	Session journal.Session `json:"session"`
+	journal.State
+	Queues
+}
+
+// Queues is the part of State that is not in the journal.
+type Queues struct {
+	// Segments counts the segments that the latest turn has had.
+	Segments int `json:"segments,omitempty"`
+	// Messages and Interrupts wait for a decision, in order.
+	Messages   []Request           `json:"messages,omitempty"`
+	Interrupts []signals.Interrupt `json:"interrupts,omitempty"`
+	// Outbox holds what the active turn has yet to journal. Deliveries numbers it.
+	Outbox     []Outgoing `json:"outbox,omitempty"`
+	Deliveries int        `json:"deliveries,omitempty"`
+	// IdleSince is zero while there is work in progress.
+	IdleSince time.Time `json:"idle_since,omitzero"`
+}
+
+// A Machine runs a session for one run of its workflow.
+type Machine struct {
+	session journal.Session
+	log     journal.Writer
+	Queues
+	ready Ready
+
+	// segment is nil while the session itself is the journal's writer.
+	segment *segment
+	// stoppers wait for the active turn to end.
+	stoppers  []signals.Interrupt
+	admitting bool
+	sealing   bool
+	status    string
+
+	announce bool
+	worked   bool
+	full     bool
+	ending   *agents.Termination
+	closed   bool
+}
+
+// Ready is what the driver must do next. The batch is recorded first, in the
+// same transaction as the rest.
+type Ready struct {
+	Batch journal.Batch
+	// Admit is a message to look up in the archive; Admitted takes the answer.
+	Admit *Admission
+	// Seal holds whole pages to write to the archive.
+	Seal []journal.Item
+	// Start, Forward and Cancel concern the active turn's segment.
+	Start   *turn.Segment
+	Forward *turn.Forward
+	Cancel  bool
+	// Status is the new value of the status attribute, if it changed.
+	Status string
+	// Wake is when to call Ready again if nothing happens before; zero means never.
+	Wake time.Time
+	// RollOver ends this run and begins another. Done ends the session.
+	RollOver *State
+	Done     *agents.Termination
+}
+
+// Begin returns the machine of a new session.
+func Begin(session journal.Session) *Machine {
+	m := Resume(State{
+		Session: session,
+		State:   journal.State{Tail: journal.Tail{Start: journal.ChapterStart(1)}},
+		Queues:  Queues{IdleSince: session.CreatedAt},
+	})
+	m.announce, m.status = true, ""
+	m.log.Write(journal.Fact{Waiting: true})
+	return m
+}
+
+// Resume returns the machine of a session that rolled over.
+func Resume(state State) *Machine {
+	m := &Machine{session: state.Session, log: journal.Writer{State: state.State}, Queues: state.Queues}
+	m.status = m.currentStatus()
+	return m
+}
+
+// Session returns what was fixed at the session's start.
+func (m *Machine) Session() *journal.Session { return &m.session }
+
+// Termination returns how the session ended, or nil.
+func (m *Machine) Termination() *agents.Termination {
+	if !m.closed {
+		return nil
+	}
+	return m.ending
+}
+
+// Query answers the record query.
+func (m *Machine) Query() (signals.Record, error) {
+	if m.segment != nil {
+		return signals.Record{Ask: m.segment.workflowID}, nil
+	}
+	return m.log.View.Query(m.session.ID)
+}
+
+// Cancel ends the session.
+func (m *Machine) Cancel() { m.end(agents.CauseCancelled) }
+
+func (m *Machine) end(cause agents.Cause) {
+	if m.ending == nil {
+		m.ending = &agents.Termination{Kind: agents.TerminationCancelled, Cause: cause}
+	}
+}
+
+// Full says that the workflow's history is long enough to roll over.
+func (m *Machine) Full() {
+	// A run that has done nothing yet would only be followed by another.
+	m.full = m.full || m.worked
+}
+
+// Sealed says that the archive holds everything before a position.
+func (m *Machine) Sealed(before journal.Position) {
+	m.sealing = false
+	m.log.Tail.Merge(before, nil)
+}
+
+// Ready decides what follows from all that was reported. Drained says that the
+// driver holds no signal that it has not reported: a run may close only then.
+func (m *Machine) Ready(now time.Time, drained bool) Ready {
+	m.enforceLimits(now, drained)
+	rolling := m.full && drained && m.ending == nil
+	for m.interrupt() || m.stop(now) || m.decide(rolling) {
+	}
+	switch {
+	case m.segment != nil:
+		m.forward(rolling)
+	case m.ending != nil:
+		m.close(drained)
+	case rolling && !m.admitting && !m.oversized():
+		m.ready.RollOver = &State{Session: m.session, State: m.log.Clone(), Queues: m.Queues}
+	case m.log.View.Active() && (!rolling || !m.admitting):
+		m.startSegment()
+	}
+	m.watchLimits(now)
+
+	if pages := m.log.Tail.Whole(); len(pages) > 0 && !m.sealing && m.ready.RollOver == nil {
+		m.sealing, m.ready.Seal = true, pages
+	}
+	if status := m.currentStatus(); status != m.status {
+		m.status, m.ready.Status = status, status
+	}
+	ready := m.ready
+	ready.Batch = m.log.Flush()
+	if m.announce {
+		ready.Batch.Session = &m.session
+	}
+	m.ready, m.announce = Ready{}, false
+	return ready
+}
+
+func (m *Machine) close(drained bool) {
+	if !m.closed {
+		m.closed = true
+		m.log.Write(journal.Fact{Close: m.ending})
+	}
+	if drained && len(m.log.Tail.Items) == 0 {
+		m.ready.Done = m.ending
+	}
+}
+
+func (m *Machine) currentStatus() string {
+	switch {
+	case m.closed:
+		return string(agents.SessionTerminated)
+	case !m.log.View.Active():
+		return string(agents.SessionWaiting)
+	case m.standing().Blocked:
+		return signals.StatusBlocked
+	}
+	return string(agents.SessionRunning)
+}
+
+// activeTurn returns the number of the active turn, or 0.
+func (m *Machine) activeTurn() int {
+	if !m.log.View.Active() {
+		return 0
+	}
+	return m.log.View.At.Turn
+}

@@ -1,0 +1,132 @@
+package session
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/signals"
+)
+
+// Signal takes one signal as it was sent. Whatever is wrong with it is refused visibly.
+func (m *Machine) Signal(name string, payload []byte) {
+	m.worked = true
+	var err error
+	var requestID string
+	switch name {
+	case signals.MessageSignal:
+		var message signals.Message
+		if err = parse(payload, &message); err == nil {
+			m.Messages = append(m.Messages, newRequest(message))
+		}
+		requestID = message.RequestID
+	case signals.AnswerSignal:
+		var answer signals.Answer
+		if err = parse(payload, &answer); err == nil {
+			m.post(Outgoing{Delivery: turn.Delivery{Answer: &answer}})
+		}
+	case signals.InterruptSignal:
+		var interrupt signals.Interrupt
+		if err = parse(payload, &interrupt); err == nil {
+			m.Interrupts = append(m.Interrupts, interrupt)
+		}
+		requestID = interrupt.RequestID
+	default:
+		err = errors.New("a session takes only the signals message, answer and interrupt")
+	}
+	if err == nil {
+		return
+	}
+	name, reason := limits.Clip(name, 64), limits.Clip(err.Error(), 512)
+	if requestID != "" {
+		m.log.Receipt(journal.Receipt{RequestID: limits.Clip(requestID, 128), Verdict: journal.Invalid, Reason: reason})
+	}
+	m.notice(name, reason)
+}
+
+// parse is strict, since a misspelt field such as a scope must not be passed over in silence.
+func parse[T interface{ Normalize() error }](payload []byte, into T) error {
+	if len(payload) > 0 {
+		decoder := json.NewDecoder(bytes.NewReader(payload))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(into); err != nil {
+			return fmt.Errorf("its payload is not the JSON object expected: %w", err)
+		}
+	}
+	return into.Normalize()
+}
+
+// Wants reports whether the machine has room for a signal. The others wait
+// with the driver, which keeps a rollover's input small.
+func (m *Machine) Wants(name string) bool {
+	switch {
+	case m.closed:
+		return true
+	case name == signals.MessageSignal:
+		return m.ending != nil || (journal.Size(m.Messages) < limits.BacklogBytes && m.hasRoom())
+	case name == signals.InterruptSignal:
+		return len(m.Interrupts) < maxWaitingInterrupts
+	}
+	return m.hasRoom()
+}
+
+const maxWaitingInterrupts = 256
+
+// hasRoom reports whether the journal's writer can be given more.
+func (m *Machine) hasRoom() bool {
+	if m.log.View.Active() {
+		return journal.Size(m.Outbox) < limits.BacklogBytes
+	}
+	return !m.log.Tail.Backlogged()
+}
+
+// reply tells a request's sender what became of it: by a receipt if it asked
+// for one, and otherwise, for a refusal, by a notice.
+func (m *Machine) reply(signal, requestID string, receipt journal.Receipt) {
+	if requestID != "" {
+		receipt.RequestID = requestID
+		m.log.Receipt(receipt)
+	} else if receipt.Reason != "" {
+		m.notice(signal, receipt.Reason)
+	}
+}
+
+func (m *Machine) notice(signal, reason string) {
+	m.post(Outgoing{Delivery: turn.Delivery{Notice: &journal.Notice{
+		Level: agents.LevelWarning, Source: signal,
+		Message: fmt.Sprintf("The signal %q was refused: %s.", signal, reason),
+	}}})
+}
+
+func (m *Machine) notActive() journal.Receipt {
+	return journal.Receipt{Verdict: journal.Conflict, Turn: m.activeTurn(), Reason: "the turn it is for is not active"}
+}
+
+// aimsAtActive reports whether a request for a turn, or for any if turnID is empty, can apply.
+func (m *Machine) aimsAtActive(turnID string) bool {
+	return m.activeTurn() != 0 && (turnID == "" || turnID == signals.TurnID(m.activeTurn()))
+}
+
+// interrupt decides the first waiting interrupt, and reports whether it could.
+func (m *Machine) interrupt() bool {
+	if len(m.Interrupts) == 0 {
+		return false
+	}
+	request := m.Interrupts[0]
+	switch {
+	case m.aimsAtActive(request.TurnID):
+		m.stoppers = append(m.stoppers, request)
+	case m.activeTurn() == 0 && len(m.Messages) > 0:
+		// It may be meant for the turn that one of those messages is about to start.
+		return false
+	default:
+		m.reply(signals.InterruptSignal, request.RequestID, m.notActive())
+	}
+	m.Interrupts = m.Interrupts[1:]
+	return true
+}

@@ -1,0 +1,53 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/perdure-run/agents/internal/archive"
+)
+
+// claim takes the folder's lock, which the system releases if the process dies.
+func (r *Runtime) claim() error {
+	lock := flock.New(r.dir.File("lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return fmt.Errorf("locking the data folder: %w", err)
+	}
+	r.record, _ = r.dir.Runtime() // a damaged record only costs the ports of last time
+	if !locked {
+		holder := "a runtime that is starting"
+		if first := r.record; first.PID != 0 {
+			holder = fmt.Sprintf("%s (process %d, Temporal at %s, since %s)", first.Program, first.PID, r.Address(), first.Since.Format(time.DateTime))
+		}
+		return fmt.Errorf("the data folder %s is in use by %s; connect to that one, stop it, or use another folder", r.dir, holder)
+	}
+	r.closers = append(r.closers, func() { _ = lock.Close() })
+	r.record.PID = 0
+	return r.dir.SetRuntime(r.record)
+}
+
+// announce lets other programs find the runtime.
+func (r *Runtime) announce(ctx context.Context) error {
+	// The archive gets its identity first, while no other process can race to give it one.
+	bucket, err := archive.OpenFolder(r.dir.Archive())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = bucket.Close() }()
+	if _, err := archive.Open(ctx, bucket); err != nil {
+		return err
+	}
+
+	r.record.PID, r.record.Program, r.record.Since = os.Getpid(), filepath.Base(os.Args[0]), time.Now()
+	r.closers = append(r.closers, func() {
+		r.record.PID = 0
+		_ = r.dir.SetRuntime(r.record) // a stale record gives the same advice, a moment later
+	})
+	return r.dir.SetRuntime(r.record)
+}

@@ -1,0 +1,90 @@
+// Package signals is the wire contract of a session: the names and JSON
+// payloads of its workflows, signals, queries and search attributes. It is
+// enough to drive a session from the Temporal UI or from another language.
+package signals
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The workflow types.
+const (
+	SessionWorkflow = "PerdureSession" // takes a [Start]
+	TurnWorkflow    = "PerdureTurn"    // started only by its session
+)
+
+// The signals of a session's workflow. Cancelling the workflow ends the session.
+const (
+	MessageSignal   = "message"   // takes a [Message]
+	AnswerSignal    = "answer"    // takes an [Answer]
+	InterruptSignal = "interrupt" // takes an [Interrupt], or nothing
+)
+
+// RecordQuery is served by both workflows. It takes nothing and returns a [Record].
+const RecordQuery = "record"
+
+// The search attributes. A turn's workflow has the first two.
+const (
+	AgentAttribute     = "PerdureAgent"     // keyword
+	SessionAttribute   = "PerdureSession"   // keyword
+	StatusAttribute    = "PerdureStatus"    // keyword: a session status, or [StatusBlocked]
+	UpdatedAtAttribute = "PerdureUpdatedAt" // datetime
+)
+
+// StatusBlocked is the status attribute of a running session that waits on a callback.
+const StatusBlocked = "blocked"
+
+// SessionMemo is the memo field of a session's workflow that holds its [Memo].
+const SessionMemo = "perdure"
+
+// RefusedStart is the type of the error with which a session's workflow fails
+// when it refuses its [Start]. The session's id stays free.
+const RefusedStart = "PerdureRefusedStart"
+
+const (
+	taskQueuePrefix = "perdure/"
+	sessionPrefix   = "session/"
+	turnIDPrefix    = "turn-"
+)
+
+// TaskQueue returns the task queue on which an agent is hosted.
+func TaskQueue(agent string) string { return taskQueuePrefix + agent }
+
+// AgentOf is the inverse of [TaskQueue].
+func AgentOf(taskQueue string) string { return strings.TrimPrefix(taskQueue, taskQueuePrefix) }
+
+// SessionWorkflowID returns the workflow id of a session.
+func SessionWorkflowID(sessionID string) string { return sessionPrefix + sessionID }
+
+// SessionOf is the inverse of [SessionWorkflowID].
+func SessionOf(workflowID string) (sessionID string, ok bool) {
+	return strings.CutPrefix(workflowID, sessionPrefix)
+}
+
+// TurnWorkflowID returns the workflow id of one segment of a turn. Most turns
+// have only segment 1.
+func TurnWorkflowID(sessionID string, turn, segment int) string {
+	if segment == 1 {
+		return fmt.Sprintf("turn/%s/%d", sessionID, turn)
+	}
+	return fmt.Sprintf("turn/%s/%d.%d", sessionID, turn, segment)
+}
+
+// TurnID returns the id of a session's nth turn, counted from 1, and "" for 0.
+func TurnID(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return turnIDPrefix + strconv.Itoa(n)
+}
+
+// TurnNumber is the inverse of [TurnID]. It returns 0 for what is not a turn id.
+func TurnNumber(turnID string) int {
+	n, err := strconv.Atoi(strings.TrimPrefix(turnID, turnIDPrefix))
+	if err != nil || n < 1 || TurnID(n) != turnID {
+		return 0
+	}
+	return n
+}

@@ -1,0 +1,90 @@
+package signals
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/perdure-run/agents"
+)
+
+// Start is the input of a session's workflow. Every field is optional.
+type Start struct {
+	Title string `json:"title,omitempty"`
+	Settings
+	// Fingerprint identifies the request, to tell a repeat from a conflict.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Archive is the id of the caller's archive. A worker on another refuses the start.
+	Archive string `json:"archive,omitempty"`
+}
+
+// Settings are what one session changes about its agent.
+type Settings struct {
+	// Instructions are appended to the agent's.
+	Instructions    string `json:"instructions,omitempty"`
+	Model           string `json:"model,omitempty"`
+	ReasoningEffort string `json:"reasoning_effort,omitempty"`
+	// PermissionMode may be stricter than the agent's, never looser.
+	PermissionMode agents.PermissionMode      `json:"permission_mode,omitempty"`
+	Inputs         map[string]json.RawMessage `json:"inputs,omitempty"`
+}
+
+// Mode says what a [Message] does about an active turn.
+type Mode string
+
+// The modes.
+const (
+	ModeSend  Mode = "send"  // joins the active turn, or starts one
+	ModeStart Mode = "start" // starts a turn, or is refused as busy
+	ModeSteer Mode = "steer" // joins the active turn, or is refused
+)
+
+// Message is the payload of [MessageSignal]. It has one of Text, Content and Stored.
+type Message struct {
+	Text    string           `json:"text,omitempty"`
+	Content []agents.Block   `json:"content,omitempty"`
+	Context []agents.Context `json:"context,omitempty"`
+	// Stored is the hash of a message that the caller put in the archive.
+	Stored string `json:"stored,omitempty"`
+	// Mode is [ModeSend] when empty.
+	Mode Mode `json:"mode,omitempty"`
+	// TurnID restricts a steer to that turn.
+	TurnID string `json:"turn_id,omitempty"`
+	// Key is the idempotency key.
+	Key string `json:"key,omitempty"`
+	// RequestID asks for a receipt in the journal. Without one, a refusal is a notice.
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// Answer is the payload of [AnswerSignal].
+type Answer struct {
+	CallbackID string `json:"callback_id"`
+	agents.Answer
+	// Key is recorded with the answer, so that its sender can recognize it.
+	Key string `json:"key,omitempty"`
+}
+
+// Interrupt is the payload of [InterruptSignal].
+type Interrupt struct {
+	// TurnID restricts the interrupt to that turn.
+	TurnID    string `json:"turn_id,omitempty"`
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// Record is the result of [RecordQuery], about the session's latest turn.
+type Record struct {
+	// Record is the JSON of an [agents.Record]. It is absent before the first
+	// turn, and while another workflow has the answer.
+	Record json.RawMessage `json:"record,omitempty"`
+	// Partial says that the record lacks text or arguments that are too large
+	// for a workflow to hold. Clients read those from the archive.
+	Partial bool `json:"partial,omitempty"`
+	// Ask is the id of the workflow that runs the active turn.
+	Ask string `json:"ask,omitempty"`
+}
+
+// Memo is what a list of sessions shows beside the search attributes.
+type Memo struct {
+	Title       string              `json:"title,omitempty"`
+	CreatedAt   time.Time           `json:"created_at"`
+	Termination *agents.Termination `json:"termination,omitempty"`
+}

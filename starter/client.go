@@ -1,0 +1,82 @@
+// Package starter is Perdure's client: it starts sessions and turns, waits for
+// them, follows their events and answers their callbacks.
+//
+// A [Session] or [Turn] holds only ids, so any process can rebuild one. Reading
+// needs no worker. An error means that a call was refused or that its answer
+// could not be fetched; a turn that ran and failed is a record.
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+	"gocloud.dev/blob"
+
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/history"
+)
+
+// Options configure a client. Only Archive is required.
+type Options struct {
+	// Archive is the bucket that all workers and clients of the sessions share.
+	Archive *blob.Bucket
+	// NATS brings live text from workers in other processes. With nil, readers get every event but those deltas.
+	NATS *nats.Conn
+	// Namespace and DataConverter must be the Temporal client's, which does not expose them.
+	Namespace     string
+	DataConverter converter.DataConverter
+	Timeouts
+}
+
+// Timeouts bound a client's waits for the rest of the system.
+type Timeouts struct {
+	// Pending is how long a request waits for a worker to take it up before it
+	// fails with [agents.ErrPending]. Zero means 10 seconds.
+	Pending time.Duration
+	// Reconnect is how long a read or wait outlasts an outage of Temporal before
+	// it fails with [agents.ErrObservationLost]. Zero means a minute.
+	Reconnect time.Duration
+}
+
+// A Client is safe for concurrent use. It holds nothing open between calls.
+type Client struct {
+	temporal     client.Client
+	source       *history.Source
+	archive      *archive.Archive
+	hub          *follow.Hub
+	pendingAfter time.Duration
+}
+
+// New returns a client that works through a Temporal client.
+func New(ctx context.Context, c client.Client, opts *Options) (*Client, error) {
+	o := cmp.Or(opts, &Options{})
+	store, err := archive.Open(ctx, o.Archive)
+	if err != nil {
+		return nil, err
+	}
+	source := history.NewSource(c, o.Namespace, o.DataConverter)
+	return &Client{
+		temporal:     c,
+		source:       source,
+		archive:      store,
+		hub:          follow.NewHub(source, store, feed.New(o.NATS, store.ID()), cmp.Or(o.Reconnect, time.Minute)),
+		pendingAfter: cmp.Or(o.Pending, 10*time.Second),
+	}, nil
+}
+
+// Session returns a handle to a session. A wrong id is reported on first use.
+func (c *Client) Session(id string) *Session { return &Session{client: c, id: id} }
+
+var errSlow = errors.New("no answer in time")
+
+// bounded limits one stage of a request.
+func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, c.pendingAfter, errSlow)
+}

@@ -1,0 +1,96 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/signals"
+)
+
+// SendOptions are the optional parts of sending a message.
+type SendOptions struct {
+	// IdempotencyKey makes a repeat with the same message apply nothing and give
+	// the turn that took the first. It holds for the session's life. Empty
+	// generates one, which errors that call for a repeat carry.
+	IdempotencyKey string
+}
+
+// A BusyError reports a start that was refused because a turn is active. The
+// message left no trace, and its idempotency key is unused.
+type BusyError struct {
+	SessionID    string
+	ActiveTurnID string
+	// Turn is the active turn.
+	Turn *Turn
+}
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("session %q is busy with %s", e.SessionID, e.ActiveTurnID)
+}
+
+// StartTurn starts a turn and returns without waiting for it. While a turn is
+// active it fails with a [*BusyError].
+func (s *Session) StartTurn(ctx context.Context, message agents.Message, opts *SendOptions) (*Turn, error) {
+	return s.send(ctx, signals.ModeStart, "", message, opts)
+}
+
+// SendMessage adds a message to the active turn, or starts a turn with it if
+// none is active. [Turn.Started] tells which.
+func (s *Session) SendMessage(ctx context.Context, message agents.Message, opts *SendOptions) (*Turn, error) {
+	return s.send(ctx, signals.ModeSend, "", message, opts)
+}
+
+// Steer adds a message to this turn, which the model reads at its next call. If
+// the turn is no longer active it fails with an [*agents.TurnConflictError].
+func (t *Turn) Steer(ctx context.Context, message agents.Message, opts *SendOptions) error {
+	if signals.TurnNumber(t.id) == 0 {
+		return t.notFound()
+	}
+	_, err := t.session.send(ctx, signals.ModeSteer, t.id, message, opts)
+	return t.explain(ctx, err)
+}
+
+func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, opts *SendOptions) (*Turn, error) {
+	payload := signals.Message{
+		Content: message.Content, Context: message.Context, Mode: mode, TurnID: turnID,
+		Key: cmp.Or(cmp.Or(opts, &SendOptions{}).IdempotencyKey, rand.Text()), RequestID: rand.Text(),
+	}
+	if err := payload.Normalize(); err != nil {
+		return nil, err
+	}
+	f, session, err := s.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Release()
+	body, err := archive.Keep(ctx, s.client.archive.Session(s.id), message, limits.InlineBytes)
+	if err != nil {
+		return nil, fmt.Errorf("storing the message in the archive: %w", err)
+	}
+	if body.Hash != "" {
+		payload.Stored, payload.Content, payload.Context = body.Hash, nil, nil
+	}
+
+	receipt, err := s.exchange(ctx, f, session, payload.Key, payload.RequestID, s.signal(signals.MessageSignal, payload))
+	if err != nil {
+		return nil, err
+	}
+	if receipt.Verdict == journal.Terminated {
+		// A repeat is answered even after the end, when no workflow is left to do it.
+		if prior, err := f.FindKey(ctx, payload.Key); err != nil {
+			return nil, err
+		} else if prior != nil {
+			receipt = prior.Repeat(body.Digest())
+		}
+	}
+	if err := s.refusal(receipt, turnID); err != nil {
+		return nil, err
+	}
+	return &Turn{session: s, id: signals.TurnID(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
+}

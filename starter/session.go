@@ -1,0 +1,175 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/signals"
+)
+
+// A Session is a handle to one conversation.
+type Session struct {
+	client *Client
+	id     string
+}
+
+// ID returns the session's id.
+func (s *Session) ID() string { return s.id }
+
+// Turn returns a handle to a turn of the session. A wrong id is reported on first use.
+func (s *Session) Turn(id string) *Turn { return &Turn{session: s, id: id} }
+
+// LatestTurn returns the active turn, or else the last one that ended.
+func (s *Session) LatestTurn(ctx context.Context) (*Turn, error) {
+	f, err := s.sync(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Release()
+	latest, err := f.LatestTurn(ctx)
+	if err != nil {
+		return nil, err
+	} else if latest == 0 {
+		return nil, fmt.Errorf("%w: session %q has had no turn yet", agents.ErrTurnNotFound, s.id)
+	}
+	return s.Turn(signals.TurnID(latest)), nil
+}
+
+// Info returns the session's present state. Unlike a list, it never lags.
+func (s *Session) Info(ctx context.Context) (*agents.SessionInfo, error) {
+	f, err := s.sync(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Release()
+	return f.Info(ctx)
+}
+
+// Cancel ends the session for good, and returns once it has ended. An active
+// turn is interrupted. Cancelling an ended session changes nothing.
+func (s *Session) Cancel(ctx context.Context) error {
+	f, session, err := s.find(ctx)
+	if err != nil {
+		return err
+	}
+	defer f.Release()
+	if _, ended := f.Head(); ended {
+		return nil
+	}
+	return s.request(ctx, session, "", func(ctx context.Context) error {
+		return s.client.temporal.CancelWorkflow(ctx, signals.SessionWorkflowID(s.id), "")
+	}, f.Ended)
+}
+
+// hold returns the session's follower, for the caller to release.
+func (s *Session) hold() (*follow.Follower, error) {
+	if err := signals.ValidateSessionID(s.id); err != nil {
+		return nil, fmt.Errorf("%w: %w", agents.ErrSessionNotFound, err)
+	}
+	return s.client.hub.Hold(s.id), nil
+}
+
+// find holds the follower of a session that exists. Any request sent from now on is seen by it.
+func (s *Session) find(ctx context.Context) (*follow.Follower, *journal.Session, error) {
+	f, err := s.hold()
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := s.client.bounded(ctx)
+	defer cancel()
+	session, err := f.Found(ctx)
+	if err != nil {
+		f.Release()
+		if errors.Is(err, errSlow) {
+			err = fmt.Errorf("%w: %w; nothing was sent", follow.ErrLost, err)
+		}
+		return nil, nil, err
+	}
+	return f, session, nil
+}
+
+// sync holds a follower that has all that happened before the call.
+func (s *Session) sync(ctx context.Context) (*follow.Follower, error) {
+	f, err := s.hold()
+	if err != nil {
+		return nil, err
+	}
+	if err := f.Sync(ctx); err != nil {
+		f.Release()
+		return nil, err
+	}
+	return f, nil
+}
+
+// request sends something to the session's workflow and awaits its effect. It
+// is the one place where Temporal's errors become the ones that callers handle.
+func (s *Session) request(ctx context.Context, session *journal.Session, key string, send, await func(context.Context) error) error {
+	sending, cancel := s.client.bounded(ctx)
+	defer cancel()
+	switch err := send(sending); {
+	case err == nil, history.IsNotFound(err):
+		// A workflow that has closed shows as the end of the journal.
+	case history.IsOverloaded(err):
+		return fmt.Errorf("%w: %w", agents.ErrSessionBusy, err)
+	default:
+		return &agents.OutcomeUnknownError{SessionID: s.id, Key: key, Err: err}
+	}
+
+	waiting, cancel := s.client.bounded(ctx)
+	defer cancel()
+	switch err := await(waiting); {
+	case err == nil:
+		return nil
+	case errors.Is(context.Cause(waiting), errSlow):
+		return &agents.PendingError{SessionID: s.id, Agent: session.Agent, Key: key}
+	default:
+		return &agents.OutcomeUnknownError{SessionID: s.id, Key: key, Err: err}
+	}
+}
+
+func (s *Session) signal(name string, payload any) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return s.client.temporal.SignalWorkflow(ctx, signals.SessionWorkflowID(s.id), "", name, payload)
+	}
+}
+
+// exchange sends a signal that has a request id, and returns its receipt.
+func (s *Session) exchange(ctx context.Context, f *follow.Follower, session *journal.Session, key, requestID string, send func(context.Context) error) (receipt journal.Receipt, err error) {
+	wait, forget := f.Expect(requestID)
+	defer forget()
+	if _, ended := f.Head(); ended {
+		return wait(ctx)
+	}
+	err = s.request(ctx, session, key, send, func(ctx context.Context) (err error) {
+		receipt, err = wait(ctx)
+		return err
+	})
+	return receipt, err
+}
+
+// refusal returns the error that a receipt stands for, or nil.
+func (s *Session) refusal(receipt journal.Receipt, expectedTurnID string) error {
+	turnID := signals.TurnID(receipt.Turn)
+	switch receipt.Verdict {
+	case journal.Started, journal.Joined, journal.Stopped:
+		return nil
+	case journal.Busy:
+		return &BusyError{SessionID: s.id, ActiveTurnID: turnID, Turn: s.Turn(turnID)}
+	case journal.Conflict:
+		return &agents.TurnConflictError{SessionID: s.id, ExpectedTurnID: expectedTurnID, ActiveTurnID: turnID}
+	case journal.KeyConflict:
+		return fmt.Errorf("%w: %s of session %q took another message with it; use a new key", agents.ErrIdempotencyConflict, turnID, s.id)
+	case journal.Overloaded:
+		return fmt.Errorf("%w: %s", agents.ErrSessionBusy, receipt.Reason)
+	case journal.Invalid:
+		return fmt.Errorf("%w: %s", agents.ErrInvalidArgument, receipt.Reason)
+	case journal.Terminated:
+		return fmt.Errorf("%w: %q takes no more messages; start a new one", agents.ErrSessionTerminated, s.id)
+	}
+	return fmt.Errorf("%w: session %q answered %q: %s", agents.ErrUnsupported, s.id, receipt.Verdict, receipt.Reason)
+}

@@ -1,0 +1,199 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/signals"
+)
+
+// SessionOptions are the optional parts of a session's start.
+type SessionOptions struct {
+	// ID names the session. Empty derives one from the idempotency key.
+	ID string
+	// IdempotencyKey makes a repeat of the same start give the same session. Empty generates one.
+	IdempotencyKey string
+	Title          string
+	// Instructions are appended to the agent's.
+	Instructions string
+	// Model names another model of the agent's provider. ReasoningEffort replaces the agent's.
+	Model           string
+	ReasoningEffort string
+	// PermissionMode may be stricter than the agent's, never looser.
+	PermissionMode agents.PermissionMode
+	// Inputs reach the tools that declare them, and never the model.
+	Inputs map[string]json.RawMessage
+}
+
+// StartSession starts a session with an agent, and returns once a worker has accepted it.
+func (c *Client) StartSession(ctx context.Context, agent string, opts *SessionOptions) (*Session, error) {
+	return c.start(ctx, agent, *cmp.Or(opts, &SessionOptions{}), nil)
+}
+
+// FirstRunOptions are the options of [Client.Run].
+type FirstRunOptions struct {
+	// RunOptions.IdempotencyKey covers both the session and its turn.
+	RunOptions
+	Session SessionOptions
+}
+
+// Run starts a session, runs one turn and returns its record, whose ids lead back to the session.
+func (c *Client) Run(ctx context.Context, agent string, message agents.Message, opts *FirstRunOptions) (agents.Record, error) {
+	o := *cmp.Or(opts, &FirstRunOptions{})
+	if err := (&signals.Message{Content: message.Content, Context: message.Context}).Normalize(); err != nil {
+		return nil, err
+	}
+	o.IdempotencyKey = cmp.Or(o.IdempotencyKey, o.Session.IdempotencyKey, rand.Text())
+	o.Session.IdempotencyKey = o.IdempotencyKey
+	session, err := c.start(ctx, agent, o.Session, &message)
+	if err != nil {
+		return nil, err
+	}
+	return session.Run(ctx, message, &o.RunOptions)
+}
+
+// A starting is one request to start a session.
+type starting struct {
+	*Session
+	agent, key string
+	keyGiven   bool
+	input      signals.Start
+}
+
+func (c *Client) start(ctx context.Context, agent string, o SessionOptions, first *agents.Message) (*Session, error) {
+	s, err := c.newStarting(cmp.Or(agent, agents.DefaultName), o, first)
+	if err != nil {
+		return nil, err
+	}
+	if o.ID != "" || s.keyGiven {
+		// Temporal alone would start an id again once retention has deleted it.
+		if err := s.confirm(ctx); !errors.Is(err, agents.ErrSessionNotFound) {
+			return s.result(err)
+		}
+	}
+	if err := c.checkHosted(ctx, s.agent); err != nil {
+		return nil, err
+	}
+	if err := s.execute(ctx); err != nil {
+		return nil, err
+	}
+	err = s.confirm(ctx)
+	if refused, ok := errors.AsType[*follow.RefusedError](err); ok {
+		return nil, fmt.Errorf("%w: agent %q refused the session: %s", agents.ErrInvalidArgument, s.agent, refused.Reason)
+	} else if errors.Is(err, agents.ErrSessionNotFound) {
+		err = s.confirm(ctx) // that follower had looked before the start, for another caller
+	}
+	if err != nil && (ctx.Err() != nil || errors.Is(err, follow.ErrLost)) {
+		err = &agents.OutcomeUnknownError{SessionID: s.id, Key: s.key, Err: err}
+	}
+	return s.result(err)
+}
+
+func (s *starting) result(err error) (*Session, error) {
+	if err != nil {
+		return nil, err
+	}
+	return s.Session, nil
+}
+
+func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Message) (*starting, error) {
+	if err := names.CheckAgent(agent); err != nil {
+		return nil, fmt.Errorf("%w: %w", agents.ErrInvalidArgument, err)
+	}
+	key, err := signals.NormalizeKey(cmp.Or(o.IdempotencyKey, rand.Text()))
+	if err != nil {
+		return nil, err
+	}
+	s := &starting{
+		Session: c.Session(cmp.Or(o.ID, "s-"+journal.Hash([]byte(key))[:24])),
+		agent:   agent, key: key, keyGiven: o.IdempotencyKey != "",
+		input: signals.Start{Title: o.Title, Settings: signals.Settings{
+			Instructions: o.Instructions, Model: o.Model, ReasoningEffort: o.ReasoningEffort,
+			PermissionMode: o.PermissionMode, Inputs: o.Inputs,
+		}},
+	}
+	if err := errors.Join(signals.ValidateSessionID(s.id), s.input.Validate()); err != nil {
+		return nil, err
+	}
+	s.input.Fingerprint = journal.Inline(struct {
+		Agent, Key string
+		Start      signals.Start
+		First      *agents.Message
+	}{agent, key, s.input, first}).Digest()
+	s.input.Archive = c.archive.ID()
+	return s, nil
+}
+
+func (s *starting) execute(ctx context.Context) error {
+	ctx, cancel := s.client.bounded(ctx)
+	defer cancel()
+	_, err := s.client.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID:        signals.SessionWorkflowID(s.id),
+		TaskQueue: signals.TaskQueue(s.agent),
+		// A refused start fails its workflow, and leaves the id free.
+		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+		// The worker sets this too, but only here does a namespace that lacks it give a prompt error.
+		TypedSearchAttributes: temporal.NewSearchAttributes(temporal.NewSearchAttributeKeyKeyword(signals.AgentAttribute).ValueSet(s.agent)),
+	}, signals.SessionWorkflow, s.input)
+	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused {
+		return fmt.Errorf("the server refused the session; if it lacks a search attribute, run `perdure setup`: %w", err)
+	} else if err != nil {
+		return &agents.OutcomeUnknownError{SessionID: s.id, Key: s.key, Err: err}
+	}
+	return nil
+}
+
+// confirm waits until the session with this id is accepted, if it is this request's.
+func (s *starting) confirm(ctx context.Context) error {
+	f, session, err := s.find(ctx)
+	if err != nil {
+		return err
+	}
+	defer f.Release()
+	switch {
+	case session.Fingerprint == s.input.Fingerprint:
+	case s.keyGiven:
+		return fmt.Errorf("%w: session %q was started with another request", agents.ErrIdempotencyConflict, s.id)
+	default:
+		return fmt.Errorf("%w: %q", agents.ErrSessionExists, s.id)
+	}
+	ctx, cancel := s.client.bounded(ctx)
+	defer cancel()
+	if err = f.Accepted(ctx); errors.Is(err, errSlow) {
+		return &agents.PendingError{SessionID: s.id, Agent: s.agent, Key: s.key}
+	}
+	return err
+}
+
+// workerGrace lets a worker that has only just started show up.
+const workerGrace = 2 * time.Second
+
+func (c *Client) checkHosted(ctx context.Context, agent string) error {
+	ctx, cancel := context.WithTimeout(ctx, workerGrace+c.pendingAfter)
+	defer cancel()
+	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		queue, err := c.temporal.DescribeTaskQueue(ctx, signals.TaskQueue(agent), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+		switch {
+		case err != nil:
+			return fmt.Errorf("looking for a worker of agent %q: %w", agent, err)
+		case len(queue.GetPollers()) > 0:
+			return nil
+		case time.Since(began) > workerGrace:
+			return fmt.Errorf("%w hosts an agent named %q; check the name, or start a worker for it", agents.ErrNoWorker, agent)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+// Package worker hosts agents: it runs their sessions, model calls and tools.
+// Any number of workers may host the same agent.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+	temporal "go.temporal.io/sdk/worker"
+	"gocloud.dev/blob"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/workflows"
+)
+
+// Options configure a worker. Only Archive is required.
+type Options struct {
+	// Archive is the bucket that all workers and clients of the sessions share.
+	Archive *blob.Bucket
+	// NATS carries live text to clients in other processes. With nil they get every event but the deltas.
+	NATS *nats.Conn
+	// DataConverter must be the Temporal client's, if that has one of its own.
+	DataConverter converter.DataConverter
+	Tuning
+}
+
+// Tuning holds the settings that most programs leave alone.
+type Tuning struct {
+	// HeartbeatTimeout is how long a worker may be silent before its model and
+	// tool calls count as lost. It is also the longest outage of Temporal that a
+	// running tool outlasts. Zero means 15 seconds.
+	HeartbeatTimeout time.Duration
+	// StopTimeout is how long Stop waits for running tools. Zero means 30 seconds.
+	StopTimeout time.Duration
+	// RollOverEvents is the history length at which a session or turn moves to a
+	// fresh workflow run. Zero means 2,000.
+	RollOverEvents int
+	// Temporal is given to each agent's Temporal worker.
+	Temporal temporal.Options
+}
+
+// A Worker hosts agents, each on its own task queue.
+type Worker struct {
+	queues []temporal.Worker
+}
+
+// New checks the agents and returns a worker for them, which is not yet started.
+func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.Agent) (*Worker, error) {
+	o := *cmp.Or(opts, &Options{})
+	if o.RollOverEvents < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
+		return nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
+	}
+	store, err := archive.Open(ctx, o.Archive)
+	if err != nil {
+		return nil, err
+	}
+	host := activities.NewHost(store, feed.New(o.NATS, store.ID()), o.DataConverter)
+	tuning := workflows.Tuning{RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second)}
+	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, 30*time.Second)
+
+	w := &Worker{}
+	names := map[string]bool{}
+	for _, agent := range hosted {
+		name := cmp.Or(agent.Name, agents.DefaultName)
+		if names[name] {
+			return nil, fmt.Errorf("%w: two agents have the name %q", agents.ErrInvalidArgument, name)
+		}
+		names[name] = true
+		queue := temporal.New(c, signals.TaskQueue(name), o.Temporal)
+		if err := host.Register(queue, agent); err != nil {
+			return nil, err
+		}
+		workflows.Register(queue, tuning)
+		w.queues = append(w.queues, queue)
+	}
+	return w, nil
+}
+
+// Start begins to take work, in the background.
+func (w *Worker) Start() error {
+	for _, queue := range w.queues {
+		if err := queue.Start(); err != nil {
+			w.Stop()
+			return fmt.Errorf("starting a worker: %w", err)
+		}
+	}
+	return nil
+}
+
+// Stop takes no more work, and waits up to StopTimeout for the running tools.
+// Model calls are dropped at once, for another worker to make again.
+func (w *Worker) Stop() {
+	var stopping sync.WaitGroup
+	for _, queue := range w.queues {
+		stopping.Go(queue.Stop)
+	}
+	stopping.Wait()
+}

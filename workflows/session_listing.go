@@ -1,0 +1,37 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/perdure-run/agents/internal/session"
+	"github.com/perdure-run/agents/signals"
+)
+
+// identity returns the search attributes that a session shares with its turns.
+func (d *sessionDriver) identity() []temporal.SearchAttributeUpdate {
+	s := d.machine.Session()
+	return []temporal.SearchAttributeUpdate{
+		temporal.NewSearchAttributeKeyKeyword(signals.AgentAttribute).ValueSet(s.Agent),
+		temporal.NewSearchAttributeKeyKeyword(signals.SessionAttribute).ValueSet(s.ID),
+	}
+}
+
+// updateListing keeps what lists show of the session up to date.
+func (d *sessionDriver) updateListing(ready session.Ready) error {
+	if ready.Status == "" {
+		return nil
+	}
+	attributes := []temporal.SearchAttributeUpdate{
+		temporal.NewSearchAttributeKeyKeyword(signals.StatusAttribute).ValueSet(ready.Status),
+		temporal.NewSearchAttributeKeyTime(signals.UpdatedAtAttribute).ValueSet(workflow.Now(d.ctx)),
+	}
+	if s, end := d.machine.Session(), d.machine.Termination(); ready.Batch.Session != nil || end != nil {
+		attributes = append(attributes, d.identity()...)
+		memo := signals.Memo{Title: s.Title, CreatedAt: s.CreatedAt, Termination: end}
+		if err := workflow.UpsertMemo(d.ctx, map[string]any{signals.SessionMemo: memo}); err != nil {
+			return err
+		}
+	}
+	return workflow.UpsertTypedSearchAttributes(d.ctx, attributes...)
+}

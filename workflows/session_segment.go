@@ -1,0 +1,68 @@
+package workflows
+
+import (
+	"errors"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/signals"
+)
+
+func (d *sessionDriver) startSegment(segment *turn.Segment) {
+	d.segmentID = segment.WorkflowID()
+	ctx := workflow.WithChildOptions(d.ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: d.segmentID,
+		// A session that an operator resets must not run a turn's tools again.
+		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+		TypedSearchAttributes: temporal.NewSearchAttributes(d.identity()...),
+	})
+	child := workflow.ExecuteChildWorkflow(ctx, signals.TurnWorkflow, segment, d.tuning)
+
+	var execution workflow.Execution
+	d.after(child.GetChildWorkflowExecution(), func(started workflow.Future) {
+		if started.Get(d.ctx, &execution) == nil {
+			d.machine.SegmentStarted()
+		}
+	})
+	d.after(child, func(ended workflow.Future) {
+		if checkpoint, ok := d.handedBack(ended); ok {
+			d.machine.SegmentEnded(workflow.Now(d.ctx), checkpoint)
+		} else {
+			d.recoverSegment(activities.Lost{Segment: *segment, RunID: execution.RunID})
+		}
+	})
+}
+
+// handedBack finds the checkpoint of a segment that closed by itself.
+func (d *sessionDriver) handedBack(child workflow.Future) (checkpoint turn.Checkpoint, ok bool) {
+	var cancelled *temporal.CanceledError
+	var failed *temporal.ApplicationError
+	err := child.Get(d.ctx, &checkpoint)
+	switch {
+	case errors.As(err, &cancelled):
+		err = cancelled.Details(&checkpoint)
+	case errors.As(err, &failed):
+		err = failed.Details(&checkpoint)
+	}
+	return checkpoint, err == nil && checkpoint.View.Active()
+}
+
+// recoverSegment ends a turn whose workflow was closed from outside, keeping all that it had journalled.
+func (d *sessionDriver) recoverSegment(lost activities.Lost) {
+	ctx := d.archiveContext("Recover a turn that was ended from outside", d.tuning)
+	start := func() workflow.Future { return workflow.ExecuteActivity(ctx, activities.RecoverTurn, lost) }
+	insist(d.loop, start, func(state journal.State) {
+		d.machine.SegmentEnded(workflow.Now(d.ctx), turn.Checkpoint{State: state, Outcome: &journal.Outcome{Kind: journal.Interrupted}})
+	})
+}
+
+// forward needs no answer: if the segment has closed, the session still holds what it sent.
+func (d *sessionDriver) forward(forward *turn.Forward) {
+	workflow.SignalExternalWorkflow(d.ctx, d.segmentID, "", turn.ForwardSignal, forward)
+}

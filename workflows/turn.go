@@ -1,0 +1,167 @@
+package workflows
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/signals"
+)
+
+type turnDriver struct {
+	*loop
+	machine *turn.Machine
+	scope   journal.Scope
+	tuning  Tuning
+}
+
+func runTurn(ctx workflow.Context, segment turn.Segment, tuning Tuning) (*turn.Checkpoint, error) {
+	d := &turnDriver{loop: newLoop(ctx), machine: turn.New(segment), scope: segment.Scope, tuning: tuning}
+	query := func() (signals.Record, error) { return d.machine.View().Query(d.scope.ID) }
+	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
+		return nil, err
+	}
+	forwards := workflow.GetSignalChannel(ctx, turn.ForwardSignal)
+	speaking := workflow.GetSignalChannel(ctx, turn.SpeakingSignal)
+
+	for {
+		if d.newlyCancelled() {
+			d.machine.Stop()
+		}
+		// Results go before signals: a reply that is whole needs no announcing.
+		d.collect()
+		drain(speaking, d.machine.Speaking)
+		drain(forwards, d.machine.Forward)
+		if tuning.historyIsFull(ctx) {
+			d.machine.Full()
+		}
+
+		ready := d.machine.Ready(workflow.Now(ctx))
+		d.record(ready.Batch)
+		if ready.Done != nil {
+			return d.finish(ready.Done)
+		}
+		d.carryOut(ready)
+		d.wait(ready.Wake, func() bool { return forwards.Len()+speaking.Len() > 0 })
+	}
+}
+
+// drain takes the runtime's own signals. One that is malformed is not the runtime's.
+func drain[T any](channel workflow.ReceiveChannel, take func(T)) {
+	for payload, ok := receive(channel); ok; payload, ok = receive(channel) {
+		var value T
+		if json.Unmarshal(payload, &value) == nil { //workflowcheck:ignore decoding is deterministic
+			take(value)
+		}
+	}
+}
+
+func (d *turnDriver) carryOut(ready turn.Ready) {
+	if ready.Model != nil {
+		d.callModel(ready.Model)
+	}
+	for _, call := range ready.Tools {
+		d.runTool(call)
+	}
+	if ready.Seal != nil {
+		d.seal(activities.Pages{Scope: d.scope, Items: ready.Seal}, d.tuning, d.machine.Sealed)
+	}
+	if ready.Progress != nil {
+		d.report(*ready.Progress)
+	}
+}
+
+func (d *turnDriver) report(progress turn.Progress) workflow.Future {
+	return workflow.SignalExternalWorkflow(d.ctx, signals.SessionWorkflowID(d.scope.ID), "", turn.ProgressSignal, progress)
+}
+
+// callContext derives from the workflow's own context, so cancelling the turn cancels the call.
+func (d *turnDriver) callContext(summary string, timeout time.Duration, attempts int32) workflow.Context {
+	return workflow.WithActivityOptions(d.root, workflow.ActivityOptions{
+		Summary:             summary,
+		StartToCloseTimeout: timeout,
+		HeartbeatTimeout:    d.tuning.HeartbeatTimeout,
+		WaitForCancellation: true,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: attempts, InitialInterval: 500 * time.Millisecond},
+	})
+}
+
+func (d *turnDriver) callModel(call *turn.ModelCall) {
+	// The activity enforces the agent's time limit, and heartbeats show that it lives.
+	const noTimeout = 365 * 24 * time.Hour
+	ctx := d.callContext(fmt.Sprintf("Model call %d, attempt %d", call.Step, call.Attempt), noTimeout, 1)
+	d.after(workflow.ExecuteActivity(ctx, activities.CallModel, call), func(future workflow.Future) {
+		var result turn.ModelResult
+		if err := future.Get(d.ctx, &result); err != nil {
+			result = turn.ModelResult{Reply: journal.Reply{Incomplete: true, Failure: modelFailure(err)}}
+		}
+		d.machine.ModelEnded(workflow.Now(d.ctx), result)
+	})
+}
+
+func modelFailure(err error) *agents.Failure {
+	if cause := (*temporal.ApplicationError)(nil); errors.As(err, &cause) {
+		return &agents.Failure{Code: agents.CodeTurnFailed, Message: limits.Clip(cause.Message(), limits.ErrorBytes), Retryable: true}
+	}
+	return &agents.Failure{Code: agents.CodeCompletionFailed, Message: "the worker that was calling the model was lost", Retryable: true}
+}
+
+func (d *turnDriver) runTool(call turn.ToolCall) {
+	attempts := int32(1)
+	if call.Call.Repeatable {
+		attempts = activities.ToolAttempts
+	}
+	ctx := d.callContext("Tool `"+call.Call.Tool+"`", call.Call.Timeout+2*activities.StoreTimeout, attempts)
+	d.after(workflow.ExecuteActivity(ctx, activities.RunTool, call), func(future workflow.Future) {
+		var result *journal.Result
+		err := future.Get(d.ctx, &result)
+		switch id := call.Call.ID; {
+		case err == nil && result != nil && result.Call == id:
+		case !temporal.IsCanceledError(err):
+			result = journal.Uncertain(id, "the worker that was running the tool was lost.")
+		case attempts == 1:
+			// An activity that has begun always returns a result, so this one never did.
+			result = journal.NotRun(id, "the turn was stopped first.")
+		default:
+			result = journal.Uncertain(id, "the turn was stopped, perhaps between two attempts.")
+		}
+		d.machine.ToolEnded(result)
+	})
+}
+
+// finish closes the workflow in the state that an operator would look for. The
+// checkpoint reaches the session in each case.
+func (d *turnDriver) finish(checkpoint *turn.Checkpoint) (*turn.Checkpoint, error) {
+	switch outcome := checkpoint.Outcome; {
+	case d.cancelled:
+		// A session that is terminated cancels its turn too, and then seals nothing.
+		if d.report(turn.Progress{}).Get(d.ctx, nil) != nil {
+			d.sealOrphan()
+		}
+		return nil, temporal.NewCanceledError(checkpoint)
+	case outcome != nil && outcome.Failure != nil:
+		return nil, temporal.NewNonRetryableApplicationError(outcome.Failure.Message, string(outcome.Failure.Code), nil, checkpoint)
+	}
+	return checkpoint, nil
+}
+
+func (d *turnDriver) sealOrphan() {
+	batch, pages := d.machine.Orphan()
+	d.record(batch)
+	d.tasks = nil // the journal is closed, so results that come late are dropped
+	sealed := false
+	d.seal(activities.Pages{Scope: d.scope, Items: pages}, d.tuning, func(journal.Position) { sealed = true })
+	for !sealed {
+		d.wait(time.Time{}, func() bool { return false })
+		d.collect()
+	}
+}

@@ -1,0 +1,37 @@
+// Package workflows holds the session and turn workflows. Both are thin: they
+// turn signals, timers and results into inputs of a pure machine, and carry out
+// what it decides. Programs use them through package worker.
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/perdure-run/agents/signals"
+)
+
+// Tuning is what a worker's options change about the workflows. Each run of a
+// session records it, so a worker with other options still replays that run.
+type Tuning struct {
+	// RollOverEvents is the history length at which a workflow makes way for another.
+	RollOverEvents int `json:"roll_over_events"`
+	// HeartbeatTimeout is how long a model or tool call may be silent before it counts as lost.
+	HeartbeatTimeout time.Duration `json:"heartbeat_timeout"`
+}
+
+// Register adds both workflows to a worker, or to a replayer.
+func Register(registry interface {
+	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
+}, tuning Tuning) {
+	registry.RegisterWorkflowWithOptions(tuning.runSession, workflow.RegisterOptions{Name: signals.SessionWorkflow})
+	registry.RegisterWorkflowWithOptions(runTurn, workflow.RegisterOptions{Name: signals.TurnWorkflow})
+}
+
+// rollOverBytes keeps a history quick to fetch and to replay.
+const rollOverBytes = 4 << 20
+
+func (t Tuning) historyIsFull(ctx workflow.Context) bool {
+	info := workflow.GetInfo(ctx)
+	return info.GetCurrentHistoryLength() >= t.RollOverEvents || info.GetCurrentHistorySize() >= rollOverBytes || info.GetContinueAsNewSuggested()
+}
