@@ -1,0 +1,131 @@
+package agentfile
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml/ast"
+)
+
+const maxMistakes = 20
+
+// A decoder turns nodes into values. On a mistake its methods note it and
+// return a zero value, so that one load reports all that is wrong.
+type decoder struct {
+	path     string
+	mistakes []error
+}
+
+// A value is what the file gives for one key or list item.
+type value struct {
+	name string
+	node ast.Node
+	line int
+}
+
+func (v value) set() bool { return v.node != nil && v.node.Type() != ast.NullType }
+
+func (d *decoder) errorAt(line int, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", d.path, line, fmt.Sprintf(format, args...))
+}
+
+func (d *decoder) fail(line int, format string, args ...any) {
+	if len(d.mistakes) < maxMistakes {
+		d.mistakes = append(d.mistakes, d.errorAt(line, format, args...))
+	}
+}
+
+// scalar gives numbers and booleans as they were written, so that 007 stays 007.
+func scalar(node ast.Node) (text string, ok bool) {
+	switch n := node.(type) {
+	case *ast.LiteralNode:
+		return n.Value.Value, true
+	case ast.ScalarNode:
+		return n.GetToken().Value, true
+	}
+	return "", false
+}
+
+func (d *decoder) text(v value) string {
+	if !v.set() {
+		return ""
+	}
+	text, ok := scalar(v.node)
+	if !ok {
+		d.fail(v.line, "%s must be a single value; put text that has a colon or brackets in quotes", v.name)
+	}
+	return text
+}
+
+func (d *decoder) word(v value) string { return strings.TrimSpace(d.text(v)) }
+
+// list takes a lone item for a list of one.
+func (d *decoder) list(v value) []value {
+	if !v.set() {
+		return nil
+	}
+	sequence, ok := v.node.(*ast.SequenceNode)
+	if !ok {
+		return []value{v}
+	}
+	items := make([]value, len(sequence.Values))
+	for i, node := range sequence.Values {
+		items[i] = value{name: "an item of " + v.name, node: node, line: lineOf(node)}
+	}
+	return items
+}
+
+// choice refuses an empty value, which would fall back to the loosest permissions.
+func (d *decoder) choice(v value, choices ...string) string {
+	word := strings.ToLower(d.word(v))
+	if v.node != nil && !slices.Contains(choices, word) {
+		d.fail(v.line, "%s must be one of %s", v.name, strings.Join(choices, ", "))
+	}
+	return word
+}
+
+func (d *decoder) count(v value) int {
+	if !v.set() {
+		return 0
+	}
+	n, err := strconv.Atoi(d.word(v))
+	if err != nil || n < 0 {
+		d.fail(v.line, "%s must be a whole number in digits alone, such as 4096", v.name)
+	}
+	return n
+}
+
+func (d *decoder) temperature(v value) *float64 {
+	if !v.set() {
+		return nil
+	}
+	t, err := strconv.ParseFloat(d.word(v), 64)
+	if err != nil || math.IsNaN(t) || t < 0 || t > 2 {
+		d.fail(v.line, "%s must be a number from 0 to 2, such as 0.7", v.name)
+	}
+	return &t
+}
+
+var leadingDays = regexp.MustCompile(`^(\d{1,5})d(\d.*)?$`)
+
+// duration reads Go's durations, and days, which suit approvals better.
+func (d *decoder) duration(v value) time.Duration {
+	if !v.set() {
+		return 0
+	}
+	text := strings.ReplaceAll(strings.ToLower(d.word(v)), " ", "")
+	if match := leadingDays.FindStringSubmatch(text); match != nil {
+		days, _ := strconv.Atoi(match[1])
+		text = strconv.Itoa(24*days) + "h" + match[2]
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		d.fail(v.line, "%s must be a duration with a unit, such as 90s, 15m, 1h30m or 7d", v.name)
+	}
+	return duration
+}

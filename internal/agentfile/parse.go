@@ -1,0 +1,117 @@
+package agentfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxSize = 1 << 20
+	// The parser's cost grows with the square of a file's depth and of its
+	// number of keys, so both are bounded before it runs.
+	maxDepth = 200
+	maxKeys  = 10_000
+)
+
+// quotation matches the part of a parser's message that repeats the source.
+var quotation = regexp.MustCompile(`(?s)\s*["'].{3,}["']`)
+
+// parse returns the file's one document.
+func (d *decoder) parse() (ast.Node, error) {
+	text, err := d.read()
+	if err != nil {
+		return nil, err
+	}
+	tokens := lexer.Tokenize(text)
+	if err := d.checkBounds(tokens); err != nil {
+		return nil, err
+	}
+	// Duplicate keys are reported later, with the other mistakes.
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+		return nil, d.errorAt(syntax.GetToken().Position.Line, "this is not valid YAML: %s", quotation.ReplaceAllString(syntax.GetMessage(), ""))
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: this is not valid YAML", d.path)
+	}
+
+	var root ast.Node
+	for _, document := range file.Docs {
+		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if root != nil {
+			return nil, d.errorAt(lineOf(document.Body), "a second document starts here; give each agent its own file")
+		}
+		root = document.Body
+	}
+	if root == nil {
+		return nil, fmt.Errorf("%s: the file is empty; it needs at least a line such as %q", d.path, exampleModel)
+	}
+	return root, nil
+}
+
+func (d *decoder) read() (string, error) {
+	file, err := os.Open(d.path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxSize {
+		return "", fmt.Errorf("%s: the file is over the limit of %d MiB", d.path, maxSize>>20)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return "", fmt.Errorf("%s: the file is not UTF-8 text; save it as UTF-8", d.path)
+	}
+	// The lexer miscounts lines and keeps carriage returns otherwise.
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+}
+
+func (d *decoder) checkBounds(tokens token.Tokens) error {
+	var brackets, dashes, keys int
+	for _, t := range tokens {
+		if t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType {
+			dashes++
+		}
+		if t.Prev != nil && t.Prev.Position.Line != t.Position.Line {
+			dashes = 0
+		}
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets--
+		case token.MappingValueType:
+			keys++
+		case token.AnchorType, token.AliasType, token.TagType:
+			return d.errorAt(t.Position.Line, "anchors, aliases and tags are not supported; put a value that starts with &, * or ! in quotes")
+		}
+		if brackets+dashes > maxDepth {
+			return d.errorAt(t.Position.Line, "the nesting is over the limit of %d levels", maxDepth)
+		}
+		if keys > maxKeys {
+			return d.errorAt(t.Position.Line, "the file is over the limit of %d keys", maxKeys)
+		}
+	}
+	return nil
+}
+
+func lineOf(node ast.Node) int { return node.GetToken().Position.Line }
