@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// A console is an output stream. Everything written through it is escaped.
+type console struct {
+	w        io.Writer
+	terminal bool
+	// styled allows dim text.
+	styled bool
+	// midLine says that the last line written has not been ended.
+	midLine bool
+	// err is the first write that failed. Later ones are dropped.
+	err error
+}
+
+func newConsole(f *os.File) *console {
+	terminal := term.IsTerminal(int(f.Fd()))
+	return &console{w: f, terminal: terminal, styled: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+func (c *console) write(safe string) {
+	if c.err == nil && safe != "" {
+		_, c.err = io.WriteString(c.w, safe)
+		c.midLine = !strings.HasSuffix(safe, "\n")
+	}
+}
+
+// text writes a reply, or a piece of one.
+func (c *console) text(text string) { c.write(safeText(text)) }
+
+// endLine ends the current line, if one has begun.
+func (c *console) endLine() {
+	if c.midLine {
+		c.write("\n")
+	}
+}
+
+// leaveEcho moves past the "^C" that a terminal shows for Ctrl-C.
+func (c *console) leaveEcho() {
+	if c.terminal {
+		c.write("\n")
+	}
+}
+
+// linef writes exactly one line, whatever its arguments hold.
+func (c *console) linef(format string, args ...any) {
+	c.write(safeLine(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// asidef is linef for a line that matters less than those around it.
+func (c *console) asidef(format string, args ...any) {
+	line := safeLine(fmt.Sprintf(format, args...))
+	if c.styled {
+		line = "\x1b[2m" + line + "\x1b[0m"
+	}
+	c.write(line + "\n")
+}
+
+// writeJSON writes a value on one line.
+func writeJSON[T any](c *console, value T) {
+	line, err := json.Marshal(value)
+	if err != nil && c.err == nil {
+		c.err = err
+	}
+	c.write(safeJSON(string(line)) + "\n")
+}
+
+// logWriter escapes the lines of a logger. It bypasses the console's state, as any goroutine may log.
+type logWriter struct{ w io.Writer }
+
+func (l logWriter) Write(line []byte) (int, error) {
+	_, err := io.WriteString(l.w, safeText(string(line)))
+	return len(line), err
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/perdure-run/agents"
+)
+
+// explain puts the SDK's errors in the terms of the command line.
+func (a *app) explain(err error) advisedError {
+	if advised, ok := errors.AsType[advisedError](err); ok {
+		return advised
+	}
+	if pending, ok := errors.AsType[*agents.PendingError](err); ok {
+		return advisedError{
+			fmt.Errorf("session %q has stored the request, but no worker for agent %q has taken it up", pending.SessionID, pending.Agent),
+			"Start a worker for the agent, then " + repeat(pending.Key) + ". It takes effect only once.",
+		}
+	}
+	if unknown, ok := errors.AsType[*agents.OutcomeUnknownError](err); ok {
+		return advisedError{
+			fmt.Errorf("the request to session %q was not confirmed: %w", unknown.SessionID, unknown.Err),
+			"It may have arrived. To have it take effect exactly once, " + repeat(unknown.Key) + ".",
+		}
+	}
+	if lost, ok := errors.AsType[*agents.ObservationLostError](err); ok {
+		advice := "The session is unaffected. When the server is back, read on with: "
+		return advisedError{
+			fmt.Errorf("lost the events of session %q: %w", lost.SessionID, lost.Err),
+			advice + a.command("events", lost.SessionID).with("--after", string(lost.Cursor)).String(),
+		}
+	}
+
+	advice := ""
+	switch {
+	case errors.Is(err, agents.ErrSessionNotFound):
+		advice = "List the sessions with: " + a.command("sessions").String()
+	case errors.Is(err, agents.ErrTurnNotFound):
+		advice = `"perdure events" shows the turns of a session, and "perdure run" starts one.`
+	case errors.Is(err, agents.ErrInvalidCursor):
+		advice = `--after takes an id that "perdure events" printed, or a record's cursor, from the same session.`
+	case errors.Is(err, agents.ErrNoWorker):
+		advice = "Host an agent file with: " + a.command("worker").with("--agent", "FILE").String()
+	case errors.Is(err, agents.ErrIdempotencyConflict):
+		advice = "Give another --key, or repeat the first command exactly."
+	case errors.Is(err, agents.ErrSessionTerminated):
+		advice = "Start a new session with: " + a.command("run", "AGENT", "MESSAGE").String()
+	case errors.Is(err, agents.ErrSessionBusy):
+		advice = "Nothing was applied. Try again in a moment."
+	case errors.Is(err, context.Canceled):
+		err = errors.New("stopped by a signal")
+	}
+	return advisedError{err, advice}
+}
+
+func repeat(key string) string {
+	if key == "" {
+		return "repeat this command"
+	}
+	return "repeat this command with --key " + quote(key)
+}

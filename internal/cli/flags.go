@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// These flag values refuse bad input while it is parsed, which makes it wrong usage.
+
+// nonBlank refuses an empty value. That is most often an unset shell variable,
+// and taking it for the default would act on the wrong folder or session.
+type nonBlank struct{ value *string }
+
+func (f nonBlank) Type() string   { return "string" }
+func (f nonBlank) String() string { return *f.value }
+
+func (f nonBlank) Set(text string) error {
+	if strings.TrimSpace(text) == "" {
+		return errors.New("it is empty")
+	}
+	*f.value = text
+	return nil
+}
+
+// A choice is one of a few words.
+type choice[T ~string] struct {
+	value   *T
+	allowed []T
+}
+
+func oneOf[T ~string](value *T, allowed ...T) choice[T] { return choice[T]{value, allowed} }
+
+func (f choice[T]) Type() string   { return "string" }
+func (f choice[T]) String() string { return string(*f.value) }
+
+func (f choice[T]) Set(text string) error {
+	if !slices.Contains(f.allowed, T(text)) {
+		return fmt.Errorf("it must be one of %v", f.allowed)
+	}
+	*f.value = T(text)
+	return nil
+}
+
+// A duration is nil until its flag is given, since zero can have a meaning.
+type duration struct {
+	value *time.Duration
+	// positive refuses zero.
+	positive bool
+}
+
+func (f *duration) Type() string { return "duration" }
+
+func (f *duration) String() string {
+	if f.value == nil {
+		return ""
+	}
+	return f.value.String()
+}
+
+func (f *duration) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	switch {
+	case err != nil:
+		return errors.New("it must be a number with a unit, such as 30s or 5m")
+	case d < 0:
+		return errors.New("it must not be negative")
+	case d == 0 && f.positive:
+		return errors.New("it must be more than zero")
+	}
+	f.value = &d
+	return nil
+}
+
+func (f *duration) orZero() time.Duration {
+	if f.value == nil {
+		return 0
+	}
+	return *f.value
+}
+
+type port uint16
+
+func (f *port) Type() string   { return "port" }
+func (f *port) String() string { return strconv.Itoa(int(*f)) }
+
+func (f *port) Set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return errors.New("it must be a port from 1 to 65535, or 0 for a free one")
+	}
+	*f = port(n)
+	return nil
+}

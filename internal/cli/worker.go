@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/perdure-run/agents/connect"
+)
+
+func (a *app) workerCommand() *cobra.Command {
+	f := &hostFlags{}
+	cmd := &cobra.Command{
+		Use:     "worker --agent FILE",
+		Short:   "Host agents for a running dev or a cluster",
+		Example: "  perdure worker --agent helpdesk.yaml --agent billing.yaml",
+		Args:    arguments(),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.worker(cmd.Context(), f) },
+	}
+	f.register(cmd)
+	return cmd
+}
+
+func (a *app) worker(ctx context.Context, f *hostFlags) error {
+	if len(f.files) == 0 {
+		return usagef("a worker needs at least one --agent FILE")
+	}
+	hosted, err := f.load()
+	if err != nil {
+		return err
+	}
+	runtime, err := a.connect(ctx, connect.Options{Logger: a.logger(), Worker: f.tuning()}, hosted...)
+	if err != nil {
+		return err
+	}
+	defer runtime.Close()
+	if a.json {
+		writeJSON(a.out, ready{Type: "ready", Agents: namesOf(hosted)})
+	} else {
+		a.out.linef("ready: hosting %s", strings.Join(namesOf(hosted), ", "))
+	}
+	a.serve(ctx)
+	return nil
+}
