@@ -162,7 +162,7 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		local + "name: &a b":                       ":3: anchors",
 		local + "---\n" + local:                    ":4: a second document",
 		local + "name: caf\xe9":                    "not UTF-8",
-		local + "name: two words":                  "a name has up to 100 letters",
+		local + "name: two words":                  `agent "two words"`,
 		"name: a\nmodel: mistral/m":                ":2: the environment variable MISTRAL_API_KEY is not set",
 		"model: openai/m":                          ":1: openai/ models are not supported yet",
 		"model: anthropic/m":                       ":1: anthropic/ models are not supported yet",
@@ -224,6 +224,8 @@ func TestLimits(t *testing.T) {
 		{strings.Repeat("[", 100_000), "limit of 200 levels"},
 		{strings.Repeat("- ", 100_000), "limit of 200 levels"},
 		{strings.Repeat("a: b\n", 100_000), "limit of 10000 keys"},
+		{strings.Repeat("-\n", 100_000), "limit of 10000 keys"},
+		{"{" + strings.Repeat("a,", 100_000) + "}", "limit of 10000 keys"},
 	} {
 		_, err := load(t, c.content)
 		assert.ErrorContains(t, err, c.want)

@@ -22,9 +22,9 @@ import (
 const (
 	maxSize = 1 << 20
 	// The parser's cost grows with the square of a file's depth and of its
-	// number of keys, so both are bounded before it runs.
-	maxDepth = 200
-	maxKeys  = 10_000
+	// number of entries, so both are bounded before it runs.
+	maxDepth   = 200
+	maxEntries = 10_000
 )
 
 // quotation matches the part of a parser's message that repeats the source.
@@ -86,11 +86,9 @@ func (d *decoder) read() (string, error) {
 }
 
 func (d *decoder) checkBounds(tokens token.Tokens) error {
-	var brackets, dashes, keys int
+	// Block lists nest on one line, as in "- - - a".
+	var brackets, dashes, entries int
 	for _, t := range tokens {
-		if t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType {
-			dashes++
-		}
 		if t.Prev != nil && t.Prev.Position.Line != t.Position.Line {
 			dashes = 0
 		}
@@ -99,16 +97,19 @@ func (d *decoder) checkBounds(tokens token.Tokens) error {
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
 			brackets--
-		case token.MappingValueType:
-			keys++
+		case token.SequenceEntryType, token.MappingKeyType:
+			dashes++
+			entries++
+		case token.MappingValueType, token.CollectEntryType:
+			entries++
 		case token.AnchorType, token.AliasType, token.TagType:
 			return d.errorAt(t.Position.Line, "anchors, aliases and tags are not supported; put a value that starts with &, * or ! in quotes")
 		}
 		if brackets+dashes > maxDepth {
 			return d.errorAt(t.Position.Line, "the nesting is over the limit of %d levels", maxDepth)
 		}
-		if keys > maxKeys {
-			return d.errorAt(t.Position.Line, "the file is over the limit of %d keys", maxKeys)
+		if entries > maxEntries {
+			return d.errorAt(t.Position.Line, "the file is over the limit of %d keys and list items", maxEntries)
 		}
 	}
 	return nil
