@@ -21,6 +21,8 @@ import (
 type app struct {
 	startLocal StartLocal
 	in         io.Reader
+	// typing says that in is a terminal.
+	typing bool
 	// out takes results, and log takes progress and errors.
 	out, log *console
 
@@ -34,7 +36,7 @@ type app struct {
 
 // Main runs the command in os.Args and returns its exit status.
 func Main(start StartLocal) int {
-	a := &app{startLocal: start, in: os.Stdin, out: newConsole(os.Stdout), log: newConsole(os.Stderr)}
+	a := &app{startLocal: start, in: os.Stdin, typing: isTerminal(os.Stdin), out: newConsole(os.Stdout), log: newConsole(os.Stderr)}
 	return int(a.execute(untilSignal(), os.Args[1:]))
 }
 
@@ -91,7 +93,10 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.devCommand(), a.workerCommand(),
+		a.demoCommand(), a.devCommand(), a.workerCommand(),
+		a.runCommand(), a.sendCommand(), a.resultCommand(), a.eventsCommand(),
+		a.approvalsCommand(), a.approveCommand(), a.denyCommand(),
+		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),
 	)
 	root.SetHelpCommand(helpCommand())
 	return root

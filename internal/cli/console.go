@@ -22,8 +22,10 @@ type console struct {
 	err error
 }
 
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
 func newConsole(f *os.File) *console {
-	terminal := term.IsTerminal(int(f.Fd()))
+	terminal := isTerminal(f)
 	return &console{w: f, terminal: terminal, styled: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 

@@ -14,10 +14,11 @@ func (a *app) explain(err error) advisedError {
 		return advised
 	}
 	if pending, ok := errors.AsType[*agents.PendingError](err); ok {
-		return advisedError{
-			fmt.Errorf("session %q has stored the request, but no worker for agent %q has taken it up", pending.SessionID, pending.Agent),
-			"Start a worker for the agent, then " + repeat(pending.Key) + ". It takes effect only once.",
+		advice := "It takes effect once a worker for the agent runs."
+		if pending.Key != "" {
+			advice = "Start a worker for the agent, then " + repeat(pending.Key) + ". It takes effect only once."
 		}
+		return advisedError{fmt.Errorf("session %q has stored the request, but no worker for agent %q has taken it up", pending.SessionID, pending.Agent), advice}
 	}
 	if unknown, ok := errors.AsType[*agents.OutcomeUnknownError](err); ok {
 		return advisedError{
@@ -26,11 +27,7 @@ func (a *app) explain(err error) advisedError {
 		}
 	}
 	if lost, ok := errors.AsType[*agents.ObservationLostError](err); ok {
-		advice := "The session is unaffected. When the server is back, read on with: "
-		return advisedError{
-			fmt.Errorf("lost the events of session %q: %w", lost.SessionID, lost.Err),
-			advice + a.command("events", lost.SessionID).with("--after", string(lost.Cursor)).String(),
-		}
+		return advisedError{lostEvents(lost), "The session is unaffected. Try again when the server is back."}
 	}
 
 	advice := ""
@@ -53,6 +50,10 @@ func (a *app) explain(err error) advisedError {
 		err = errors.New("stopped by a signal")
 	}
 	return advisedError{err, advice}
+}
+
+func lostEvents(lost *agents.ObservationLostError) error {
+	return fmt.Errorf("lost contact with session %q: %w", lost.SessionID, lost.Err)
 }
 
 func repeat(key string) string {

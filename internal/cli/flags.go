@@ -7,7 +7,21 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spf13/cobra"
 )
+
+func addKeyFlag(cmd *cobra.Command, key *string) {
+	cmd.Flags().Var(nonBlank{key}, "key", "an idempotency `key`: repeating the command with it applies nothing twice")
+}
+
+func addTimeoutFlag(cmd *cobra.Command, timeout *duration) {
+	cmd.Flags().Var(timeout, "timeout", "stop waiting after this long, such as 30s; 0 only reads (default: no limit)")
+}
+
+func addAfterFlag(cmd *cobra.Command, after *string) {
+	cmd.Flags().StringVar(after, "after", "", "resume after this `cursor`: an event's id or a record's cursor")
+}
 
 // These flag values refuse bad input while it is parsed, which makes it wrong usage.
 

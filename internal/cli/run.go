@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/starter"
+)
+
+type runFlags struct {
+	session, key string
+	mode         agents.PermissionMode
+	timeout      duration
+}
+
+func (a *app) runCommand() *cobra.Command {
+	f := &runFlags{}
+	cmd := &cobra.Command{
+		Use:   "run AGENT MESSAGE",
+		Short: "Run a turn and print its result",
+		Long: `Run a turn and print its result. A MESSAGE of - is read from standard input.
+
+The wait ends when the turn ends, needs an approval or outlasts --timeout.
+Neither the timeout nor Ctrl-C stops the turn.`,
+		Example: `  perdure run payment-reviewer "Review alert 4711." --session review
+  perdure run payment-reviewer "What is the case id?" --session review`,
+		Args: arguments("AGENT", "MESSAGE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			message, err := a.message(cmd.Context(), args[1])
+			if err != nil {
+				return err
+			}
+			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.run(ctx, c, args[0], message, f) })
+		},
+	}
+	cmd.Flags().Var(nonBlank{&f.session}, "session", "continue the session with this `id`, or start it if it is new")
+	addKeyFlag(cmd, &f.key)
+	addTimeoutFlag(cmd, &f.timeout)
+	cmd.Flags().Var(oneOf(&f.mode, agents.PermissionAuto, agents.PermissionAsk, agents.PermissionDeny),
+		"permission-mode", "a new session's `mode`: auto, ask or deny; never looser than the agent's")
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, c *starter.Client, agent string, message agents.Message, f *runFlags) error {
+	// One key covers the session and its turn, so that one --key repeats either.
+	key := cmp.Or(f.key, rand.Text())
+	session, err := openSession(ctx, c, agent, key, f)
+	if err != nil {
+		return err
+	}
+	turn, err := session.StartTurn(ctx, message, &starter.SendOptions{IdempotencyKey: key})
+	if err != nil {
+		return err
+	}
+	if !a.json {
+		a.log.asidef("session %s, %s", session.ID(), turn.ID())
+	}
+	return a.await(ctx, turn, starter.ResultOptions{Timeout: f.timeout.value})
+}
+
+// openSession starts the session, or else checks that the one with its id can be continued.
+func openSession(ctx context.Context, c *starter.Client, agent, key string, f *runFlags) (*starter.Session, error) {
+	session, err := c.StartSession(ctx, agent, &starter.SessionOptions{ID: f.session, IdempotencyKey: key, PermissionMode: f.mode})
+	// A repeat of the start that made the session succeeds. Any other gives one of these.
+	exists := errors.Is(err, agents.ErrSessionExists) || errors.Is(err, agents.ErrIdempotencyConflict)
+	if !exists || f.session == "" {
+		return session, err
+	}
+	session = c.Session(f.session)
+	switch info, err := session.Info(ctx); {
+	case err != nil:
+		return nil, err
+	case info.Agent != agent:
+		return nil, advisedError{
+			fmt.Errorf("session %q is with agent %q, not %q", f.session, info.Agent, agent),
+			"Name that agent to continue it, or give another --session.",
+		}
+	case f.mode != "":
+		return nil, advisedError{
+			fmt.Errorf("session %q already exists, and its permission mode was fixed when it started", f.session),
+			"Leave out --permission-mode to continue with the mode it has, or give another --session.",
+		}
+	}
+	return session, nil
+}
