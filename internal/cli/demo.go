@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/reviewer"
+	"github.com/perdure-run/agents/examples/reviewer"
 	"github.com/perdure-run/agents/starter"
 )
 

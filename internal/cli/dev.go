@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/reviewer"
+	"github.com/perdure-run/agents/examples/reviewer"
 )
 
 type devFlags struct {

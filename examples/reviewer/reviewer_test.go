@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/reviewer"
+	"github.com/perdure-run/agents/examples/reviewer"
 )
 
 // A conversation runs the reviewer's loop without a runtime.
