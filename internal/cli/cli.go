@@ -58,11 +58,8 @@ func (a *app) execute(ctx context.Context, args []string) exitStatus {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	switch {
-	case err != nil && !a.parsed:
+	if err != nil && !a.parsed {
 		err = usageError{err}
-	case a.out.err != nil:
-		err = fmt.Errorf("writing the result: %w", a.out.err)
 	}
 	return a.report(cmd, err)
 }

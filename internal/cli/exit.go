@@ -13,7 +13,7 @@ import (
 
 // An exitStatus is part of the interface that scripts depend on. A command
 // returns one as its error when it has already said all there is to say.
-type exitStatus int //nolint:errname // it is a status first
+type exitStatus int
 
 const (
 	exitDone exitStatus = iota
@@ -42,6 +42,9 @@ func (e advisedError) Unwrap() error { return e.error }
 
 // report prints a command's error with the next step, and returns the exit status.
 func (a *app) report(cmd *cobra.Command, err error) exitStatus {
+	if a.out.err != nil {
+		err = fmt.Errorf("writing the result: %w", a.out.err)
+	}
 	if err == nil {
 		return exitDone
 	}
