@@ -59,7 +59,7 @@ func (a *app) endEvents(ctx context.Context, err error, resume commandLine, foll
 	if follow {
 		resume.flags = append(resume.flags, "--follow")
 	}
-	if follow && ctx.Err() != nil {
+	if follow && errors.Is(ctx.Err(), context.Canceled) {
 		// Ctrl-C is the usual way to stop following.
 		a.log.leaveEcho()
 		a.log.linef("Resume with: %s", resume)

@@ -80,7 +80,7 @@ func (a *app) report(cmd *cobra.Command, err error) exitStatus {
 // causes splits what errors.Join put together. Any other newline in an error
 // is escaped, so that its text cannot pass for a line of ours.
 func causes(err error) []string {
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only the outermost error is split
+	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() {
 		return []string{err.Error()}
 	}
