@@ -31,7 +31,7 @@ func newRequest(m signals.Message) Request {
 	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, RequestID: m.RequestID}
 }
 
-func (r *Request) large() bool { return len(r.Message.JSON) > limits.InlineBytes }
+func (r Request) bytes() int { return len(r.Message.JSON) }
 
 // An Admission asks the archive about a message.
 type Admission struct {
@@ -76,7 +76,7 @@ func (m *Machine) Admitted(answer Admitted) {
 
 // oversized reports whether a waiting message is too large to carry over to another run.
 func (m *Machine) oversized() bool {
-	return slices.ContainsFunc(m.Messages, func(r Request) bool { return r.large() })
+	return slices.ContainsFunc(m.Messages, func(r Request) bool { return r.bytes() > limits.InlineBytes })
 }
 
 // decide moves the first waiting message on, and reports whether it could.

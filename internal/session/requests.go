@@ -68,7 +68,7 @@ func (m *Machine) Wants(name string) bool {
 	case m.closed:
 		return true
 	case name == signals.MessageSignal:
-		return m.ending != nil || (journal.Size(m.Messages) < limits.BacklogBytes && m.hasRoom())
+		return m.ending != nil || (!backlogged(m.Messages) && m.hasRoom())
 	case name == signals.InterruptSignal:
 		return len(m.Interrupts) < maxWaitingInterrupts
 	}
@@ -80,9 +80,21 @@ const maxWaitingInterrupts = 256
 // hasRoom reports whether the journal's writer can be given more.
 func (m *Machine) hasRoom() bool {
 	if m.log.View.Active() {
-		return journal.Size(m.Outbox) < limits.BacklogBytes
+		return !backlogged(m.Outbox)
 	}
 	return !m.log.Tail.Backlogged()
+}
+
+// requestOverhead stands for a request's ids, key and other short fields.
+const requestOverhead = limits.KiB
+
+// backlogged estimates a queue's size, as it is asked far too often to encode it.
+func backlogged[T interface{ bytes() int }](queue []T) bool {
+	total := 0
+	for _, request := range queue {
+		total += requestOverhead + request.bytes()
+	}
+	return total >= limits.BacklogBytes
 }
 
 // reply tells a request's sender what became of it: by a receipt if it asked

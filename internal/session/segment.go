@@ -30,6 +30,16 @@ type Outgoing struct {
 	RequestID string       `json:"request_id,omitempty"`
 }
 
+func (o Outgoing) bytes() int {
+	switch {
+	case o.Input != nil:
+		return len(o.Input.Message.JSON)
+	case o.Answer != nil:
+		return len(o.Answer.Reason)
+	}
+	return 0
+}
+
 // SegmentStarted says that the segment's workflow exists and can be signalled.
 func (m *Machine) SegmentStarted() { m.segment.started = true }
 

@@ -1,0 +1,36 @@
+GO ?= go
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
+
+# The packages that link the Temporal server are tested through the binary. Under
+# the race detector they would take another ten minutes to compile.
+LIBRARY = $(shell $(GO) list ./... | grep -v -e '/local$$' -e '/cmd/')
+WITH_BINARY = PERDURE_BINARY=$(CURDIR)/bin/perdure
+# The race detector needs a C compiler.
+RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+
+.PHONY: help build demo test lint bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
+
+build: ## Write bin/perdure
+	@test -x bin/perdure || echo "The first build compiles the Temporal server and takes some minutes." >&2
+	$(GO) build -o bin/perdure ./cmd/perdure
+
+demo: build ## Run the payment reviewer, start to finish
+	@bin/perdure demo
+
+test: build ## Run the tests against the real server
+	@test -n "$(RACE)" || echo "Skipping the race detector: it needs a C compiler."
+	@test -d ../shared/streams || echo "Skipping the recorded provider streams: ../shared/streams is absent."
+	$(WITH_BINARY) $(GO) test $(RACE) -count=1 -p 1 -timeout 20m $(LIBRARY)
+
+lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
+	$(GO) mod tidy -diff
+	$(GO) vet ./...
+	$(GO) run $(GOLANGCI_LINT) run ./...
+	$(GO) run $(WORKFLOWCHECK) -config .workflowcheck.yaml ./workflows
+
+bench: build ## Time turns beside a bare child workflow on the same server
+	$(WITH_BINARY) $(GO) test -run '^$$' -bench . -benchtime 200x -timeout 20m ./tests/bench

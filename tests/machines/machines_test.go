@@ -1,0 +1,237 @@
+package machines_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/session"
+	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/tests/internal/order"
+)
+
+// TestMain fixes the seed. To search further: go test ./tests/machines -rapid.seed=0 -rapid.checks=20000
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "4711", "rapid.checks": "150", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// A caller makes random requests, and remembers them.
+type caller struct {
+	*world
+	messages   []signals.Message
+	interrupts []string
+}
+
+func (c *caller) act() {
+	switch n := rapid.IntRange(0, 99).Draw(c.t, "action"); {
+	case n%3 != 0 && len(c.inFlight) > 0:
+		c.happen(rapid.IntRange(0, len(c.inFlight)-1).Draw(c.t, "which"))
+	case c.done:
+	case n < 30:
+		c.sendMessage()
+	case n < 54:
+		if open := c.openCallbacks(); len(open) > 0 {
+			answers := []agents.Answer{agents.Allow(), agents.Deny("no"), {Decision: agents.DecisionAllow, Scope: agents.ScopeSession}}
+			c.answer(rapid.SampledFrom(open).Draw(c.t, "callback"), rapid.SampledFrom(answers).Draw(c.t, "answer"))
+		}
+	case n < 60:
+		c.interrupts = append(c.interrupts, fmt.Sprint("interrupt-", len(c.interrupts)))
+		c.send(signals.InterruptSignal, journal.Inline(signals.Interrupt{TurnID: c.someTurn(), RequestID: c.interrupts[len(c.interrupts)-1]}).JSON)
+	case n < 66:
+		name := rapid.SampledFrom([]string{signals.MessageSignal, signals.AnswerSignal, "other"}).Draw(c.t, "name")
+		c.send(name, []byte(rapid.SampledFrom([]string{`"text"`, `{}`, `{"txet":1}`, `[`}).Draw(c.t, "rubbish")))
+	case n < 75:
+		c.pass(rapid.SampledFrom([]time.Duration{time.Second, 4 * time.Second, time.Minute}).Draw(c.t, "time"))
+	case n < 84:
+		c.toSession((*session.Machine).Full)
+	default:
+		c.operate()
+	}
+}
+
+func (c *caller) operate() {
+	s := c.segment
+	switch n := rapid.IntRange(0, 19).Draw(c.t, "operation"); {
+	case n == 19:
+		c.toSession((*session.Machine).Cancel)
+	case s == nil || s.closed || len(s.batches) == 0:
+	case n < 12:
+		c.toSegment(s, s.machine.Full)
+	case n < 16:
+		c.terminateSegment(s)
+	default:
+		c.cancelSegment(s)
+	}
+}
+
+func (c *caller) someTurn() string {
+	return signals.TurnID(max(0, c.next().Turn-rapid.IntRange(0, 2).Draw(c.t, "turns ago")))
+}
+
+func (c *caller) sendMessage() {
+	n := len(c.messages)
+	m := signals.Message{Text: fmt.Sprint("message ", n, c.padding()), Key: fmt.Sprint("key-", n), RequestID: fmt.Sprint("request-", n)}
+	if c.chance(10, "too large to inline") {
+		m.Text += strings.Repeat("y", 9000)
+	}
+	if n > 0 && c.chance(3, "repeats a key") {
+		earlier := rapid.SampledFrom(c.messages).Draw(c.t, "earlier")
+		if m.Key = earlier.Key; !c.chance(4, "with another message") {
+			m.Text = earlier.Text
+		}
+	}
+	if m.Mode = rapid.SampledFrom([]signals.Mode{signals.ModeSend, signals.ModeStart, signals.ModeSteer}).Draw(c.t, "mode"); m.Mode == signals.ModeSteer {
+		m.TurnID = c.someTurn()
+	}
+	c.messages = append(c.messages, m)
+	c.send(signals.MessageSignal, journal.Inline(m).JSON)
+}
+
+func (c *caller) view() (view journal.View) {
+	for _, item := range c.items {
+		view.Apply(&item)
+	}
+	return view
+}
+
+func (c *caller) openCallbacks() (ids []string) {
+	view := c.view()
+	for _, call := range view.In(journal.Asking) {
+		ids = append(ids, journal.CallbackID(call.ID))
+	}
+	return ids
+}
+
+// settle stops the faults and answers every question. All work must then end.
+func (c *caller) settle() {
+	c.calm = true
+	for range 100 {
+		for steps := 0; len(c.inFlight) > 0; steps++ {
+			require.Less(c.t, steps, 100_000, "the machines never rest")
+			c.happen(0)
+		}
+		if view := c.view(); !view.Active() {
+			return
+		}
+		for _, id := range c.openCallbacks() {
+			c.answer(id, agents.Allow())
+		}
+		c.pass(5 * time.Second)
+	}
+	require.Fail(c.t, "a turn never ended")
+}
+
+// Invariants: an accepted request takes effect once; every call gets one result,
+// which tells the truth; an ended turn never makes a start busy; reads never go back.
+//
+// Rules: T3, T10, T11, T12, T16, T17, E2, E3, E7, E8, E15, A5, A13, D2, D3, D4, D5.
+func TestMachinesKeepTheirInvariants(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := &caller{world: newWorld(t)}
+		for range rapid.SampledFrom([]int{400, 150, 40}).Draw(t, "length") {
+			if c.act(); !c.done && len(c.inFlight) == 0 {
+				c.query()
+			}
+		}
+		c.settle()
+		c.checkRequests()
+		c.checkCalls()
+		c.checkEvents()
+	})
+}
+
+func (c *caller) checkRequests() {
+	taken := map[string]journal.Item{}
+	for _, item := range c.items {
+		if item.Input != nil {
+			require.NotContains(c.t, taken, item.Input.Key, "a key took effect twice")
+			taken[item.Input.Key] = item
+		}
+	}
+	acknowledged := map[string]bool{}
+	for _, m := range c.messages {
+		require.Len(c.t, c.receipts[m.RequestID], 1, "receipts of %s", m.RequestID)
+		receipt, item := c.receipts[m.RequestID][0], taken[m.Key]
+		digest := journal.Inline(agents.Text(m.Text)).Digest()
+		switch receipt.Verdict {
+		case journal.Started, journal.Joined:
+			require.NotNil(c.t, item.Input, "an accepted message was lost")
+			require.Equal(c.t, &journal.KeyUse{Turn: receipt.Turn, Digest: digest, Started: receipt.Verdict == journal.Started}, item.KeyUse())
+			acknowledged[m.Key] = true
+		case journal.KeyConflict:
+			require.NotEqual(c.t, digest, item.Input.Message.Digest())
+		case journal.Busy:
+			require.Equal(c.t, signals.ModeStart, m.Mode)
+		case journal.Conflict:
+			require.Equal(c.t, signals.ModeSteer, m.Mode)
+		default:
+			require.Equal(c.t, journal.Terminated, receipt.Verdict)
+			require.True(c.t, c.done)
+		}
+	}
+	require.Len(c.t, acknowledged, len(taken), "a refused message took effect")
+
+	for _, id := range c.interrupts {
+		require.Len(c.t, c.receipts[id], 1, "receipts of %s", id)
+		if receipt := c.receipts[id][0]; receipt.Verdict == journal.Stopped {
+			require.Equal(c.t, journal.Interrupted, c.end(receipt.Turn).Kind)
+		}
+	}
+}
+
+func (c *caller) end(turn int) *journal.Outcome {
+	for _, item := range c.items {
+		if item.Turn == turn && item.End != nil {
+			return item.End
+		}
+	}
+	return &journal.Outcome{}
+}
+
+func (c *caller) checkCalls() {
+	mayRun := map[string]bool{}
+	unread := false
+	for _, item := range c.items {
+		switch {
+		case item.Reply != nil:
+			for _, call := range item.Reply.Calls {
+				mayRun[call.ID] = call.Question.IsZero() && call.Refusal.IsZero()
+			}
+		case item.Resolve != nil:
+			mayRun[item.Resolve.Call] = item.Resolve.Answer != nil && item.Resolve.Answer.Decision == agents.DecisionAllow
+		case item.Result != nil:
+			entered := c.entered[item.Result.Call]
+			require.True(c.t, entered == 0 || mayRun[item.Result.Call], "a call ran without leave")
+			possible := map[agents.Outcome][]int{agents.OutcomeRan: {1}, agents.OutcomeNotRun: {0}, agents.OutcomeUnknown: {0, 1}}
+			require.Contains(c.t, possible[item.Result.Outcome], entered, "entries into a call that is %s", item.Result.Outcome)
+		case item.Input != nil, item.Step:
+			unread = item.Input != nil
+		case item.End != nil:
+			require.False(c.t, unread && item.End.Kind == journal.Completed, "a turn completed with a message that no model call read")
+		}
+	}
+}
+
+func (c *caller) checkEvents() {
+	var view journal.View
+	var events []agents.Event
+	for _, item := range c.items {
+		projected, err := view.Project(&c.start, &item, c.load)
+		require.NoError(c.t, err)
+		events = append(events, projected...)
+	}
+	require.NoError(c.t, order.Check(events))
+}
