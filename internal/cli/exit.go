@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -62,6 +63,9 @@ func (a *app) report(cmd *cobra.Command, err error) exitStatus {
 		if found {
 			err = fmt.Errorf("%s; did you mean %s?", message, strings.Join(strings.Fields(suggestions), " or "))
 		}
+	}
+	if errors.Is(err, context.Canceled) {
+		a.log.leaveEcho()
 	}
 	explained := a.explain(err)
 	for _, cause := range causes(explained.error) {

@@ -58,3 +58,10 @@ func TestAnApprovalShowsItsExactArguments(t *testing.T) {
 `)
 	require.Contains(t, out.String(), "perdure approve s c --data 'my data'\n    perdure deny s c --data 'my data'\n")
 }
+
+func TestASessionTakesOneRow(t *testing.T) {
+	var out strings.Builder
+	a := &app{out: &console{w: &out}}
+	a.showSessions([]*agents.SessionInfo{{ID: "s\u202e1", Agent: "a", Status: agents.SessionWaiting, Title: "one\ttwo\nthree\x1b[K"}})
+	require.Regexp(t, `^SESSION .*\ns\\u202e1  a +waiting .*  one\\ttwo\\nthree\\x1b\[K\n$`, out.String())
+}
