@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/perdure-run/agents"
@@ -20,8 +19,9 @@ func ValidateSessionID(id string) error {
 	switch {
 	case id == "" || len(id) > limits.SessionIDBytes:
 		return invalid("a session id has 1 to %d bytes, not %d", limits.SessionIDBytes, len(id))
-	case !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) || strings.TrimSpace(id) != id:
-		return invalid("session id %q has a control character, invalid UTF-8 or space at one end", id)
+	case strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > '~' }) || strings.TrimSpace(id) != id:
+		// Temporal's SDK sends workflow ids in a header, which can hold nothing else.
+		return invalid("a session id is printable ASCII with no space at either end; %q is not", id)
 	}
 	return nil
 }

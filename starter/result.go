@@ -96,8 +96,6 @@ type waiter struct {
 	ResultOptions
 	reader    *follow.Reader
 	delivered agents.Cursor
-	// newAsk says that the open callbacks opened after the position waited from.
-	newAsk    bool
 	approvals approvals
 }
 
@@ -133,14 +131,15 @@ func (w *waiter) run(ctx context.Context, f *follow.Follower, until time.Time) (
 		}
 
 		var blocked *agents.Blocked
-		if w.reader.View().Blocked() && (w.newAsk || w.OnApproval != nil) {
+		asksAnew := w.reader.HasNewCallback()
+		if asksAnew || (w.reader.View().Blocked() && w.OnApproval != nil) {
 			record, err := w.reader.Record(ctx)
 			if err != nil {
 				return nil, err
 			}
 			blocked, _ = record.(*agents.Blocked)
 		}
-		if busy := w.approvals.offer(ctx, blocked); blocked != nil && !busy && w.newAsk {
+		if busy := w.approvals.offer(ctx, blocked); asksAnew && !busy {
 			return blocked, nil
 		}
 
@@ -166,9 +165,6 @@ func (w *waiter) readUpTo(ctx context.Context, head journal.Position, strictly b
 		events, more, err := w.reader.Next(ctx)
 		if err != nil {
 			return false, w.session.lost(w.delivered, err)
-		}
-		if item := w.reader.Item(); item != nil && item.Ask != nil {
-			w.newAsk = w.reader.IsAfterCursor(item.Position)
 		}
 		for _, event := range events {
 			if err := w.OnEvent(event); err != nil {

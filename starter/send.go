@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 
 	"github.com/perdure-run/agents"
@@ -53,6 +54,9 @@ func (t *Turn) Steer(ctx context.Context, message agents.Message, opts *SendOpti
 		return t.notFound()
 	}
 	_, err := t.session.send(ctx, signals.ModeSteer, t.id, message, opts)
+	if errors.Is(err, agents.ErrSessionTerminated) {
+		err = fmt.Errorf("%w: %w", &agents.TurnConflictError{SessionID: t.session.id, ExpectedTurnID: t.id}, err)
+	}
 	return t.explain(ctx, err)
 }
 

@@ -31,6 +31,8 @@ type Reader struct {
 	listener   *feed.Listener
 	changed    <-chan struct{}
 	reply      liveReply
+	// asked holds the calls whose callbacks last opened after the cursor.
+	asked []journal.Call
 }
 
 // Read returns a reader of the chapters from turn on.
@@ -94,7 +96,7 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 	if item.Reply != nil {
 		events = r.delta()
 	}
-	if r.Silent || !r.IsAfterCursor(item.Position) {
+	if r.Silent || !r.isAfterCursor(item.Position) {
 		r.view.Apply(item)
 		r.skipped(item)
 	} else {
@@ -102,10 +104,11 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 		if err != nil {
 			return nil, false, err
 		}
-		if item.Position == r.after.Position {
-			projected = projected[min(r.after.Within, len(projected)):]
-		}
-		events = append(events, r.shown(item, projected)...)
+		events = append(events, r.shown(item, unread(r, item, projected))...)
+	}
+	if item.Ask != nil && r.isAfterCursor(item.Position) {
+		// An ask's first events are its callbacks, in this order.
+		r.asked = unread(r, item, r.view.In(journal.Asking))
 	}
 	r.item, r.queue, r.next = item, r.queue[1:], item.Next()
 	if item.EndsPage() {
@@ -114,9 +117,25 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 	return events, true, nil
 }
 
-// IsAfterCursor reports whether any of an item's events lie after the reader's cursor.
-func (r *Reader) IsAfterCursor(p journal.Position) bool {
+// HasNewCallback reports whether a callback that opened after the reader's cursor is still open.
+func (r *Reader) HasNewCallback() bool {
+	return slices.ContainsFunc(r.asked, func(c journal.Call) bool {
+		open := r.view.Call(c.ID)
+		return open != nil && open.Stage == journal.Asking
+	})
+}
+
+// isAfterCursor reports whether any of an item's events lie after the reader's cursor.
+func (r *Reader) isAfterCursor(p journal.Position) bool {
 	return r.after.Before(p) || (r.after.Position == p && r.after.Within > 0)
+}
+
+// unread drops the part of an item that lies before the reader's cursor.
+func unread[T any](r *Reader, item *journal.Item, parts []T) []T {
+	if item.Position != r.after.Position {
+		return parts
+	}
+	return parts[min(r.after.Within, len(parts)):]
 }
 
 func (r *Reader) fill(ctx context.Context) error {

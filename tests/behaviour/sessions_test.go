@@ -144,12 +144,14 @@ func TestWrongIDsAreReportedOnFirstUse(t *testing.T) {
 
 func TestASessionIDIsOnlyText(t *testing.T) {
 	f := setUp(t)
-	for _, id := range []string{"../../etc/" + rand.Text(), `a b.*>'" é/1 ` + rand.Text(), rand.Text() + strings.Repeat("x", 174)} {
+	for _, id := range []string{"../../etc/" + rand.Text(), `a b.*>'" %/1 ` + rand.Text(), rand.Text() + strings.Repeat("x", 174)} {
 		session := f.startWith(&starter.SessionOptions{ID: id})
 		require.Equal(t, id, f.complete(session, "hi").SessionID)
 	}
-	_, err := f.client.StartSession(f.ctx, f.agent.Name, &starter.SessionOptions{ID: "line\nbreak"})
-	require.ErrorIs(t, err, agents.ErrInvalidArgument)
+	for _, id := range []string{"line\nbreak", "café", "padded "} {
+		_, err := f.client.StartSession(f.ctx, f.agent.Name, &starter.SessionOptions{ID: id})
+		require.ErrorIs(t, err, agents.ErrInvalidArgument)
+	}
 }
 
 // Rules: S10, S11.

@@ -57,6 +57,12 @@ func TestOnlyANewCallbackEndsAResumedWait(t *testing.T) {
 		require.GreaterOrEqual(t, time.Since(began), *briefly, "an old callback ended the wait")
 	}
 
+	f.answer(turn, first.Callbacks[1], agents.Allow())
+	began := time.Now()
+	older := f.resultWith(turn, &starter.ResultOptions{After: opened[0], Timeout: briefly})
+	require.GreaterOrEqual(t, time.Since(began), *briefly, "a callback that was answered ended the wait")
+	require.Equal(t, first.Callbacks[:1], rig.As[*agents.Blocked](t, older).Callbacks)
+
 	other := f.newClient().Session(session.ID()).Turn(turn.ID())
 	waited := make(chan agents.Record, 1)
 	go func() {
@@ -64,7 +70,6 @@ func TestOnlyANewCallbackEndsAResumedWait(t *testing.T) {
 		waited <- record
 	}()
 	f.answer(other, first.Callbacks[0], agents.Allow())
-	f.answer(other, first.Callbacks[1], agents.Allow())
 	second := rig.As[*agents.Blocked](t, receive(f, waited))
 	require.Len(t, second.Callbacks, 1)
 	require.NotContains(t, first.Callbacks, second.Callbacks[0])
