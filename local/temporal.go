@@ -46,6 +46,9 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.TimerProcessorMaxPollRPS.Key():      10000,
 	dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 100,
 	dynamicconfig.TimerProcessorMaxTimeShift.Key():    100 * time.Millisecond,
+	// A workflow is deleted, and a restart skips finished work, only as far as these have checkpointed.
+	dynamicconfig.TransferProcessorUpdateAckInterval.Key():   2 * time.Second,
+	dynamicconfig.VisibilityProcessorUpdateAckInterval.Key(): 2 * time.Second,
 	// An interrupt is pushed to its model call or tool, and need not wait for a heartbeat.
 	dynamicconfig.EnableCancelActivityWorkerCommand.Key(): true,
 	dynamicconfig.WorkerCommandsEnabled.Key():             true,

@@ -64,6 +64,8 @@ func (m *Machine) ModelEnded(now time.Time, result ModelResult) {
 			Details: map[string]string{"code": string(failure.Code)},
 		}})
 	default:
+		// A fault of the runtime's own is worth retrying here, but sending the message again would not mend it.
+		failure.Retryable = failure.Retryable && failure.Code != agents.CodeTurnFailed
 		last := m.model.partial
 		last.Failure = failure
 		m.log.Settle(last)
