@@ -1,0 +1,45 @@
+// Package soak_test drives many sessions at once while it kills workers,
+// Temporal and NATS, and then has package check judge all that was observed.
+//
+//	go test ./tests/soak/...                              the short form
+//	go test -v -timeout 90m ./tests/soak -soak.full       the full form
+//
+// A seed fixes what each caller does and the order of the kills. It cannot fix
+// how they interleave, so a failed run keeps its folder.
+package soak_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+)
+
+var (
+	full = flag.Bool("soak.full", false, "run the full form of the soak test")
+	seed = flag.Uint64("soak.seed", 0, "seed of the soak test; 0 picks one")
+)
+
+// The variables with which the test runs its own binary as another process.
+const (
+	roleVariable     = "SOAK_ROLE"
+	ledgerVariable   = "SOAK_LEDGER"
+	modelVariable    = "SOAK_MODEL"
+	natsPortVariable = "SOAK_NATS_PORT"
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	switch os.Getenv(roleVariable) {
+	case "worker":
+		err = runWorker()
+	case "nats":
+		err = runNATS()
+	default:
+		m.Run()
+		return
+	}
+	// A role runs until it is killed, so it has failed.
+	fmt.Println(err)
+	os.Exit(1)
+}

@@ -1,0 +1,122 @@
+package soak_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/soak/check"
+)
+
+// A run is one soak in progress.
+type run struct {
+	form
+	t       *testing.T
+	cluster *cluster
+	// The clients are shared by all sessions, as a service's would be.
+	client, rival *starter.Client
+	tally         tally
+	// calm says that the last outage is over.
+	calm atomic.Bool
+}
+
+// drive plays all the sessions to their ends. The first error stops everything.
+func (r *run) drive(ctx context.Context, random *rand.Rand) ([]*check.Session, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var actors sync.WaitGroup
+	act := func(name string, job func(*rand.Rand) error) {
+		own := fork(random)
+		actors.Go(func() {
+			if err := job(own); err != nil {
+				stop(fmt.Errorf("%s: %w", name, err))
+			}
+		})
+	}
+
+	var sessions []*check.Session
+	var readers [][2]*reader
+	for i := range r.sessions {
+		id := fmt.Sprint("soak-", i)
+		if err := r.startSession(ctx, id); err != nil {
+			stop(fmt.Errorf("starting %s: %w", id, err))
+			break
+		}
+		c := &caller{run: r, session: r.client.Session(id), rival: r.rival.Session(id), observed: &check.Session{ID: id}}
+		staying, hopping := &reader{run: r, sessionID: id}, &reader{run: r, sessionID: id}
+		sessions, readers = append(sessions, c.observed), append(readers, [2]*reader{staying, hopping})
+		act("the caller of "+id, func(own *rand.Rand) error { return c.converse(ctx, own) })
+		act("the staying reader of "+id, func(*rand.Rand) error { return staying.stay(ctx, r.rival) })
+		act("the hopping reader of "+id, func(own *rand.Rand) error { return hopping.hop(ctx, own) })
+	}
+	act("the kills", func(own *rand.Rand) error { return r.wreak(ctx, own) })
+	actors.Wait()
+
+	for i, session := range sessions {
+		session.Readers = [][]agents.Event{readers[i][0].seen, readers[i][1].seen}
+	}
+	return sessions, context.Cause(ctx)
+}
+
+func (r *run) startSession(ctx context.Context, id string) error {
+	return r.insist(ctx, func() error {
+		_, err := r.client.StartSession(ctx, agents.DefaultName, &starter.SessionOptions{ID: id, IdempotencyKey: id})
+		return err
+	})
+}
+
+// converse plays every scene once, and goes on until the run has had its turns and its kills.
+func (c *caller) converse(ctx context.Context, random *rand.Rand) error {
+	c.random = random
+	order := fork(random)
+	var deck []scene
+	for played := 0; played < len(scenes) || !c.calm.Load() || c.tally.get(turnsEnded) < c.turns; played++ {
+		if len(deck) == 0 {
+			deck = shuffled(order, scenes)
+		}
+		if err := c.play(ctx, deck[0]); err != nil {
+			return fmt.Errorf("scene %d (%s): %w", played+1, deck[0].name, err)
+		}
+		deck = deck[1:]
+	}
+	return c.insist(ctx, func() error { return c.session.Cancel(ctx) })
+}
+
+// readBack adds the stored events and the ledger to the observations. The
+// workers are gone by then, so the ledger is final.
+func (r *run) readBack(ctx context.Context, sessions []*check.Session) error {
+	if err := each(r.cluster.workers, (*service).kill); err != nil {
+		return err
+	}
+	effects, err := r.cluster.ledger.bySession()
+	if err != nil {
+		return err
+	}
+	rt, err := dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer rt.Close()
+	for _, session := range sessions {
+		session.Ledger = effects[session.ID]
+		err := r.insist(ctx, func() error {
+			session.Stored = nil
+			for event, err := range rt.Client().Session(session.ID).Events(ctx, &starter.EventsOptions{StoredOnly: true}) {
+				if err != nil {
+					return err
+				}
+				session.Stored = append(session.Stored, event)
+			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("reading %s back: %w", session.ID, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package soak_test
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/tests/internal/order"
+	"github.com/perdure-run/agents/tests/soak/check"
+)
+
+// A form is the size of a run.
+type form struct {
+	sessions, turns, workers int
+	// These are the numbers of outages, by victim.
+	oneWorker, allWorkers, temporal, nats int
+	// limit ends a run that is stuck.
+	limit time.Duration
+	// byChance lists what happens only when timing has it so. A short run cannot count on any.
+	byChance []count
+}
+
+var (
+	shortForm = form{sessions: 4, turns: 44, workers: 2, oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, limit: 5 * time.Minute}
+	fullForm  = form{
+		sessions: 50, turns: 2000, workers: 3, oneWorker: 80, allWorkers: 12, temporal: 30, nats: 60, limit: 80 * time.Minute,
+		byChance: []count{toolsUnknown, toolsRetried, modelRetries, sentStarted, pendingErrors, unknownErrors, lostErrors},
+	}
+)
+
+// least returns the counts below which a run has not shown what it claims.
+func (f form) least() map[count]int {
+	least := map[count]int{
+		turnsEnded:    f.turns,
+		workerKills:   f.oneWorker + f.allWorkers*f.workers,
+		temporalKills: f.temporal,
+		natsKills:     f.nats,
+		// Kills may make some turns fail, but a runtime that fails most of them proves nothing.
+		turnsCompleted: f.turns / 2,
+	}
+	for _, name := range []count{
+		turnsInterrupted, sessionRollovers, turnRollovers, allowed, denied, outrun, steered, sentJoined,
+		repeatedKeys, refusedBusy, refusedLate, refusedKey, toolsRan, toolsNotRun, liveDeltas, readerHops,
+	} {
+		least[name] = f.turns / (2 * len(scenes))
+	}
+	for _, name := range f.byChance {
+		least[name] = 1
+	}
+	return least
+}
+
+// Rules: S15, T3, T4, T5, T6, T9, T10, T11, T15, T16, T17, R7, E2, E3, E8, E10, E14, C2, C4, C6.
+// Rules: A4, A5, A8, O9, X6, X7, X8, D1, D2, D3, D4, D5.
+func TestPromisesHoldThroughKills(t *testing.T) {
+	r := &run{form: shortForm, t: t}
+	if *full {
+		r.form = fullForm
+	}
+	chosen := cmp.Or(*seed, rand.Uint64())
+	t.Logf("-soak.seed=%d", chosen)
+	began := time.Now()
+	r.cluster = startCluster(t, r.workers)
+	defer func() { t.Logf("%d sessions in %v:%v", r.sessions, time.Since(began).Round(time.Second), &r.tally) }()
+
+	ctx, cancel := context.WithTimeout(t.Context(), r.limit)
+	defer cancel()
+	first, err := dial(ctx)
+	require.NoError(t, err)
+	defer first.Close()
+	second, err := dial(ctx)
+	require.NoError(t, err)
+	defer second.Close()
+	r.client, r.rival = first.Client(), second.Client()
+
+	sessions, err := r.drive(ctx, rand.New(rand.NewPCG(chosen, 0)))
+	require.NoError(t, err)
+	require.NoError(t, r.readBack(ctx, sessions))
+
+	for _, session := range sessions {
+		for _, fault := range check.Faults(session) {
+			t.Error(fault)
+		}
+		assert.NoError(t, order.Check(session.Stored), session.ID)
+		for _, end := range check.Events[*agents.TurnEnded](session.Stored) {
+			// Kills can use up a model call's attempts. Nothing else here may fail
+			// a turn, least of all a transcript that the model refuses.
+			if failed, ok := end.State.(*agents.Failed); ok {
+				assert.True(t, failed.Error.Retryable, "%s of %s failed: %+v", end.TurnID, session.ID, failed.Error)
+			}
+		}
+		r.tally.addSession(session)
+	}
+	require.NoError(t, r.tally.addRollovers(ctx, first.Temporal()))
+	for name, least := range r.least() {
+		assert.GreaterOrEqual(t, r.tally.get(name), least, "too few %s", name)
+	}
+}

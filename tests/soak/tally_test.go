@@ -1,0 +1,143 @@
+package soak_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/soak/check"
+)
+
+// A count names something that a run exercises.
+type count string
+
+const (
+	turnsEnded       count = "turns"
+	turnsCompleted   count = "turns completed"
+	turnsInterrupted count = "turns interrupted"
+	turnsFailed      count = "turns failed"
+	workerKills      count = "kills of a worker"
+	temporalKills    count = "kills of Temporal"
+	natsKills        count = "kills of NATS"
+	sessionRollovers count = "rollovers of a session"
+	turnRollovers    count = "rollovers of a turn"
+	allowed          count = "answers that allowed"
+	denied           count = "answers that denied"
+	outrun           count = "answers that lost a race"
+	steered          count = "messages steered in"
+	sentJoined       count = "messages sent that joined a turn"
+	sentStarted      count = "messages sent that began a turn"
+	repeatedKeys     count = "messages repeated on purpose"
+	refusedBusy      count = "messages refused as busy"
+	refusedLate      count = "messages refused as too late"
+	refusedKey       count = "messages refused for their key"
+	toolsRan         count = "tool outcomes ran"
+	toolsNotRun      count = "tool outcomes not_run"
+	toolsUnknown     count = "tool outcomes unknown"
+	toolsRetried     count = "tools entered again"
+	modelRetries     count = "model calls retried"
+	storedEvents     count = "events stored"
+	liveDeltas       count = "reader deltas"
+	readerHops       count = "reader connections made anew"
+	pendingErrors    count = "repeats after ErrPending"
+	unknownErrors    count = "repeats after ErrOutcomeUnknown"
+	lostErrors       count = "repeats after ErrObservationLost"
+	overloadErrors   count = "repeats after ErrSessionBusy"
+	otherErrors      count = "repeats after an undocumented error"
+)
+
+type tally struct {
+	mu     sync.Mutex
+	counts map[count]int
+}
+
+func (t *tally) add(name count, n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.counts == nil {
+		t.counts = map[count]int{}
+	}
+	t.counts[name] += n
+}
+
+func (t *tally) get(name count) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.counts[name]
+}
+
+func (t *tally) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var table strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(t.counts)) {
+		fmt.Fprintf(&table, "\n%8d  %s", t.counts[name], name)
+	}
+	return table.String()
+}
+
+// addSession counts what only the observations show.
+func (t *tally) addSession(s *check.Session) {
+	t.add(storedEvents, len(s.Stored))
+	for _, end := range check.Events[*agents.TurnEnded](s.Stored) {
+		switch end.State.(type) {
+		case *agents.Completed:
+			t.add(turnsCompleted, 1)
+		case *agents.Interrupted:
+			t.add(turnsInterrupted, 1)
+		default:
+			t.add(turnsFailed, 1)
+		}
+	}
+	for _, notice := range check.Events[*agents.Notice](s.Stored) {
+		if notice.Source == "model" {
+			t.add(modelRetries, 1)
+		}
+	}
+	for _, result := range check.Entries[*agents.ToolResultEntry](s.Stored) {
+		t.add("tool outcomes "+count(result.Outcome), 1)
+	}
+	entered := map[string]bool{}
+	for _, effect := range s.Ledger {
+		entered[effect.ToolCallID] = true
+	}
+	t.add(toolsRetried, len(s.Ledger)-len(entered))
+	for _, answer := range s.Answers {
+		switch {
+		case answer.Told.Status != starter.Answered:
+			t.add(outrun, 1)
+		case answer.Given.Decision == agents.DecisionAllow:
+			t.add(allowed, 1)
+		default:
+			t.add(denied, 1)
+		}
+	}
+	for _, seen := range s.Readers {
+		t.add(liveDeltas, len(check.Events[*agents.TextDelta](seen)))
+	}
+}
+
+// addRollovers asks Temporal, since callers cannot tell that a rollover happened.
+func (t *tally) addRollovers(ctx context.Context, temporal client.Client) error {
+	for name, query := range map[count]string{
+		sessionRollovers: "ExecutionStatus = 'ContinuedAsNew'",
+		turnRollovers:    "WorkflowType = '" + signals.TurnWorkflow + "'",
+	} {
+		runs, err := temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query})
+		if err != nil {
+			return fmt.Errorf("counting %s: %w", name, err)
+		}
+		t.add(name, int(runs.GetCount()))
+	}
+	t.add(turnRollovers, -t.get(turnsEnded)) // each turn's first workflow is no rollover
+	return nil
+}
