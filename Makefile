@@ -33,4 +33,4 @@ lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
 	$(GO) run $(WORKFLOWCHECK) -config .workflowcheck.yaml ./workflows
 
 bench: build ## Time turns beside a bare child workflow on the same server
-	$(WITH_BINARY) $(GO) test -run '^$$' -bench . -benchtime 200x -timeout 20m ./tests/bench
+	$(WITH_BINARY) $(GO) test -run '^$$' -bench . -benchtime 100x -timeout 20m ./tests/bench

@@ -69,6 +69,9 @@ func (r *toolRun) refuse(why string) ending {
 }
 
 func (r *toolRun) run(ctx context.Context) ending {
+	if activity.GetInfo(ctx).WorkflowExecution.RunID != r.RunID {
+		return endWith(agents.OutcomeUnknown, journal.UncertainText("the turn was reset."))
+	}
 	arguments, settings, err := r.load(ctx)
 	if err != nil {
 		end := r.refuse(fmt.Sprintf("its arguments could not be loaded: %v.", err))

@@ -57,7 +57,7 @@ func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) 
 	}
 	target.temporal.Logger = log.NewStructuredLogger(slog.New(warnings{cmp.Or(o.Logger, slog.Default()).Handler()}))
 	if r.temporal, err = client.DialContext(ctx, target.temporal); err != nil {
-		return fmt.Errorf("%s (%w)", target.unreachable, err)
+		return fmt.Errorf("%w (%w)", target.unreachable, err)
 	}
 	r.closers = append(r.closers, r.temporal.Close)
 

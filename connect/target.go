@@ -22,6 +22,9 @@ const (
 	natsVariable    = "PERDURE_NATS"
 )
 
+// ErrNoRuntime reports a data folder on which no `perdure dev` is running.
+var ErrNoRuntime = errors.New("no runtime is running")
+
 // A target is where Temporal, the archive and NATS are.
 type target struct {
 	temporal client.Options
@@ -29,7 +32,7 @@ type target struct {
 	folder, bucket string
 	nats           string
 	// unreachable says what to do if Temporal does not answer.
-	unreachable string
+	unreachable error
 }
 
 func locate(dataDir string) (*target, error) {
@@ -47,9 +50,9 @@ func locate(dataDir string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	absent := fmt.Sprintf("no runtime is running on the data folder %s; start one with `perdure dev`", dir)
+	absent := fmt.Errorf("%w on the data folder %s; start one with `perdure dev`", ErrNoRuntime, dir)
 	if runtime.PID == 0 {
-		return nil, errors.New(absent)
+		return nil, absent
 	}
 	return &target{
 		temporal:    client.Options{HostPort: datadir.Address(runtime.Port)},
@@ -66,7 +69,7 @@ func locateCluster() (*target, error) {
 	}
 	t := &target{
 		temporal: options, bucket: os.Getenv(archiveVariable), nats: os.Getenv(natsVariable),
-		unreachable: fmt.Sprintf("Temporal does not answer at %s; check TEMPORAL_ADDRESS and its credentials", cmp.Or(options.HostPort, client.DefaultHostPort)),
+		unreachable: fmt.Errorf("no Temporal server answers at %s; check TEMPORAL_ADDRESS and its credentials", cmp.Or(options.HostPort, client.DefaultHostPort)),
 	}
 	switch address, err := url.Parse(t.bucket); {
 	case err != nil || address.Scheme == "":

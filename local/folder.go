@@ -10,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/datadir"
 )
 
 // claim takes the folder's lock, which the system releases if the process dies.
@@ -25,7 +26,7 @@ func (r *Runtime) claim() error {
 		if first := r.record; first.PID != 0 {
 			holder = fmt.Sprintf("%s (process %d, Temporal at %s, since %s)", first.Program, first.PID, r.Address(), first.Since.Format(time.DateTime))
 		}
-		return fmt.Errorf("the data folder %s is in use by %s; connect to that one, stop it, or use another folder", r.dir, holder)
+		return fmt.Errorf("the data folder %s is %w by %s; connect to that one, stop it, or use another folder", r.dir, datadir.ErrInUse, holder)
 	}
 	r.closers = append(r.closers, func() { _ = lock.Close() })
 	r.record.PID = 0

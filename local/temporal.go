@@ -52,6 +52,8 @@ var tuning = dynamicconfig.StaticClient{
 	// An interrupt is pushed to its model call or tool, and need not wait for a heartbeat.
 	dynamicconfig.EnableCancelActivityWorkerCommand.Key(): true,
 	dynamicconfig.WorkerCommandsEnabled.Key():             true,
+	// A worker that is stopping is handed no task that would then have to time out.
+	dynamicconfig.EnableCancelWorkerPollsOnShutdown.Key(): true,
 
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():                  1,
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():                 1,

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The workflow types.
@@ -14,6 +15,11 @@ const (
 	SessionWorkflow = "PerdureSession" // takes a [Start]
 	TurnWorkflow    = "PerdureTurn"    // started only by its session
 )
+
+// TaskTimeout is the workflow task timeout to start a session with. It is half
+// of Temporal's default, so that a task lost with its worker is retried before
+// a client gives up waiting.
+const TaskTimeout = 5 * time.Second
 
 // The signals of a session's workflow. Cancelling the workflow ends the session.
 const (

@@ -142,15 +142,16 @@ func (s *starting) execute(ctx context.Context) error {
 	ctx, cancel := s.client.bounded(ctx)
 	defer cancel()
 	_, err := s.client.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID:        signals.SessionWorkflowID(s.id),
-		TaskQueue: signals.TaskQueue(s.agent),
+		ID:                  signals.SessionWorkflowID(s.id),
+		TaskQueue:           signals.TaskQueue(s.agent),
+		WorkflowTaskTimeout: signals.TaskTimeout,
 		// A refused start fails its workflow, and leaves the id free.
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
 		// The worker sets this too, but only here does a namespace that lacks it give a prompt error.
 		TypedSearchAttributes: temporal.NewSearchAttributes(temporal.NewSearchAttributeKeyKeyword(signals.AgentAttribute).ValueSet(s.agent)),
 	}, signals.SessionWorkflow, s.input)
 	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused {
-		return fmt.Errorf("the server refused the session; if it lacks a search attribute, run `perdure setup`: %w", err)
+		return fmt.Errorf("the server refused the session; if it lacks a search attribute, see docs/operations.md: %w", err)
 	} else if err != nil {
 		return &agents.OutcomeUnknownError{SessionID: s.id, Key: s.key, Err: err}
 	}

@@ -105,7 +105,9 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 	}
 	if ready.Admit != nil {
 		ctx := d.localContext("Look up a message's key")
-		insist(d.loop, func() workflow.Future { return workflow.ExecuteLocalActivity(ctx, activities.AdmitMessage, *ready.Admit) }, d.machine.Admitted)
+		insist(d.loop, func() workflow.Future {
+			return workflow.ExecuteLocalActivity(ctx, activities.AdmitMessage, *ready.Admit)
+		}, d.machine.Admitted)
 	}
 	if ready.Seal != nil {
 		d.seal(activities.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.tuning, d.machine.Sealed)

@@ -16,7 +16,8 @@ import (
 func (d *sessionDriver) startSegment(segment *turn.Segment) {
 	d.segmentID = segment.WorkflowID()
 	ctx := workflow.WithChildOptions(d.ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: d.segmentID,
+		WorkflowID:          d.segmentID,
+		WorkflowTaskTimeout: signals.TaskTimeout,
 		// A session that an operator resets must not run a turn's tools again.
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,

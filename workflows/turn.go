@@ -34,6 +34,9 @@ func runTurn(ctx workflow.Context, segment turn.Segment, tuning Tuning) (*turn.C
 	speaking := workflow.GetSignalChannel(ctx, turn.SpeakingSignal)
 
 	for {
+		if wasReset(ctx) {
+			return nil, errReset
+		}
 		if d.newlyCancelled() {
 			d.machine.Stop()
 		}
@@ -53,6 +56,14 @@ func runTurn(ctx workflow.Context, segment turn.Segment, tuning Tuning) (*turn.C
 		d.carryOut(ready)
 		d.wait(ready.Wake, func() bool { return forwards.Len()+speaking.Len() > 0 })
 	}
+}
+
+var errReset = errors.New("a turn cannot be reset, since what it did may have been read and acted on; its session ends it as it stood")
+
+// wasReset is false while a reset run replays the part that it shares with the original.
+func wasReset(ctx workflow.Context) bool {
+	info := workflow.GetInfo(ctx)
+	return info.WorkflowExecution.RunID != info.OriginalRunID && !workflow.IsReplaying(ctx)
 }
 
 // drain takes the runtime's own signals. One that is malformed is not the runtime's.
@@ -116,6 +127,7 @@ func modelFailure(err error) *agents.Failure {
 }
 
 func (d *turnDriver) runTool(call turn.ToolCall) {
+	call.RunID = workflow.GetInfo(d.ctx).OriginalRunID
 	attempts := int32(1)
 	if call.Call.Repeatable {
 		attempts = activities.ToolAttempts

@@ -10,6 +10,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/connect"
+	"github.com/perdure-run/agents/internal/datadir"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/worker"
 )
@@ -43,14 +44,16 @@ func (a *app) embed(ctx context.Context, o LocalOptions, hosted ...*agents.Agent
 		return nil, ctx.Err()
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, advisedError{err, "Choose the ports with --port and --ui-port."}
+	case errors.Is(err, datadir.ErrInUse):
+		return nil, advisedError{err, "To use another folder, give --data."}
 	}
-	return nil, advisedError{err, "To use another folder, give --data."}
+	return nil, err
 }
 
 func (a *app) connect(ctx context.Context, o connect.Options, hosted ...*agents.Agent) (*connect.Runtime, error) {
 	o.DataDir = a.data
 	runtime, err := connect.Open(ctx, &o, hosted...)
-	if err != nil && a.data != "" && ctx.Err() == nil {
+	if errors.Is(err, connect.ErrNoRuntime) && a.data != "" && ctx.Err() == nil {
 		return nil, advisedError{err, "For this folder, that is: " + a.command("dev").String()}
 	}
 	return runtime, err

@@ -16,6 +16,9 @@ import (
 // Variable names the environment variable that holds the data folder.
 const Variable = "PERDURE_DATA"
 
+// ErrInUse reports a data folder that another runtime has.
+var ErrInUse = errors.New("in use")
+
 // A Dir is the absolute path of a data folder.
 type Dir string
 

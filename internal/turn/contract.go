@@ -102,6 +102,8 @@ type ToolCall struct {
 	Call  journal.Call  `json:"call"`
 	// Inline is how large a result may be and stay out of the archive.
 	Inline int `json:"inline"`
+	// RunID is the run that made the call. The driver sets it. A reset schedules the call again under another.
+	RunID string `json:"run_id"`
 }
 
 // NotOpen returns the notice for an answer that came too late or names no callback.

@@ -66,24 +66,35 @@ func BenchmarkTurn(b *testing.B) {
 				ourTurn()
 				floorTurn()
 			}
-			var ours, floor []time.Duration
+			var ours, floor series
 			for b.Loop() {
-				ours, floor = append(ours, timed(ourTurn)), append(floor, timed(floorTurn))
+				ours.add(ourTurn)
+				floor.add(floorTurn)
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(ours), "turn-ms")
-			b.ReportMetric(median(floor), "floor-ms")
-			b.ReportMetric(median(ours)/median(floor), "ratio")
+			report(b, "rested", ours.rested, floor.rested)
+			report(b, "next", ours.next, floor.next)
 		})
 	}
 }
 
-// timed first lets the work that follows the last turn finish, so that neither side is charged for the other's.
-func timed(turn func()) time.Duration {
-	time.Sleep(60 * time.Millisecond)
-	began := time.Now()
-	turn()
-	return time.Since(began)
+// A series holds the times of turns on a server at rest, and of the turns sent
+// right after those, which also meet the work that follows a turn, such as sealing.
+type series struct{ rested, next []time.Duration }
+
+func (s *series) add(turn func()) {
+	time.Sleep(100 * time.Millisecond)
+	for _, times := range []*[]time.Duration{&s.rested, &s.next} {
+		began := time.Now()
+		turn()
+		*times = append(*times, time.Since(began))
+	}
+}
+
+func report(b *testing.B, kind string, ours, floor []time.Duration) {
+	b.ReportMetric(median(ours), kind+"-turn-ms")
+	b.ReportMetric(median(floor), kind+"-floor-ms")
+	b.ReportMetric(median(ours)/median(floor), kind+"-ratio")
 }
 
 func median(times []time.Duration) float64 {
