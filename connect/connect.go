@@ -15,9 +15,13 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/target"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/worker"
 )
+
+// ErrNoRuntime reports a data folder on which no `perdure dev` is running.
+var ErrNoRuntime = target.ErrNoRuntime
 
 // Options are all optional.
 type Options struct {
@@ -51,35 +55,35 @@ func Open(ctx context.Context, opts *Options, hosted ...*agents.Agent) (*Runtime
 }
 
 func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) error {
-	target, err := locate(o.DataDir)
+	to, err := target.Locate(o.DataDir)
 	if err != nil {
 		return err
 	}
-	target.temporal.Logger = log.NewStructuredLogger(slog.New(warnings{cmp.Or(o.Logger, slog.Default()).Handler()}))
-	if r.temporal, err = client.DialContext(ctx, target.temporal); err != nil {
-		return fmt.Errorf("%w (%w)", target.unreachable, err)
+	to.Temporal.Logger = log.NewStructuredLogger(slog.New(warnings{cmp.Or(o.Logger, slog.Default()).Handler()}))
+	if r.temporal, err = client.DialContext(ctx, to.Temporal); err != nil {
+		return fmt.Errorf("%w (%w)", to.Unreachable, err)
 	}
 	r.closers = append(r.closers, r.temporal.Close)
 
-	bucket, err := target.openArchive(ctx)
+	bucket, err := to.OpenArchive(ctx)
 	if err != nil {
 		return fmt.Errorf("opening the archive: %w", err)
 	}
 	r.closers = append(r.closers, func() { _ = bucket.Close() })
 
 	var feed *nats.Conn
-	if target.nats != "" {
+	if to.NATS != "" {
 		// Live text is a nicety: NATS may be down, and what is said meanwhile is not kept for later.
-		feed, err = nats.Connect(target.nats, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1))
+		feed, err = nats.Connect(to.NATS, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1))
 		if err != nil {
-			return fmt.Errorf("%s is not a NATS URL: %w", natsVariable, err)
+			return fmt.Errorf("%s is not a NATS URL: %w", target.NATSVariable, err)
 		}
 		r.closers = append(r.closers, feed.Close)
 	}
 
-	converter := target.temporal.DataConverter
+	converter := to.Temporal.DataConverter
 	r.client, err = starter.New(ctx, r.temporal, &starter.Options{
-		Archive: bucket, NATS: feed, Namespace: target.temporal.Namespace, DataConverter: converter, Timeouts: o.Client,
+		Archive: bucket, NATS: feed, Namespace: to.Temporal.Namespace, DataConverter: converter, Timeouts: o.Client,
 	})
 	if err != nil || len(hosted) == 0 {
 		return err

@@ -1,0 +1,92 @@
+// Package target finds the Temporal server, archive and NATS that the environment points to.
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"gocloud.dev/blob"
+
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/datadir"
+)
+
+// The environment variables that describe a cluster, beside Temporal's own.
+const (
+	ArchiveVariable = "PERDURE_ARCHIVE"
+	NATSVariable    = "PERDURE_NATS"
+)
+
+// ErrNoRuntime reports a data folder on which no `perdure dev` is running.
+var ErrNoRuntime = errors.New("no runtime is running")
+
+// A Target is where Temporal, the archive and NATS are.
+type Target struct {
+	Temporal client.Options
+	// The archive is a folder, or else a bucket URL.
+	Folder, Bucket string
+	NATS           string
+	// Unreachable says what to do if Temporal does not answer.
+	Unreachable error
+}
+
+// Locate returns the cluster of the environment, or else the runtime of a data folder.
+func Locate(dataDir string) (*Target, error) {
+	if dataDir == "" && os.Getenv(ArchiveVariable) != "" {
+		return locateCluster()
+	}
+	if dataDir == "" && os.Getenv(datadir.Variable) == "" && os.Getenv("TEMPORAL_ADDRESS") != "" {
+		return nil, fmt.Errorf("TEMPORAL_ADDRESS names a cluster, but %s is not set: set it to the bucket URL of the cluster's archive", ArchiveVariable)
+	}
+	dir, err := datadir.Resolve(dataDir)
+	if err != nil {
+		return nil, err
+	}
+	runtime, err := dir.Runtime()
+	if err != nil {
+		return nil, err
+	}
+	absent := fmt.Errorf("%w on the data folder %s; start one with `perdure dev`", ErrNoRuntime, dir)
+	if runtime.PID == 0 {
+		return nil, absent
+	}
+	return &Target{
+		Temporal:    client.Options{HostPort: datadir.Address(runtime.Port)},
+		Folder:      dir.Archive(),
+		NATS:        "nats://" + datadir.Address(runtime.NATSPort),
+		Unreachable: absent,
+	}, nil
+}
+
+func locateCluster() (*Target, error) {
+	options, err := envconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return nil, fmt.Errorf("reading Temporal's settings: %w", err)
+	}
+	t := &Target{
+		Temporal: options, Bucket: os.Getenv(ArchiveVariable), NATS: os.Getenv(NATSVariable),
+		Unreachable: fmt.Errorf("no Temporal server answers at %s; check TEMPORAL_ADDRESS and its credentials", cmp.Or(options.HostPort, client.DefaultHostPort)),
+	}
+	switch address, err := url.Parse(t.Bucket); {
+	case err != nil || address.Scheme == "":
+		return nil, fmt.Errorf("%s must be a bucket URL, such as s3://bucket or file:///folder", ArchiveVariable)
+	case address.Scheme == "file":
+		t.Folder = filepath.FromSlash(address.Host + address.Path)
+	}
+	return t, nil
+}
+
+// OpenArchive opens the bucket. Any scheme but file needs its driver to be linked.
+func (t *Target) OpenArchive(ctx context.Context) (*blob.Bucket, error) {
+	if t.Folder != "" {
+		return archive.OpenFolder(t.Folder)
+	}
+	return blob.OpenBucket(ctx, t.Bucket)
+}
