@@ -53,6 +53,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      # Its typing mistakes are the input.
+      - path: internal/agentfile/.*_test.go
+        linters: [misspell]
       # Only the public API must document every name.
       - path: internal/
         linters: [revive]

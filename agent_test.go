@@ -11,8 +11,8 @@ import (
 	"github.com/perdure-run/agents/agentstest"
 )
 
-func tool(name string, opts *agents.ToolOptions) agents.Tool {
-	return agents.NewTool(name, "", func(context.Context, struct{}) (string, error) { return "", nil }, opts)
+func tool(opts *agents.ToolOptions) agents.Tool {
+	return agents.NewTool("a", "", func(context.Context, struct{}) (string, error) { return "", nil }, opts)
 }
 
 func withRule(rule agents.PermissionRule) agents.Agent {
@@ -38,9 +38,9 @@ func TestValidateNamesEachMistake(t *testing.T) {
 		`decision ""`:           withRule(agents.PermissionRule{Tools: pay}),
 		"names no argument":     withRule(agents.PermissionRule{Tools: pay, Allowlist: []agents.ArgumentPattern{{Pattern: "a"}}}),
 		`pattern for "to"`:      withRule(agents.PermissionRule{Tools: pay, Allowlist: []agents.ArgumentPattern{{Argument: "to", Pattern: "a)|(b"}}}),
-		"two tools have":        {Tools: []agents.Tool{tool("a", nil), tool("a", nil)}},
-		"is reserved":           {Tools: []agents.Tool{tool("a", &agents.ToolOptions{Namespace: "agents"})}},
-		"must be an identifier": {Tools: []agents.Tool{tool("a", &agents.ToolOptions{Namespace: "my-shop"})}},
+		"two tools have":        {Tools: []agents.Tool{tool(nil), tool(nil)}},
+		"is reserved":           {Tools: []agents.Tool{tool(&agents.ToolOptions{Namespace: "agents"})}},
+		"must be an identifier": {Tools: []agents.Tool{tool(&agents.ToolOptions{Namespace: "my-shop"})}},
 		"tool 1 is nil":         {Tools: []agents.Tool{nil}},
 		"a struct or a map":     {Tools: []agents.Tool{agents.NewTool("a", "", func(context.Context, int) (int, error) { return 0, nil }, nil)}},
 		"chan int":              {Tools: []agents.Tool{agents.NewTool("a", "", func(context.Context, struct{ C chan int }) (int, error) { return 0, nil }, nil)}},
@@ -54,7 +54,7 @@ func TestValidateNamesEachMistake(t *testing.T) {
 
 // Rules: G15, O2.
 func TestAnAgentNeedsOnlyAModelWhichACopyCanSwap(t *testing.T) {
-	original := agents.Agent{Tools: []agents.Tool{tool("a", nil), tool("a", &agents.ToolOptions{Namespace: "shop"})}}
+	original := agents.Agent{Tools: []agents.Tool{tool(nil), tool(&agents.ToolOptions{Namespace: "shop"})}}
 	scripted := original
 	scripted.Model = agentstest.NewModel(agentstest.Sequence(agentstest.Say("hi")))
 	require.NoError(t, scripted.Validate())
@@ -63,12 +63,12 @@ func TestAnAgentNeedsOnlyAModelWhichACopyCanSwap(t *testing.T) {
 
 // Rules: O1, O4.
 func TestUndeclaredAnnotationsAreTheCautiousOnes(t *testing.T) {
-	require.Equal(t, "client.a", tool("a", nil).Spec().ID)
+	require.Equal(t, "client.a", tool(nil).Spec().ID)
 	for opts, want := range map[*agents.ToolOptions]agents.Annotations{
 		nil:              {Destructive: true, OpenWorld: true},
 		{ReadOnly: true}: {ReadOnly: true, OpenWorld: true},
 		{Idempotent: true, Destructive: new(false), OpenWorld: new(false)}: {Idempotent: true},
 	} {
-		require.Equal(t, want, tool("a", opts).Spec().Annotations)
+		require.Equal(t, want, tool(opts).Spec().Annotations)
 	}
 }

@@ -1,5 +1,5 @@
 // Package activities does all of a worker's I/O: model calls, tools and the
-// archive. Programs use it through package worker.
+// archive. Programs use it through package worker; its names are no stable API.
 package activities
 
 import (

@@ -15,6 +15,8 @@ import (
 // admitMessage looks up a message's key, stores the message if it is large, and
 // checks one that its sender stored: once journalled, it must always load.
 func (h *Host) admitMessage(ctx context.Context, in session.Admission) (out session.Admitted, err error) {
+	ctx, stop := keepAlive(ctx)
+	defer stop()
 	store, err := h.store(in.Scope)
 	if err != nil {
 		return out, err

@@ -28,6 +28,9 @@ var (
 // heartbeat fails: a brief outage of the server must not stop a healthy tool.
 func keepAlive(ctx context.Context) (_ context.Context, stop func()) {
 	info, client := activity.GetInfo(ctx), activity.GetClient(ctx)
+	if info.IsLocalActivity {
+		return ctx, func() {}
+	}
 	work, cancel := context.WithCancelCause(ctx)
 	done := make(chan struct{})
 	go func() {

@@ -25,6 +25,8 @@ type Opened struct {
 }
 
 func (a *hosted) openSession(ctx context.Context, in Opening) (Opened, error) {
+	ctx, stop := keepAlive(ctx)
+	defer stop()
 	if err := a.checkStart(in); err != nil {
 		return Opened{Refusal: err.Error()}, nil //nolint:nilerr // an error would be retried
 	}

@@ -33,7 +33,7 @@ func (r *Runtime) choosePorts(o *Options) (internal internalPorts, err error) {
 			return internal, fmt.Errorf("cannot use port %d for %s; stop what uses it, or choose another port (0 picks a free one): %w", p.asked, p.use, err)
 		}
 		// Held until all are chosen, so that no two are the same.
-		defer func() { _ = listener.Close() }() //nolint:gocritic // meant to run when the function returns
+		defer func() { _ = listener.Close() }()
 		*p.port = listener.Addr().(*net.TCPAddr).Port
 	}
 	return internal, nil

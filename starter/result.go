@@ -54,7 +54,8 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 		return nil, err
 	}
 	wait := ResultOptions{Timeout: o.Timeout, OnEvent: o.OnEvent, OnApproval: o.OnApproval}
-	if f.Err() != nil || !f.BeganAt(signals.TurnNumber(turn.id)) {
+	// A repeat may name a turn that has gone on since the follower last looked.
+	if o.IdempotencyKey != "" || f.Err() != nil || !f.BeganAt(signals.TurnNumber(turn.id)) {
 		return turn.Result(ctx, &wait)
 	}
 	// The follower has just seen the turn open, so it needs no round trip to be in sync.

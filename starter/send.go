@@ -9,6 +9,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/follow"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/signals"
@@ -61,11 +62,8 @@ func (t *Turn) Steer(ctx context.Context, message agents.Message, opts *SendOpti
 }
 
 func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, opts *SendOptions) (*Turn, error) {
-	payload := signals.Message{
-		Content: message.Content, Context: message.Context, Mode: mode, TurnID: turnID,
-		Key: cmp.Or(cmp.Or(opts, &SendOptions{}).IdempotencyKey, rand.Text()), RequestID: rand.Text(),
-	}
-	if err := payload.Normalize(); err != nil {
+	payload, err := newMessage(mode, turnID, message, cmp.Or(opts, &SendOptions{}).IdempotencyKey)
+	if err != nil {
 		return nil, err
 	}
 	f, session, err := s.find(ctx)
@@ -73,12 +71,12 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 		return nil, err
 	}
 	defer f.Release()
-	body, err := archive.Keep(ctx, s.client.archive.Session(s.id), message, limits.InlineBytes)
-	if err != nil {
-		return nil, fmt.Errorf("storing the message in the archive: %w", err)
+	if err := s.spare(ctx, f); err != nil {
+		return nil, err
 	}
-	if body.Hash != "" {
-		payload.Stored, payload.Content, payload.Context = body.Hash, nil, nil
+	digest, err := s.storeIfLarge(ctx, &payload)
+	if err != nil {
+		return nil, err
 	}
 
 	receipt, err := s.exchange(ctx, f, session, payload.Key, payload.RequestID, s.signal(signals.MessageSignal, payload))
@@ -90,11 +88,43 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 		if prior, err := f.FindKey(ctx, payload.Key); err != nil {
 			return nil, err
 		} else if prior != nil {
-			receipt = prior.Repeat(body.Digest())
+			receipt = prior.Repeat(digest)
 		}
 	}
 	if err := s.refusal(receipt, turnID); err != nil {
 		return nil, err
 	}
 	return &Turn{session: s, id: signals.TurnID(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
+}
+
+func newMessage(mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
+	payload := signals.Message{
+		Content: message.Content, Context: message.Context, Mode: mode, TurnID: turnID,
+		Key: cmp.Or(key, rand.Text()), RequestID: rand.Text(),
+	}
+	err := payload.Normalize()
+	return payload, err
+}
+
+// spare keeps a flood of messages from filling a history, which would leave no room for an answer or an interrupt.
+func (s *Session) spare(ctx context.Context, f *follow.Follower) error {
+	if !f.Crowded() {
+		return nil
+	}
+	if err := f.Sync(ctx); err != nil || !f.Crowded() {
+		return err
+	}
+	return fmt.Errorf("%w: %q has had thousands of requests during one call, or with no worker; it takes more once that is over", agents.ErrSessionBusy, s.id)
+}
+
+// storeIfLarge returns the message's digest.
+func (s *Session) storeIfLarge(ctx context.Context, payload *signals.Message) (string, error) {
+	body, err := archive.Keep(ctx, s.client.archive.Session(s.id), agents.Message{Content: payload.Content, Context: payload.Context}, limits.InlineBytes)
+	if err != nil {
+		return "", fmt.Errorf("storing the message in the archive: %w", err)
+	}
+	if body.Hash != "" {
+		payload.Stored, payload.Content, payload.Context = body.Hash, nil, nil
+	}
+	return body.Digest(), nil
 }

@@ -54,16 +54,33 @@ type FirstRunOptions struct {
 // Run starts a session, runs one turn and returns its record, whose ids lead back to the session.
 func (c *Client) Run(ctx context.Context, agent string, message agents.Message, opts *FirstRunOptions) (agents.Record, error) {
 	o := *cmp.Or(opts, &FirstRunOptions{})
-	if err := (&signals.Message{Content: message.Content, Context: message.Context}).Normalize(); err != nil {
-		return nil, err
-	}
 	o.IdempotencyKey = cmp.Or(o.IdempotencyKey, o.Session.IdempotencyKey, rand.Text())
 	o.Session.IdempotencyKey = o.IdempotencyKey
-	session, err := c.start(ctx, agent, o.Session, &message)
+	payload, err := newMessage(signals.ModeStart, "", message, o.IdempotencyKey)
 	if err != nil {
 		return nil, err
 	}
+	session, err := c.start(ctx, agent, o.Session, &message)
+	if pending, ok := errors.AsType[*agents.PendingError](err); ok {
+		return nil, cmp.Or(c.Session(pending.SessionID).leave(ctx, payload), err)
+	} else if err != nil {
+		return nil, err
+	}
 	return session.Run(ctx, message, &o.RunOptions)
+}
+
+// leave stores a message for a worker that is not there yet, so that all of a pending run takes effect.
+func (s *Session) leave(ctx context.Context, payload signals.Message) error {
+	ctx, cancel := s.client.bounded(ctx)
+	defer cancel()
+	_, err := s.storeIfLarge(ctx, &payload)
+	if err == nil {
+		err = s.signal(signals.MessageSignal, payload)(ctx)
+	}
+	if err != nil {
+		return &agents.OutcomeUnknownError{SessionID: s.id, Key: payload.Key, Err: err}
+	}
+	return nil
 }
 
 // A starting is one request to start a session.
@@ -165,19 +182,20 @@ func (s *starting) confirm(ctx context.Context) error {
 		return err
 	}
 	defer f.Release()
-	switch {
-	case session.Fingerprint == s.input.Fingerprint:
-	case s.keyGiven:
-		return fmt.Errorf("%w: session %q was started with another request", agents.ErrIdempotencyConflict, s.id)
-	default:
-		return fmt.Errorf("%w: %q", agents.ErrSessionExists, s.id)
-	}
 	ctx, cancel := s.client.bounded(ctx)
 	defer cancel()
-	if err = f.Accepted(ctx); errors.Is(err, errSlow) {
+	// Another request is no conflict if it turns out to be refused.
+	switch err := f.Accepted(ctx); {
+	case err != nil && !errors.Is(err, errSlow):
+		return err
+	case session.Fingerprint != s.input.Fingerprint && s.keyGiven:
+		return fmt.Errorf("%w: session %q was started with another request", agents.ErrIdempotencyConflict, s.id)
+	case session.Fingerprint != s.input.Fingerprint:
+		return fmt.Errorf("%w: %q", agents.ErrSessionExists, s.id)
+	case err != nil:
 		return &agents.PendingError{SessionID: s.id, Agent: s.agent, Key: s.key}
 	}
-	return err
+	return nil
 }
 
 // workerGrace lets a worker that has only just started show up.

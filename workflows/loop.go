@@ -5,19 +5,20 @@ import (
 	"slices"
 	"time"
 
-	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/journal"
 )
+
+// noTimeout stands in where Temporal insists on one.
+const noTimeout = 10 * 365 * 24 * time.Hour
 
 // A loop is the part of driving a machine that both workflows share.
 type loop struct {
 	// ctx outlives the workflow's cancellation, which is only one more input.
 	ctx       workflow.Context
 	root      workflow.Context
+	tuning    Tuning
 	cancelled bool
 	tasks     []task
 
@@ -30,9 +31,9 @@ type task struct {
 	done   func(workflow.Future)
 }
 
-func newLoop(root workflow.Context) *loop {
+func newLoop(root workflow.Context, tuning Tuning) *loop {
 	ctx, _ := workflow.NewDisconnectedContext(root)
-	return &loop{ctx: ctx, root: root}
+	return &loop{ctx: ctx, root: root, tuning: tuning}
 }
 
 // after has collect call done once a future is ready.
@@ -53,6 +54,18 @@ func (l *loop) collect() {
 	}
 }
 
+// until collects results, and takes no other input, until a condition holds.
+func (l *loop) until(holds func() bool) {
+	for !holds() {
+		_ = workflow.Await(l.ctx, l.hasResult) // fails only for a context that is cancelled
+		l.collect()
+	}
+}
+
+func (l *loop) hasResult() bool {
+	return slices.ContainsFunc(l.tasks, func(t task) bool { return t.future.IsReady() })
+}
+
 // newlyCancelled reports the workflow's cancellation, once.
 func (l *loop) newlyCancelled() bool {
 	was := l.cancelled
@@ -64,8 +77,7 @@ func (l *loop) newlyCancelled() bool {
 func (l *loop) wait(wake time.Time, signalled func() bool) {
 	l.setAlarm(wake)
 	_ = workflow.Await(l.ctx, func() bool { // fails only for a context that is cancelled
-		return (l.root.Err() != nil && !l.cancelled) || signalled() ||
-			slices.ContainsFunc(l.tasks, func(t task) bool { return t.future.IsReady() })
+		return (l.root.Err() != nil && !l.cancelled) || signalled() || l.hasResult()
 	})
 }
 
@@ -94,38 +106,4 @@ func (l *loop) record(batch journal.Batch) {
 		summary := fmt.Sprintf("Journal: %d items, %d receipts", len(batch.Items), len(batch.Receipts))
 		workflow.SideEffectWithOptions(l.ctx, workflow.SideEffectOptions{Summary: summary}, func(workflow.Context) any { return batch })
 	}
-}
-
-// receive returns the JSON of a channel's next signal. The SDK would drop one
-// that it cannot decode, and only log it.
-func receive(channel workflow.ReceiveChannel) (payload []byte, ok bool) {
-	var raw converter.RawValue
-	ok = channel.ReceiveAsync(&raw)
-	return raw.Payload().GetData(), ok
-}
-
-// untilItWorks is the policy of work on the archive, which nothing can replace.
-var untilItWorks = &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumInterval: 30 * time.Second}
-
-// insist runs an archive activity until it succeeds. One that an operator fails is started again.
-func insist[T any](l *loop, start func() workflow.Future, done func(T)) {
-	l.after(start(), func(future workflow.Future) {
-		var result T
-		if err := future.Get(l.ctx, &result); err != nil {
-			insist(l, start, done)
-			return
-		}
-		done(result)
-	})
-}
-
-func (l *loop) archiveContext(summary string, tuning Tuning) workflow.Context {
-	return workflow.WithActivityOptions(l.ctx, workflow.ActivityOptions{
-		Summary: summary, StartToCloseTimeout: 10 * time.Minute, HeartbeatTimeout: tuning.HeartbeatTimeout, RetryPolicy: untilItWorks,
-	})
-}
-
-func (l *loop) seal(pages activities.Pages, tuning Tuning, done func(journal.Position)) {
-	ctx := l.archiveContext("Seal the journal in the archive", tuning)
-	insist(l, func() workflow.Future { return workflow.ExecuteActivity(ctx, activities.SealPages, pages) }, done)
 }

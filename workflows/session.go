@@ -8,6 +8,7 @@ import (
 
 	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/session"
 	"github.com/perdure-run/agents/signals"
 )
@@ -15,7 +16,6 @@ import (
 type sessionDriver struct {
 	*loop
 	machine *session.Machine
-	tuning  Tuning
 	mailbox mailbox
 	// segmentID is the workflow id of the latest segment.
 	segmentID string
@@ -23,11 +23,10 @@ type sessionDriver struct {
 
 // runSession is started with a Start alone, and continues as new with its state alone.
 func (t Tuning) runSession(ctx workflow.Context, start signals.Start, carried *session.State) error {
-	d := &sessionDriver{loop: newLoop(ctx)}
 	recorded := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "Worker settings"}, func(workflow.Context) any { return t })
-	if err := recorded.Get(&d.tuning); err != nil {
-		return err
-	}
+	var tuning Tuning
+	mustDecode(recorded.Get(&tuning))
+	d := &sessionDriver{loop: newLoop(ctx, tuning)}
 	if carried != nil {
 		d.machine = session.Resume(*carried)
 	} else if err := d.open(start); err != nil {
@@ -70,27 +69,19 @@ func (t Tuning) runSession(ctx workflow.Context, start signals.Start, carried *s
 func (d *sessionDriver) open(start signals.Start) error {
 	info := workflow.GetInfo(d.ctx)
 	opening := activities.Opening{Start: start, Session: journal.Session{
-		Agent: signals.AgentOf(info.TaskQueueName), CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID,
+		Agent: signals.AgentOf(info.TaskQueueName), CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
 	}}
 	if id, ok := signals.SessionOf(info.WorkflowExecution.ID); ok {
 		opening.Session.ID = id
 	}
-	var opened activities.Opened
-	if err := workflow.ExecuteLocalActivity(d.localContext("Open the session"), activities.OpenSession, opening).Get(d.ctx, &opened); err != nil {
-		return err
-	}
+	var opened *activities.Opened
+	insist(d.loop, func(o activities.Opened) { opened = &o }, quickly(d.loop, "Open the session", activities.OpenSession, opening)...)
+	d.until(func() bool { return opened != nil })
 	if opened.Refusal != "" {
 		return temporal.NewNonRetryableApplicationError(opened.Refusal, signals.RefusedStart, nil, opened.Refusal)
 	}
 	d.machine = session.Begin(opened.Session)
 	return nil
-}
-
-// localContext is for quick work on the archive, which need not cost a round trip to the server.
-func (d *sessionDriver) localContext(summary string) workflow.Context {
-	return workflow.WithLocalActivityOptions(d.ctx, workflow.LocalActivityOptions{
-		Summary: summary, StartToCloseTimeout: 30 * time.Second, ScheduleToCloseTimeout: 365 * 24 * time.Hour, RetryPolicy: untilItWorks,
-	})
 }
 
 func (d *sessionDriver) carryOut(ready session.Ready) error {
@@ -104,13 +95,21 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 		workflow.RequestCancelExternalWorkflow(d.ctx, d.segmentID, "")
 	}
 	if ready.Admit != nil {
-		ctx := d.localContext("Look up a message's key")
-		insist(d.loop, func() workflow.Future {
-			return workflow.ExecuteLocalActivity(ctx, activities.AdmitMessage, *ready.Admit)
-		}, d.machine.Admitted)
+		d.admit(*ready.Admit)
 	}
 	if ready.Seal != nil {
-		d.seal(activities.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.tuning, d.machine.Sealed)
+		d.seal(activities.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	return d.updateListing(ready)
+}
+
+func (d *sessionDriver) admit(admission session.Admission) {
+	const summary = "Look up a message's key"
+	attempts := quickly(d.loop, summary, activities.AdmitMessage, admission)
+	if len(admission.Message.JSON) > limits.BacklogBytes {
+		// As the input of an activity it could pass Temporal's limit. Each retry here adds events, so they grow rare.
+		slowly := &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 15 * time.Minute}
+		attempts = []attempt{onThisWorker(d.loop, summary, activities.AdmitMessage, admission, slowly)}
+	}
+	insist(d.loop, d.machine.Admitted, attempts...)
 }

@@ -54,10 +54,8 @@ func (b *mailbox) deliver() {
 			drain(channel, b.machine.Progress)
 		}
 		for channel.Len() > 0 && b.wants(name) {
-			if payload, ok := receive(channel); ok {
-				b.machine.Signal(name, payload)
-				b.taken++
-			}
+			b.machine.Signal(name, receive(channel))
+			b.taken++
 		}
 	}
 }

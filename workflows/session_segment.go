@@ -44,23 +44,21 @@ func (d *sessionDriver) startSegment(segment *turn.Segment) {
 func (d *sessionDriver) handedBack(child workflow.Future) (checkpoint turn.Checkpoint, ok bool) {
 	var cancelled *temporal.CanceledError
 	var failed *temporal.ApplicationError
-	err := child.Get(d.ctx, &checkpoint)
+	checkpoint, err := result[turn.Checkpoint](d.ctx, child)
 	switch {
-	case errors.As(err, &cancelled):
-		err = cancelled.Details(&checkpoint)
-	case errors.As(err, &failed):
-		err = failed.Details(&checkpoint)
+	case errors.As(err, &cancelled) && cancelled.HasDetails():
+		mustDecode(cancelled.Details(&checkpoint))
+	case errors.As(err, &failed) && failed.HasDetails():
+		mustDecode(failed.Details(&checkpoint))
 	}
-	return checkpoint, err == nil && checkpoint.View.Active()
+	return checkpoint, checkpoint.View.Active()
 }
 
 // recoverSegment ends a turn whose workflow was closed from outside, keeping all that it had journalled.
 func (d *sessionDriver) recoverSegment(lost activities.Lost) {
-	ctx := d.archiveContext("Recover a turn that was ended from outside", d.tuning)
-	start := func() workflow.Future { return workflow.ExecuteActivity(ctx, activities.RecoverTurn, lost) }
-	insist(d.loop, start, func(state journal.State) {
+	insist(d.loop, func(state journal.State) {
 		d.machine.SegmentEnded(workflow.Now(d.ctx), turn.Checkpoint{State: state, Outcome: &journal.Outcome{Kind: journal.Interrupted}})
-	})
+	}, onAnyWorker(d.loop, "Recover a turn that was ended from outside", activities.RecoverTurn, lost))
 }
 
 // forward needs no answer: if the segment has closed, the session still holds what it sent.

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -21,11 +20,10 @@ type turnDriver struct {
 	*loop
 	machine *turn.Machine
 	scope   journal.Scope
-	tuning  Tuning
 }
 
 func runTurn(ctx workflow.Context, segment turn.Segment, tuning Tuning) (*turn.Checkpoint, error) {
-	d := &turnDriver{loop: newLoop(ctx), machine: turn.New(segment), scope: segment.Scope, tuning: tuning}
+	d := &turnDriver{loop: newLoop(ctx, tuning), machine: turn.New(segment), scope: segment.Scope}
 	query := func() (signals.Record, error) { return d.machine.View().Query(d.scope.ID) }
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
 		return nil, err
@@ -66,16 +64,6 @@ func wasReset(ctx workflow.Context) bool {
 	return info.WorkflowExecution.RunID != info.OriginalRunID && !workflow.IsReplaying(ctx)
 }
 
-// drain takes the runtime's own signals. One that is malformed is not the runtime's.
-func drain[T any](channel workflow.ReceiveChannel, take func(T)) {
-	for payload, ok := receive(channel); ok; payload, ok = receive(channel) {
-		var value T
-		if json.Unmarshal(payload, &value) == nil { //workflowcheck:ignore decoding is deterministic
-			take(value)
-		}
-	}
-}
-
 func (d *turnDriver) carryOut(ready turn.Ready) {
 	if ready.Model != nil {
 		d.callModel(ready.Model)
@@ -84,7 +72,7 @@ func (d *turnDriver) carryOut(ready turn.Ready) {
 		d.runTool(call)
 	}
 	if ready.Seal != nil {
-		d.seal(activities.Pages{Scope: d.scope, Items: ready.Seal}, d.tuning, d.machine.Sealed)
+		d.seal(activities.Pages{Scope: d.scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	if ready.Progress != nil {
 		d.report(*ready.Progress)
@@ -108,14 +96,13 @@ func (d *turnDriver) callContext(summary string, timeout time.Duration, attempts
 
 func (d *turnDriver) callModel(call *turn.ModelCall) {
 	// The activity enforces the agent's time limit, and heartbeats show that it lives.
-	const noTimeout = 365 * 24 * time.Hour
 	ctx := d.callContext(fmt.Sprintf("Model call %d, attempt %d", call.Step, call.Attempt), noTimeout, 1)
 	d.after(workflow.ExecuteActivity(ctx, activities.CallModel, call), func(future workflow.Future) {
-		var result turn.ModelResult
-		if err := future.Get(d.ctx, &result); err != nil {
-			result = turn.ModelResult{Reply: journal.Reply{Incomplete: true, Failure: modelFailure(err)}}
+		ended, err := result[turn.ModelResult](d.ctx, future)
+		if err != nil {
+			ended = turn.ModelResult{Reply: journal.Reply{Incomplete: true, Failure: modelFailure(err)}}
 		}
-		d.machine.ModelEnded(workflow.Now(d.ctx), result)
+		d.machine.ModelEnded(workflow.Now(d.ctx), ended)
 	})
 }
 
@@ -132,21 +119,20 @@ func (d *turnDriver) runTool(call turn.ToolCall) {
 	if call.Call.Repeatable {
 		attempts = activities.ToolAttempts
 	}
-	ctx := d.callContext("Tool `"+call.Call.Tool+"`", call.Call.Timeout+2*activities.StoreTimeout, attempts)
+	ctx := d.callContext("Tool `"+call.Call.Tool+"`", min(call.Call.Timeout, noTimeout)+2*activities.StoreTimeout, attempts)
 	d.after(workflow.ExecuteActivity(ctx, activities.RunTool, call), func(future workflow.Future) {
-		var result *journal.Result
-		err := future.Get(d.ctx, &result)
+		ended, err := result[*journal.Result](d.ctx, future)
 		switch id := call.Call.ID; {
-		case err == nil && result != nil && result.Call == id:
+		case err == nil && ended != nil && ended.Call == id:
 		case !temporal.IsCanceledError(err):
-			result = journal.Uncertain(id, "the worker that was running the tool was lost.")
+			ended = journal.Uncertain(id, "the worker that was running the tool was lost.")
 		case attempts == 1:
 			// An activity that has begun always returns a result, so this one never did.
-			result = journal.NotRun(id, "the turn was stopped first.")
+			ended = journal.NotRun(id, "the turn was stopped first.")
 		default:
-			result = journal.Uncertain(id, "the turn was stopped, perhaps between two attempts.")
+			ended = journal.Uncertain(id, "the turn was stopped, perhaps between two attempts.")
 		}
-		d.machine.ToolEnded(result)
+		d.machine.ToolEnded(ended)
 	})
 }
 
@@ -156,8 +142,8 @@ func (d *turnDriver) finish(checkpoint *turn.Checkpoint) (*turn.Checkpoint, erro
 	switch outcome := checkpoint.Outcome; {
 	case d.cancelled:
 		// A session that is terminated cancels its turn too, and then seals nothing.
-		if d.report(turn.Progress{}).Get(d.ctx, nil) != nil {
-			d.sealOrphan()
+		if _, gone := errors.AsType[*temporal.UnknownExternalWorkflowExecutionError](d.report(turn.Progress{}).Get(d.ctx, nil)); gone {
+			checkpoint.State = d.sealOrphan()
 		}
 		return nil, temporal.NewCanceledError(checkpoint)
 	case outcome != nil && outcome.Failure != nil:
@@ -166,14 +152,12 @@ func (d *turnDriver) finish(checkpoint *turn.Checkpoint) (*turn.Checkpoint, erro
 	return checkpoint, nil
 }
 
-func (d *turnDriver) sealOrphan() {
-	batch, pages := d.machine.Orphan()
+func (d *turnDriver) sealOrphan() journal.State {
+	batch, state := d.machine.Orphan()
 	d.record(batch)
 	d.tasks = nil // the journal is closed, so results that come late are dropped
 	sealed := false
-	d.seal(activities.Pages{Scope: d.scope, Items: pages}, d.tuning, func(journal.Position) { sealed = true })
-	for !sealed {
-		d.wait(time.Time{}, func() bool { return false })
-		d.collect()
-	}
+	d.seal(activities.Pages{Scope: d.scope, Items: state.Tail.Whole()}, func(journal.Position) { sealed = true })
+	d.until(func() bool { return sealed })
+	return state
 }

@@ -1,6 +1,6 @@
 // Package workflows holds the session and turn workflows. Both are thin: they
 // turn signals, timers and results into inputs of a pure machine, and carry out
-// what it decides. Programs use them through package worker.
+// what it decides. Programs use them through package worker; its names are no stable API.
 package workflows
 
 import (

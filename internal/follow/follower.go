@@ -58,8 +58,10 @@ type Follower struct {
 // A stream is the history of one run, and how far it has been read.
 type stream struct {
 	history.Place
-	lastEvent int64
-	closed    bool
+	lastEvent, bytes int64
+	// foundCrowded is known before the history has been read.
+	foundCrowded bool
+	closed       bool
 	// stop ends the goroutine that reads a segment; it is nil while there is none.
 	stop func()
 }

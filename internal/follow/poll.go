@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/history"
@@ -72,7 +73,7 @@ func (f *Follower) poll(ctx context.Context, s *stream, apply func(*historypb.Hi
 			if err = apply(event); err != nil {
 				return
 			}
-			s.lastEvent = event.GetEventId()
+			s.lastEvent, s.bytes = event.GetEventId(), s.bytes+int64(proto.Size(event))
 		}
 		s.Token, s.closed = token, len(token) == 0
 	})
@@ -120,7 +121,9 @@ func (f *Follower) locate(ctx context.Context, at history.Place) error {
 	if history.IsNotFound(err) {
 		return f.restore(ctx, fmt.Errorf("%w: %q", agents.ErrSessionNotFound, f.id))
 	}
-	f.update(ctx, func() { f.run.RunID = info.GetExecution().GetRunId() })
+	f.update(ctx, func() {
+		f.run.RunID, f.run.foundCrowded = info.GetExecution().GetRunId(), crowded(info.GetHistoryLength(), info.GetHistorySizeBytes())
+	})
 	return err
 }
 
@@ -131,6 +134,9 @@ func (f *Follower) restore(ctx context.Context, absent error) error {
 		return err
 	} else if session == nil {
 		return absent
+	}
+	if own := f.hub.source.Namespace; session.Namespace != own {
+		return fmt.Errorf("session %q is in the namespace %q, and this client reads %q; set its Namespace option", f.id, session.Namespace, own)
 	}
 	turn, chapter, err := f.store.LastChapter(ctx)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
 )
 
 // CutOff returns the end of a session whose workflow closed without journalling one.
@@ -84,4 +85,16 @@ func (f *Follower) Info(ctx context.Context) (*agents.SessionInfo, error) {
 		info.Status = agents.SessionRunning
 	}
 	return info, err
+}
+
+// crowded is well past where a session rolls over, and well below where Temporal
+// refuses its signals or ends it. A run gets here only while it cannot roll
+// over: its turn is inside a long call, or it has no worker.
+func crowded(events, bytes int64) bool { return events >= 8000 || bytes >= 16*limits.MiB }
+
+// Crowded reports whether the session's run should be spared further messages.
+func (f *Follower) Crowded() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return !f.ended() && (f.run.foundCrowded || crowded(f.run.lastEvent, f.run.bytes))
 }

@@ -36,6 +36,7 @@ type Session struct {
 	Title       string    `json:"title,omitempty"`
 	CreatedAt   time.Time `json:"created_at"`
 	Fingerprint string    `json:"fingerprint,omitempty"`
+	Namespace   string    `json:"namespace"`
 	// FirstRunID tells this session from a later workflow that reuses its id.
 	FirstRunID    string        `json:"first_run_id"`
 	IdleLimit     time.Duration `json:"idle_limit,omitempty"`

@@ -1,6 +1,10 @@
 package journal
 
-import "github.com/perdure-run/agents"
+import (
+	"slices"
+
+	"github.com/perdure-run/agents"
+)
 
 // State is what a writer needs to go on with a journal. A session hands it to
 // a turn's segment and gets it back.
@@ -95,7 +99,7 @@ func (w *Writer) DropUnstarted() {
 // them, having been terminated or having failed. It is given the last chapter.
 // Every reader derives the same items, so their cursors agree.
 func Conclude(turn int, chapter []Item, end agents.Termination) []Item {
-	w := Writer{State: State{Tail: Tail{Start: ChapterStart(turn), Items: chapter[:len(chapter):len(chapter)]}}}
+	w := Writer{State: State{Tail: Tail{Start: ChapterStart(turn), Items: slices.Clip(chapter)}}}
 	for i := range chapter {
 		w.View.Apply(&chapter[i])
 	}

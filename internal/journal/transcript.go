@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/limits"
 )
 
 // A Transcript is the conversation as a model reads it. It is the one place
@@ -18,6 +19,8 @@ type Transcript struct {
 	// unread waits for the next model call. Inputs can arrive during a reply or
 	// between a call and its result, where no provider accepts them.
 	unread []agents.ModelMessage
+	// sent is where the messages begin that the latest model call was the first to send.
+	sent int
 }
 
 // Add folds in the next item.
@@ -37,6 +40,7 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 		}
 		return err
 	case item.Step:
+		t.sent = len(t.messages)
 		t.messages = append(append(t.messages, t.results...), t.unread...)
 		t.results, t.unread = nil, nil
 	case item.Reply != nil:
@@ -52,7 +56,7 @@ func (t *Transcript) Messages() []agents.ModelMessage { return slices.Clip(t.mes
 
 // Clone returns a transcript that can grow apart from t.
 func (t *Transcript) Clone() *Transcript {
-	return &Transcript{messages: slices.Clip(t.messages), results: slices.Clone(t.results), unread: slices.Clip(t.unread)}
+	return &Transcript{messages: slices.Clip(t.messages), results: slices.Clone(t.results), unread: slices.Clip(t.unread), sent: t.sent}
 }
 
 func (t *Transcript) addUnread(content []agents.Block) {
@@ -60,6 +64,9 @@ func (t *Transcript) addUnread(content []agents.Block) {
 }
 
 func (t *Transcript) addReply(reply *Reply, load Loader) error {
+	if f := reply.Failure; f != nil && (f.Code == agents.CodeCompletionRejected || f.Code == agents.CodeCompletionContextTooLarge) {
+		t.shrinkSent()
+	}
 	said, err := reply.Said.Load(load)
 	if err != nil {
 		return err
@@ -91,6 +98,21 @@ func (t *Transcript) addReply(reply *Reply, load Loader) error {
 	}
 	return nil
 }
+
+// shrinkSent keeps only the start of the text of what a provider refused. Sent
+// again as it was, an attachment or a huge text would fail every later turn.
+func (t *Transcript) shrinkSent() {
+	t.messages = slices.Clone(t.messages)
+	for i := t.sent; i < len(t.messages); i++ {
+		content := t.messages[i].Content
+		text := agents.JoinText(content)
+		if len(text) > keptOfRefused || slices.ContainsFunc(content, func(b agents.Block) bool { return b.Type != agents.BlockText }) {
+			t.messages[i].Content = agents.Text(limits.Clip(text, keptOfRefused) + "\n[The rest is left out: the model's provider refused it.]").Content
+		}
+	}
+}
+
+const keptOfRefused = 2 * limits.KiB
 
 func (t *Transcript) addResult(result *Result, load Loader) error {
 	body := result.Shown

@@ -141,13 +141,14 @@ func (m *Machine) Sealed(before journal.Position) {
 // Ready decides what follows from all that was reported. Drained says that the
 // driver holds no signal that it has not reported: a run may close only then.
 func (m *Machine) Ready(now time.Time, drained bool) Ready {
-	m.enforceLimits(now, drained)
-	rolling := m.full && drained && m.ending == nil
-	for m.interrupt() || m.stop(now) || m.decide(rolling) {
+	var rolling bool
+	for moved := true; moved; moved = m.interrupt() || m.stop(now) || m.decide(rolling) {
+		m.enforceLimits(now, drained)
+		rolling = m.full && drained && m.ending == nil
 	}
 	switch {
 	case m.segment != nil:
-		m.forward(rolling)
+		m.forward()
 	case m.ending != nil:
 		m.close(drained)
 	case rolling && !m.admitting && !m.oversized():

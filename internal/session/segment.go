@@ -103,7 +103,7 @@ func (m *Machine) startSegment() {
 }
 
 // forward sends one batch at a time, because signals between workflows can overtake each other.
-func (m *Machine) forward(rolling bool) {
+func (m *Machine) forward() {
 	s := m.segment
 	if !s.started || s.cancelled {
 		return
@@ -114,7 +114,8 @@ func (m *Machine) forward(rolling bool) {
 			forward.Deliveries, s.sent = append(forward.Deliveries, outgoing.Delivery), outgoing.Number
 		}
 	}
-	if rolling && !s.askedBack {
+	// Even with signals waiting: a run that has had too many can no longer be told of progress.
+	if m.full && !s.askedBack {
 		forward.HandBack, s.askedBack = true, true
 	}
 	if forward.HandBack || len(forward.Deliveries) > 0 {

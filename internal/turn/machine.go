@@ -111,10 +111,9 @@ func (m *Machine) advance(now time.Time) {
 		}
 		return
 	}
+	// A workflow cannot tell when an answer was sent, so after an outage the deadline wins.
+	m.expire(now)
 	m.take()
-	if len(m.inbox) == 0 {
-		m.expire(now)
-	}
 	m.triage(now)
 
 	between := !view.Thinking && len(view.Open) == 0
@@ -181,10 +180,10 @@ func (m *Machine) finish(outcome *journal.Outcome) {
 }
 
 // Orphan ends the last page of a finished segment whose session is gone. It
-// returns the marker to record and the pages to seal.
-func (m *Machine) Orphan() (journal.Batch, []journal.Item) {
+// returns the marker to record and the state to seal.
+func (m *Machine) Orphan() (journal.Batch, journal.State) {
 	m.log.Write(journal.Fact{Break: true})
-	return m.log.Flush(), m.log.Tail.Whole()
+	return m.log.Flush(), m.log.Clone()
 }
 
 func (m *Machine) report() {

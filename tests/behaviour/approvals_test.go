@@ -30,7 +30,7 @@ func TestAnApprovalWaitsAcrossARestart(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, blocked, got)
 	_, err = session.StartTurn(f.ctx, agents.Text("hello?"), nil)
-	errorAs[*starter.BusyError](f, err)
+	require.ErrorAs(t, err, new(*starter.BusyError))
 
 	f.worker.Close()
 	f.startWorker()
@@ -58,7 +58,7 @@ func TestAMessageDuringAnApprovalIsAcceptedAndReadAfterItsResult(t *testing.T) {
 	lookup.Context = []agents.Context{{Text: "background"}}
 	_, err := session.SendMessage(f.ctx, lookup, nil)
 	require.NoError(t, err)
-	require.Len(t, f.said(session, agents.RoleUser), 2)
+	require.Len(t, f.told(session), 2)
 	require.Equal(t, blocked.Callbacks, rig.As[*agents.Blocked](t, f.result(turn)).Callbacks)
 
 	rig.As[*agents.Completed](t, f.resultWith(turn, &starter.ResultOptions{OnApproval: always(agents.Allow())}))

@@ -40,6 +40,6 @@ func TestTheWrongArchiveIsNamedAndDamagesNothing(t *testing.T) {
 
 	f.startWorker()
 	require.Equal(t, "echo: still here", f.complete(session, "still here").Text)
-	require.Equal(t, []string{"call pay", "still here"}, f.said(session, agents.RoleUser))
+	require.Equal(t, []string{"call pay", "still here"}, f.told(session))
 	require.Zero(t, f.paid.Load())
 }

@@ -32,7 +32,7 @@ func TestATurnsEventsComeInOrder(t *testing.T) {
 			}
 			return recorder(&events)(event)
 		},
-		OnApproval: func(ctx context.Context, callback agents.Callback) (agents.Answer, error) {
+		OnApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
 			<-sawBlocked
 			return agents.Allow(), nil
 		},
@@ -199,13 +199,7 @@ func TestReadersOnlyObserve(t *testing.T) {
 	session := f.start()
 	watched := make(chan []agents.Event, 1)
 	watcher := f.newClient().Session(session.ID())
-	go func() {
-		var events []agents.Event
-		for event := range watcher.Events(f.ctx, nil) {
-			events = append(events, event)
-		}
-		watched <- events
-	}()
+	go func() { watched <- f.watch(watcher) }()
 	first := f.complete(session, "one")
 	turn, blocked := f.block(session, "call pay")
 

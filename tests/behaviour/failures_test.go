@@ -139,7 +139,7 @@ func TestRequestsWaitForAWorkerAndReadsDoNot(t *testing.T) {
 	second, err := idle.StartTurn(f.ctx, agents.Text("two"), key(errorAs[*agents.PendingError](f, errs[0]).Key))
 	require.NoError(t, err)
 	require.Equal(t, "echo: two", f.result(second).Info().Text)
-	require.Equal(t, []string{"one", "two"}, f.said(idle, agents.RoleUser))
+	require.Equal(t, []string{"one", "two"}, f.told(idle))
 
 	rig.As[*agents.Completed](t, f.end(approvedTurn))
 	result, err := approved.Answer(f.ctx, blocked.Callbacks[0].ID, agents.Allow(), &starter.AnswerOptions{IdempotencyKey: errorAs[*agents.PendingError](f, errs[1]).Key})

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
@@ -214,10 +215,20 @@ func (f *fixture) toolResults(session *starter.Session) []*agents.ToolResultEntr
 	return rig.Only[*agents.ToolResultEntry](f.entries(session))
 }
 
-// said returns the text of a session's messages from one role.
-func (f *fixture) said(session *starter.Session, role agents.Role) (texts []string) {
+// watch follows a session to its end, on any goroutine.
+func (f *fixture) watch(session *starter.Session) (events []agents.Event) {
+	for event, err := range session.Events(f.ctx, nil) {
+		if assert.NoError(f, err) {
+			events = append(events, event)
+		}
+	}
+	return events
+}
+
+// told returns the text of a session's user messages.
+func (f *fixture) told(session *starter.Session) (texts []string) {
 	for _, message := range rig.Only[*agents.MessageEntry](f.entries(session)) {
-		if message.Role == role {
+		if message.Role == agents.RoleUser {
 			texts = append(texts, message.Text)
 		}
 	}

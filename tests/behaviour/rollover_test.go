@@ -59,13 +59,7 @@ func TestReadersKeysAndCursorsOutliveRolloversAndRetention(t *testing.T) {
 	clients := []*starter.Client{f.client, f.newClient(), f.newClient()}
 	seen := make(chan []agents.Event, readers)
 	for i := range readers {
-		go func() {
-			var events []agents.Event
-			for event := range clients[i%3].Session(session.ID()).Events(f.ctx, nil) {
-				events = append(events, event)
-			}
-			seen <- rig.Durable(events)
-		}()
+		go func() { seen <- rig.Durable(f.watch(clients[i%3].Session(session.ID()))) }()
 	}
 	run := func(s *starter.Session, i int) agents.Record {
 		record, err := s.Run(f.ctx, agents.Text(fmt.Sprint(i)), &starter.RunOptions{IdempotencyKey: fmt.Sprint("key-", i)})
@@ -170,9 +164,9 @@ func TestASteadyFlowOfMessagesDoesNotStopARollover(t *testing.T) {
 		sent = append(sent, fmt.Sprint(len(sent)))
 		f.signal(session, signals.MessageSignal, `{"text": "`+last(sent)+`"}`)
 	}
-	f.eventually("all are journalled", func() bool { return len(f.said(session, agents.RoleUser)) >= len(sent) })
+	f.eventually("all are journalled", func() bool { return len(f.told(session)) >= len(sent) })
 	f.eventually("the session rolls over", func() bool { return f.runID(session) != firstRun })
-	require.Equal(t, sent, f.said(session, agents.RoleUser))
+	require.Equal(t, sent, f.told(session))
 }
 
 // Rules: D1, X5.
@@ -192,5 +186,5 @@ func TestABacklogIsTakenInOrderUpToTheLimit(t *testing.T) {
 	require.ErrorContains(t, err, "1000 messages")
 	f.answer(turn, blocked.Callbacks[0], agents.Allow())
 	require.Equal(t, "echo: 999", f.end(turn).Info().Text)
-	require.Equal(t, sent, f.said(session, agents.RoleUser))
+	require.Equal(t, sent, f.told(session))
 }

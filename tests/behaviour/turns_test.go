@@ -52,11 +52,11 @@ func TestOfRacingStartsOneWins(t *testing.T) {
 		if err == nil {
 			started++
 		} else {
-			errorAs[*starter.BusyError](f, err)
+			require.ErrorAs(t, err, new(*starter.BusyError))
 		}
 	}
 	require.Equal(t, 1, started)
-	require.Len(t, f.said(session, agents.RoleUser), 1)
+	require.Len(t, f.told(session), 1)
 }
 
 // Rules: T5, T9, T15, T16.
@@ -75,7 +75,7 @@ func TestMessagesJoinTheActiveTurn(t *testing.T) {
 		started, known := handle.Started()
 		require.Equal(t, want, [2]bool{started, known})
 	}
-	require.Equal(t, []string{"call slow", "sent", "steered"}, f.said(session, agents.RoleUser))
+	require.Equal(t, []string{"call slow", "sent", "steered"}, f.told(session))
 	require.NoError(t, tool.Err())
 
 	close(f.release)
@@ -159,7 +159,7 @@ func TestAKeyAppliesItsMessageOnce(t *testing.T) {
 	again, err := session.Run(f.ctx, agents.Text("call slow"), &starter.RunOptions{IdempotencyKey: "webhook-1"})
 	require.NoError(t, err)
 	require.Equal(t, first, again)
-	require.Equal(t, []string{"call slow", "and this", "between", "hang"}, f.said(session, agents.RoleUser))
+	require.Equal(t, []string{"call slow", "and this", "between", "hang"}, f.told(session))
 
 	elsewhere, err := f.start().Run(f.ctx, agents.Text("different"), &starter.RunOptions{IdempotencyKey: "webhook-1"})
 	require.NoError(t, err)
@@ -238,7 +238,7 @@ func TestSteerAndInterruptApplyOnlyToTheActiveTurn(t *testing.T) {
 	require.NoError(t, tool.Err())
 	require.NoError(t, session.Cancel(f.ctx))
 	check("")
-	require.NotContains(t, f.said(session, agents.RoleUser), "late")
+	require.NotContains(t, f.told(session), "late")
 }
 
 // Rules: T19, R5, R6, R8, R9.
@@ -292,5 +292,5 @@ func TestContextTurnsBoundsWhatTheModelIsShown(t *testing.T) {
 		f.complete(session, text)
 	}
 	require.Equal(t, []string{"user: three", "assistant: echo: three", "user: four"}, f.lastRequest())
-	require.Len(t, f.said(session, agents.RoleUser), 4)
+	require.Len(t, f.told(session), 4)
 }

@@ -2,6 +2,7 @@ package crash_test
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -60,7 +61,7 @@ func TestACrashDuringAReplyEndsInOneWholeEntry(t *testing.T) {
 	events := w.first
 	for event, err := range turn.Events(s.ctx, &starter.EventsOptions{After: events[len(events)-1]}) {
 		require.NoError(t, err)
-		if events = append(events[:len(events):len(events)], event); rig.Shown(events) == "another text" {
+		if events = append(slices.Clip(events), event); rig.Shown(events) == "another text" {
 			break
 		}
 	}

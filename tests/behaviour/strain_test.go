@@ -1,0 +1,104 @@
+package behaviour_test
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/agentstest"
+	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/rig"
+)
+
+// Rules: D5, X5.
+func TestAFloodDuringALongToolIsTurnedAwayBeforeItFillsTheHistory(t *testing.T) {
+	f := setUp(t)
+	session := f.start()
+	turn, _ := f.beginSlow(session)
+	for range 17 {
+		f.signal(session, signals.MessageSignal, `{"mode": "start", "text": "`+strings.Repeat("x", 1<<20)+`"}`)
+	}
+	_, err := f.newClient().Session(session.ID()).SendMessage(f.ctx, agents.Text("more"), nil)
+	require.ErrorIs(t, err, agents.ErrSessionBusy)
+	f.readUntil(session.Events(f.ctx, nil), has[*agents.Notice](17))
+
+	firstRun := f.runID(session)
+	close(f.release)
+	require.Equal(t, "saw: released", f.result(turn).Info().Text)
+	f.eventually("the session rolls over", func() bool { return f.runID(session) != firstRun })
+	require.Equal(t, "echo: more", f.complete(session, "more").Text)
+}
+
+// Rules: X8, D1, S10, S11.
+func TestAPendingRunTakesEffectWhole(t *testing.T) {
+	f := setUp(t)
+	f.start() // Temporal remembers a worker for some minutes, so a start is tried
+	f.worker.Close()
+	_, err := f.impatientClient().Run(f.ctx, f.agent.Name, agents.Text("call pay"), nil)
+	if errors.Is(err, agents.ErrNoWorker) {
+		t.Skip("this server forgets a worker as soon as it stops")
+	}
+	pending := errorAs[*agents.PendingError](f, err)
+
+	f.startWorker()
+	f.readUntil(f.client.Session(pending.SessionID).Events(f.ctx, nil), has[*agents.TurnEnded](1))
+	record, err := f.client.Run(f.ctx, f.agent.Name, agents.Text("call pay"), &starter.FirstRunOptions{RunOptions: starter.RunOptions{IdempotencyKey: pending.Key}})
+	require.NoError(t, err)
+	require.Equal(t, "turn-1", record.Info().TurnID)
+	require.EqualValues(t, 1, f.paid.Load())
+}
+
+// Rules: S11, S13.
+func TestARefusedStartCanBeCorrected(t *testing.T) {
+	f := setUp(t, with(agents.NewTool("whose", "", func(context.Context, none) (string, error) { return "", nil }, &agents.ToolOptions{Inputs: []string{"user"}})))
+	for _, opts := range []starter.SessionOptions{{ID: rand.Text()}, {IdempotencyKey: rand.Text()}} {
+		_, err := f.client.StartSession(f.ctx, f.agent.Name, &opts)
+		require.ErrorIs(t, err, agents.ErrInvalidArgument)
+		opts.Inputs = map[string]json.RawMessage{"user": []byte("7")}
+		f.complete(f.startWith(&opts), "hello")
+	}
+}
+
+// Rules: A13, L1.
+func TestAnAnswerSentPastItsDeadlineDuringAnOutageDoesNotCount(t *testing.T) {
+	f := setUp(t, asking, func(f *fixture) { f.agent.ApprovalTimeout = 5 * time.Second })
+	session := f.start()
+	turn, blocked := f.block(session, "call pay")
+	f.worker.Close()
+	time.Sleep(time.Until(blocked.Callbacks[0].Deadline))
+	f.signal(session, signals.AnswerSignal, `{"callback_id": "`+blocked.Callbacks[0].ID+`", "decision": "allow"}`)
+	f.startWorker()
+	require.Contains(t, f.end(turn).Info().Text, "expired")
+	require.Zero(t, f.paid.Load())
+}
+
+// Rules: D4, X2.
+func TestAMessageThatTheProviderRefusesDoesNotFailLaterTurns(t *testing.T) {
+	f := setUp(t, scripted(func(ctx context.Context, req *agents.ModelRequest) agentstest.Reply {
+		if slices.ContainsFunc(req.Messages, func(m agents.ModelMessage) bool { return len(agents.JoinText(m.Content)) > 10_000 }) {
+			return agentstest.Reply{Status: 400, ErrorCode: "context_length_exceeded"}
+		}
+		return rig.Puppet(ctx, req)
+	}))
+	session, huge := f.start(), strings.Repeat("x", 20_000)
+	require.Equal(t, agents.CodeCompletionContextTooLarge, rig.As[*agents.Failed](t, f.run(session, huge)).Error.Code)
+	require.Equal(t, "echo: shorter", f.complete(session, "shorter").Text)
+	require.Contains(t, f.lastRequest()[0], "The rest is left out")
+	require.Equal(t, []string{huge, "shorter"}, f.told(session))
+}
+
+// Rules: O10.
+func TestAToolMayHaveAnyTimeout(t *testing.T) {
+	f := setUp(t, with(agents.NewTool("patient", "", func(context.Context, none) (string, error) { return "done", nil }, &agents.ToolOptions{Timeout: math.MaxInt64})))
+	require.Equal(t, "saw: done", f.complete(f.start(), "call patient").Text)
+}

@@ -1,0 +1,56 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// untilItWorks is the policy of work on the archive, which nothing can replace.
+var untilItWorks = &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumInterval: 30 * time.Second}
+
+// An attempt starts an activity.
+type attempt func() workflow.Future
+
+// insist runs archive work until it succeeds, making the attempts in order and repeating the last.
+func insist[T any](l *loop, done func(T), attempts ...attempt) {
+	l.after(attempts[0](), func(future workflow.Future) {
+		if value, err := result[T](l.ctx, future); err == nil {
+			done(value)
+		} else {
+			insist(l, done, attempts[min(1, len(attempts)-1):]...)
+		}
+	})
+}
+
+// onAnyWorker is retried by the server, which adds nothing to the history however long an outage lasts.
+func onAnyWorker[In any](l *loop, summary, activity string, input In) attempt {
+	ctx := workflow.WithActivityOptions(l.ctx, workflow.ActivityOptions{
+		Summary: summary, StartToCloseTimeout: 10 * time.Minute, HeartbeatTimeout: l.tuning.HeartbeatTimeout, RetryPolicy: untilItWorks,
+	})
+	return func() workflow.Future { return workflow.ExecuteActivity(ctx, activity, input) }
+}
+
+// onThisWorker costs no round trip to the server, and keeps its input out of the history.
+func onThisWorker[In any](l *loop, summary, activity string, input In, retry *temporal.RetryPolicy) attempt {
+	ctx := workflow.WithLocalActivityOptions(l.ctx, workflow.LocalActivityOptions{
+		Summary: summary, StartToCloseTimeout: 30 * time.Second, ScheduleToCloseTimeout: noTimeout, RetryPolicy: retry,
+	})
+	return func() workflow.Future { return workflow.ExecuteLocalActivity(ctx, activity, input) }
+}
+
+// quickly tries short work here once, and then leaves it to the server.
+func quickly[In any](l *loop, summary, activity string, input In) []attempt {
+	return []attempt{
+		onThisWorker(l, summary, activity, input, &temporal.RetryPolicy{MaximumAttempts: 1}),
+		onAnyWorker(l, summary, activity, input),
+	}
+}
+
+func (l *loop) seal(pages activities.Pages, done func(journal.Position)) {
+	insist(l, done, onAnyWorker(l, "Seal the journal in the archive", activities.SealPages, pages))
+}
