@@ -3,8 +3,8 @@ package agents
 import "encoding/json"
 
 // An Entry is one element of a session's history: [*MessageEntry],
-// [*ContextMessage], [*ReasoningEntry], [*ToolCallEntry], [*ToolResultEntry]
-// or [*UnknownEntry].
+// [*ContextMessage], [*ReasoningEntry], [*ToolCallEntry], [*ToolResultEntry],
+// [*SnapshotEntry] or [*UnknownEntry].
 type Entry interface {
 	Info() EntryInfo
 	isEntry()
@@ -85,6 +85,12 @@ type ToolResultEntry struct {
 	ToolOutput
 	IsError bool    `json:"is_error"`
 	Outcome Outcome `json:"outcome"`
+}
+
+// A SnapshotEntry is an application's own data in an imported history. The model never sees it.
+type SnapshotEntry struct {
+	EntryInfo
+	Data json.RawMessage `json:"data"`
 }
 
 // An UnknownEntry is an entry that only a later release knows.

@@ -51,6 +51,8 @@ func UnmarshalEntry(data []byte) (Entry, error) {
 		entry = &ToolCallEntry{}
 	case "tool_result":
 		entry = &ToolResultEntry{}
+	case "snapshot":
+		entry = &SnapshotEntry{}
 	default:
 		unknown := &UnknownEntry{Type: kind, Raw: bytes.Clone(data)}
 		return unknown, json.Unmarshal(data, &unknown.EntryInfo)
@@ -146,6 +148,9 @@ func (e *ToolCallEntry) MarshalJSON() ([]byte, error) { return tagged("tool_call
 
 // MarshalJSON gives the type "tool_result".
 func (e *ToolResultEntry) MarshalJSON() ([]byte, error) { return tagged("tool_result", *e) }
+
+// MarshalJSON gives the type "snapshot".
+func (e *SnapshotEntry) MarshalJSON() ([]byte, error) { return tagged("snapshot", *e) }
 
 // MarshalJSON gives back what was read.
 func (e *UnknownEntry) MarshalJSON() ([]byte, error) { return e.Raw, nil }

@@ -30,15 +30,23 @@ const (
 
 // A Host holds what the activities of all of a worker's agents share.
 type Host struct {
-	archive     *archive.Archive
-	feed        *feed.Feed
-	converter   converter.DataConverter
+	Config
 	transcripts *cache.Cache[sealedTranscript]
 }
 
+// Config is what a Host works with.
+type Config struct {
+	Archive   *archive.Archive
+	Feed      *feed.Feed
+	Converter converter.DataConverter
+	Limits    agents.Limits
+	// Discreet keeps the errors of tools out of the log, as they may quote what is encrypted elsewhere.
+	Discreet bool
+}
+
 // NewHost returns a host.
-func NewHost(a *archive.Archive, f *feed.Feed, dc converter.DataConverter) *Host {
-	return &Host{archive: a, feed: f, converter: dc, transcripts: cache.New[sealedTranscript](64 * limits.MiB)}
+func NewHost(config Config) *Host {
+	return &Host{Config: config, transcripts: cache.New[sealedTranscript](64 * limits.MiB)}
 }
 
 // hosted is one agent's activities.
@@ -69,7 +77,7 @@ func (h *Host) Register(registry worker.ActivityRegistry, agent *agents.Agent) e
 
 // store refuses a session of another archive, so that a misconfigured worker damages nothing.
 func (h *Host) store(scope journal.Scope) (*archive.Store, error) {
-	return h.archive.Session(scope.ID), h.archive.Expect(scope.Archive)
+	return h.Archive.Session(scope.ID), h.Archive.Expect(scope.Archive)
 }
 
 // Pages is the input of [SealPages].
@@ -86,4 +94,12 @@ func (h *Host) sealPages(ctx context.Context, pages Pages) (journal.Position, er
 		return journal.Position{}, err
 	}
 	return store.Seal(ctx, pages.Items)
+}
+
+// loggable returns what the log may say of an error from user code.
+func (h *Host) loggable(err error) string {
+	if h.Discreet {
+		return fmt.Sprintf("a %T, whose text is left out because encryption is on", err)
+	}
+	return err.Error()
 }

@@ -26,19 +26,26 @@ func (h *Host) admitMessage(ctx context.Context, in session.Admission) (out sess
 			return out, err
 		}
 	}
-	switch {
-	case len(in.Message.JSON) > limits.InlineBytes:
-		out.Stored, err = store.PutBody(ctx, in.Message.JSON)
-	case in.Message.Hash != "":
-		var data []byte
-		if data, err = store.Loader(ctx)(in.Message.Hash); errors.Is(err, archive.ErrMissing) || (err == nil && !isMessage(data)) {
-			return session.Admitted{Refusal: "the archive has no message with that hash"}, nil
+	data := []byte(in.Message.JSON)
+	if in.Message.Hash != "" {
+		if data, err = store.Loader(ctx)(in.Message.Hash); err != nil && !errors.Is(err, archive.ErrMissing) {
+			return out, err
 		}
 	}
-	return out, err
+	if out.Refusal = h.refuseMessage(data); out.Refusal == "" && len(in.Message.JSON) > limits.InlineBytes {
+		out.Stored, err = store.PutBody(ctx, data)
+		return out, err
+	}
+	return out, nil
 }
 
-func isMessage(data []byte) bool {
+func (h *Host) refuseMessage(data []byte) string {
 	var m agents.Message
-	return json.Unmarshal(data, &m) == nil && (&signals.Message{Content: m.Content, Context: m.Context}).Normalize() == nil
+	if json.Unmarshal(data, &m) != nil || (&signals.Message{Content: m.Content, Context: m.Context}).Normalize() != nil {
+		return "the archive has no message with that hash"
+	}
+	if err := limits.CheckMessage(m, h.Limits); err != nil {
+		return limits.Reason(err)
+	}
+	return ""
 }

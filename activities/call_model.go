@@ -99,7 +99,7 @@ func (s *step) complete(ctx context.Context, request *agents.ModelRequest) (*age
 		}
 	}()
 
-	speaker := s.feed.Speak(s.Scope.ID, journal.ReplyID(s.Turn, s.Step), s.Attempt)
+	speaker := s.Feed.Speak(s.Scope.ID, journal.ReplyID(s.Turn, s.Step), s.Attempt)
 	announce := sync.OnceFunc(func() { go s.announce(ctx) })
 	reply, err := guard(ctx, func() (*agents.ModelReply, error) {
 		return s.agent.Model.Complete(ctx, request, func(text string) {
@@ -115,8 +115,8 @@ func (s *step) complete(ctx context.Context, request *agents.ModelRequest) (*age
 	case err != nil:
 	case reply == nil:
 		err = errors.New("the model returned neither a reply nor an error")
-	case len(reply.ToolCalls) > limits.CallsPerReply:
-		err = fmt.Errorf("the reply has %d tool calls; the limit is %d", len(reply.ToolCalls), limits.CallsPerReply)
+	case len(reply.ToolCalls) > s.Limits.CallsPerReply:
+		err = fmt.Errorf("the reply has %d tool calls; the limit is %d", len(reply.ToolCalls), s.Limits.CallsPerReply)
 	default:
 		return reply, turn.ModelResult{}
 	}
@@ -131,7 +131,7 @@ func (s *step) complete(ctx context.Context, request *agents.ModelRequest) (*age
 		result.Failure = &agents.Failure{Code: agents.CodeCompletionFailedPermanently, Message: err.Error()}
 	}
 	if f := result.Failure; f != nil {
-		f.Message, f.Details.Reason = limits.Clip(f.Message, limits.ErrorBytes), limits.Clip(f.Details.Reason, limits.KiB)
+		f.Message, f.Details.Reason = limits.Clip(f.Message, s.Limits.ErrorBytes), limits.Clip(f.Details.Reason, limits.KiB)
 	}
 	return &agents.ModelReply{Text: said}, result
 }

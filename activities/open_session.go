@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -30,8 +31,10 @@ func (a *hosted) openSession(ctx context.Context, in Opening) (Opened, error) {
 	if err := a.checkStart(in); err != nil {
 		return Opened{Refusal: err.Error()}, nil //nolint:nilerr // an error would be retried
 	}
-	store := a.archive.Session(in.Session.ID)
+	store := a.Archive.Session(in.Session.ID)
 	switch earlier, err := store.Start(ctx); {
+	case errors.Is(err, archive.ErrErased):
+		return Opened{Refusal: "a session with this id has been erased"}, nil
 	case err != nil:
 		return Opened{}, err
 	case earlier != nil && earlier.FirstRunID != in.Session.FirstRunID:
@@ -40,8 +43,17 @@ func (a *hosted) openSession(ctx context.Context, in Opening) (Opened, error) {
 		return Opened{Session: *earlier}, nil
 	}
 
+	if in.Start.Imported != "" {
+		if err := store.CheckImported(ctx, in.Start.Imported); errors.Is(err, archive.ErrUnsound) {
+			return Opened{Refusal: err.Error()}, nil
+		} else if err != nil {
+			return Opened{}, err
+		}
+	}
+
 	session := in.Session
-	session.Archive, session.Title, session.Fingerprint = a.archive.ID(), in.Start.Title, in.Start.Fingerprint
+	session.Imported = in.Start.Imported
+	session.Archive, session.Title, session.Fingerprint = a.Archive.ID(), in.Start.Title, in.Start.Fingerprint
 	session.IdleLimit, session.LifetimeLimit = a.agent.IdleLimit, a.agent.LifetimeLimit
 	// Every activity's input repeats the settings, so only short ones stay inline.
 	var err error
@@ -56,7 +68,7 @@ func (a *hosted) checkStart(in Opening) error {
 		return fmt.Errorf("the workflow id must be %q: %w", signals.SessionWorkflowID("<session id>"), err)
 	}
 	if in.Start.Archive != "" {
-		if err := a.archive.Expect(in.Start.Archive); err != nil {
+		if err := a.Archive.Expect(in.Start.Archive); err != nil {
 			return err
 		}
 	}

@@ -25,23 +25,17 @@ func (h *Host) recoverTurn(ctx context.Context, lost Lost) (journal.State, error
 	if err != nil {
 		return state, err
 	}
-	source := history.NewSource(activity.GetClient(ctx), activity.GetInfo(ctx).Namespace, h.converter)
+	source := history.NewSource(activity.GetClient(ctx), activity.GetInfo(ctx).Namespace, h.Converter)
 	at := history.Place{WorkflowID: lost.Segment.WorkflowID(), RunID: lost.RunID}
-	for first := true; first || len(at.Token) > 0; first = false {
-		events, token, err := source.Read(ctx, at, false)
-		if history.IsNotFound(err) {
-			break
-		} else if err != nil {
+	for event, err := range source.Events(ctx, at) {
+		if err != nil && !history.IsNotFound(err) {
 			return state, err
 		}
-		for _, event := range events {
-			if batch, err := source.Batch(at.WorkflowID, event); err != nil {
-				return state, err
-			} else if batch != nil {
-				state.Replay(batch)
-			}
+		if batch, err := source.Batch(at.WorkflowID, event); err != nil {
+			return state, err
+		} else if batch != nil {
+			state.Replay(batch)
 		}
-		at.Token = token
 	}
 	sealed, err := store.Seal(ctx, state.Tail.Whole())
 	state.Tail.Merge(sealed, nil)

@@ -44,7 +44,7 @@ type ending struct {
 }
 
 func endWith(outcome agents.Outcome, text string) ending {
-	return ending{output: journal.TextOutput(limits.Clip(text, limits.ErrorBytes)), outcome: outcome, isError: true}
+	return ending{output: journal.TextOutput(text), outcome: outcome, isError: true}
 }
 
 // runTool returns an error only to have the call tried again.
@@ -113,7 +113,7 @@ func (r *toolRun) run(ctx context.Context) ending {
 	case ok:
 		return endWith(agents.OutcomeRan, told.Message)
 	}
-	activity.GetLogger(ctx).Warn("A tool failed.", "tool", r.Call.Tool, "session", r.Scope.ID, "call", r.Call.ID, "error", err)
+	activity.GetLogger(ctx).Warn("A tool failed.", "tool", r.Call.Tool, "session", r.Scope.ID, "call", r.Call.ID, "error", r.loggable(err))
 	end := r.fail(agents.CodeToolRaised, err)
 	end.again = true
 	return end
@@ -146,14 +146,8 @@ func (r *toolRun) fail(code agents.Code, err error) ending {
 }
 
 func (r *toolRun) check(tool *tool, output agents.ToolOutput) ending {
-	if size := outputBytes(output); size > limits.ToolResultBytes {
-		return endWith(agents.OutcomeRan, fmt.Sprintf("%s ran, but its result of %d bytes was dropped: the limit is %d MiB.",
-			r.Call.Tool, size, limits.ToolResultBytes/limits.MiB))
-	}
-	for _, text := range []json.RawMessage{output.StructuredContent, output.Meta} {
-		if len(text) > 0 && (limits.TooDeep(text) || !json.Valid(text)) {
-			return endWith(agents.OutcomeRan, fmt.Sprintf("%s ran, but its result was dropped: it is not JSON of at most %d levels.", r.Call.Tool, limits.JSONDepth))
-		}
+	if err := limits.CheckOutput(output, r.Limits); err != nil {
+		return endWith(agents.OutcomeRan, fmt.Sprintf("%s ran, but its result was dropped: %v.", r.Call.Tool, err))
 	}
 	if tool.output != nil {
 		if err := validate(tool.output, output.StructuredContent); err != nil {
@@ -167,18 +161,24 @@ func (r *toolRun) check(tool *tool, output agents.ToolOutput) ending {
 func (r *toolRun) keep(ctx context.Context, end ending) *journal.Result {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
+	if end.isError {
+		end.output = journal.TextOutput(limits.Clip(agents.JoinText(end.output.Content), r.Limits.ErrorBytes))
+	}
 	result := &journal.Result{Call: r.Call.ID, Outcome: end.outcome, IsError: end.isError, Failure: end.failure}
 	_, err := backoff.Retry(ctx, func() (_ struct{}, err error) {
 		if result.Output = journal.Inline(end.output); len(result.Output.JSON) <= max(r.Inline, limits.KiB/2) {
 			return struct{}{}, nil
 		}
-		if err := r.archive.Expect(r.Scope.Archive); err != nil {
+		if err := r.Archive.Expect(r.Scope.Archive); err != nil {
 			return struct{}{}, backoff.Permanent(err)
 		}
 		hash, err := r.store.PutBody(ctx, result.Output.JSON)
 		result.Output = journal.Body[agents.ToolOutput]{Hash: hash}
-		if shown, cut := cutForModel(end.output); cut && err == nil {
+		if shown, cut := journal.CutForModel(end.output, r.Limits.ShownResultBytes); cut && err == nil {
 			result.Shown, err = archive.Keep(ctx, r.store, shown, 0)
+		}
+		if errors.Is(err, archive.ErrErased) {
+			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
 	})

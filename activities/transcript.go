@@ -16,13 +16,16 @@ type sealedTranscript struct {
 }
 
 func (s *step) transcript(ctx context.Context) ([]agents.ModelMessage, error) {
-	from := journal.ChapterStart(1)
+	from, importedTurns := journal.ChapterStart(1), 0
 	if turns := s.agent.ContextTurns; turns > 0 {
-		from.Turn = max(1, s.Turn-turns+1)
+		from.Turn, importedTurns = max(1, s.Turn-turns+1), turns-s.Turn
+	}
+	if s.Scope.Imported != "" && (s.agent.ContextTurns == 0 || importedTurns > 0) {
+		from.Turn = journal.ImportedChapter
 	}
 	sealed, ok := s.transcripts.Get(s.Scope.ID)
-	if !ok || sealed.from != from || s.Tail.Start.Before(sealed.before) {
-		sealed = sealedTranscript{Transcript: &journal.Transcript{}, from: from, before: from}
+	if !ok || sealed.from != from || sealed.ImportedTurns != max(0, importedTurns) || s.Tail.Start.Before(sealed.before) {
+		sealed = sealedTranscript{Transcript: &journal.Transcript{ImportedTurns: max(0, importedTurns), ShownBytes: s.Limits.ShownResultBytes}, from: from, before: from}
 	}
 
 	load := s.store.Loader(ctx)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 
@@ -15,6 +16,8 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/encryption"
+	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/target"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/worker"
@@ -32,6 +35,10 @@ type Options struct {
 	DataDir string
 	// Logger takes the Temporal SDK's warnings and errors. Nil means slog's default.
 	Logger *slog.Logger
+	// Keys turn encryption on. Nil takes them from PERDURE_KEYS, if that is set.
+	Keys *encryption.Keys
+	// Limits takes those that it leaves at zero from PERDURE_LIMITS.
+	Limits agents.Limits
 	Client starter.Timeouts
 	Worker worker.Tuning
 }
@@ -59,8 +66,16 @@ func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) 
 	if err != nil {
 		return err
 	}
+	keys, err := target.Keys(o.Keys)
+	if err != nil {
+		return err
+	}
+	bounds, err := limits.Parse(os.Getenv(limits.Variable), o.Limits)
+	if err != nil {
+		return err
+	}
 	to.Temporal.Logger = log.NewStructuredLogger(slog.New(warnings{cmp.Or(o.Logger, slog.Default()).Handler()}))
-	if r.temporal, err = client.DialContext(ctx, to.Temporal); err != nil {
+	if r.temporal, err = client.DialContext(ctx, keys.ClientOptions(to.Temporal)); err != nil {
 		return fmt.Errorf("%w (%w)", to.Unreachable, err)
 	}
 	r.closers = append(r.closers, r.temporal.Close)
@@ -81,14 +96,13 @@ func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) 
 		r.closers = append(r.closers, feed.Close)
 	}
 
-	converter := to.Temporal.DataConverter
 	r.client, err = starter.New(ctx, r.temporal, &starter.Options{
-		Archive: bucket, NATS: feed, Namespace: to.Temporal.Namespace, DataConverter: converter, Timeouts: o.Client,
+		Archive: bucket, NATS: feed, Namespace: to.Temporal.Namespace, Keys: keys, Limits: bounds, Timeouts: o.Client,
 	})
 	if err != nil || len(hosted) == 0 {
 		return err
 	}
-	w, err := worker.New(ctx, r.temporal, &worker.Options{Archive: bucket, NATS: feed, DataConverter: converter, Tuning: o.Worker}, hosted...)
+	w, err := worker.New(ctx, r.temporal, &worker.Options{Archive: bucket, NATS: feed, Keys: keys, Limits: bounds, Tuning: o.Worker}, hosted...)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func (r *Runtime) announce(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = bucket.Close() }()
-	if _, err := archive.Open(ctx, bucket); err != nil {
+	if _, err := archive.Identify(ctx, bucket); err != nil {
 		return err
 	}
 

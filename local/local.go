@@ -16,6 +16,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/connect"
+	"github.com/perdure-run/agents/encryption"
 	"github.com/perdure-run/agents/internal/datadir"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/worker"
@@ -31,6 +32,9 @@ type Options struct {
 	// Logger takes the Temporal SDK's warnings and errors. Nil means slog's
 	// default. The server's go to temporal.log in the data folder.
 	Logger *slog.Logger
+	// Keys and Limits are those of [connect.Options].
+	Keys   *encryption.Keys
+	Limits agents.Limits
 	Client starter.Timeouts
 	Worker worker.Tuning
 }
@@ -79,7 +83,9 @@ func (r *Runtime) start(ctx context.Context, o *Options, hosted []*agents.Agent)
 	if err := r.announce(ctx); err != nil {
 		return err
 	}
-	r.Runtime, err = connect.Open(ctx, &connect.Options{DataDir: string(r.dir), Logger: o.Logger, Client: o.Client, Worker: o.Worker}, hosted...)
+	r.Runtime, err = connect.Open(ctx, &connect.Options{
+		DataDir: string(r.dir), Logger: o.Logger, Keys: o.Keys, Limits: o.Limits, Client: o.Client, Worker: o.Worker,
+	}, hosted...)
 	if err == nil {
 		r.closers = append(r.closers, r.Runtime.Close)
 	}

@@ -78,6 +78,12 @@ func TurnWorkflowID(sessionID string, turn, segment int) string {
 	return fmt.Sprintf("turn/%s/%d.%d", sessionID, turn, segment)
 }
 
+// BelongsTo reports whether a workflow id is that of a session, or of one of its turns.
+func BelongsTo(workflowID, sessionID string) bool {
+	segment, ok := strings.CutPrefix(workflowID, "turn/"+sessionID+"/")
+	return workflowID == SessionWorkflowID(sessionID) || (ok && !strings.Contains(segment, "/"))
+}
+
 // TurnID returns the id of a session's nth turn, counted from 1, and "" for 0.
 func TurnID(n int) string {
 	if n == 0 {

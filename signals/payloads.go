@@ -11,6 +11,8 @@ import (
 type Start struct {
 	Title string `json:"title,omitempty"`
 	Settings
+	// Imported is the hash of a history that the caller put in the archive.
+	Imported string `json:"imported,omitempty"`
 	// Fingerprint identifies the request, to tell a repeat from a conflict.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Archive is the id of the caller's archive. A worker on another refuses the start.

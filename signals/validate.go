@@ -83,16 +83,6 @@ func (m *Message) Normalize() (err error) {
 	if m.Text != "" {
 		m.Content, m.Text = append([]agents.Block{agents.TextBlock(m.Text)}, m.Content...), ""
 	}
-	size := 0
-	for _, b := range m.Content {
-		size += limits.BlockBytes(b)
-	}
-	for _, c := range m.Context {
-		size += len(c.Text) + len(c.Source)
-	}
-	if size > limits.MessageBytes {
-		return invalid("the message has %d bytes; the limit is %d MiB", size, limits.MessageBytes/limits.MiB)
-	}
 	if len(m.Context) > limits.ContextsPerInput {
 		return invalid("the message has %d pieces of context; the limit is %d", len(m.Context), limits.ContextsPerInput)
 	}

@@ -17,10 +17,14 @@ import (
 	"go.temporal.io/sdk/converter"
 	"gocloud.dev/blob"
 
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/encryption"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/feed"
 	"github.com/perdure-run/agents/internal/follow"
 	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/limits"
 )
 
 // Options configure a client. Only Archive is required.
@@ -30,8 +34,12 @@ type Options struct {
 	// NATS brings live text from workers in other processes. With nil, readers get every event but those deltas.
 	NATS *nats.Conn
 	// Namespace and DataConverter must be the Temporal client's, which does not expose them.
+	// The converter is the one from before Keys were added to it.
 	Namespace     string
 	DataConverter converter.DataConverter
+	// Keys turn encryption on. The Temporal client must be made with their ClientOptions.
+	Keys   *encryption.Keys
+	Limits agents.Limits
 	Timeouts
 }
 
@@ -51,22 +59,29 @@ type Client struct {
 	source       *history.Source
 	archive      *archive.Archive
 	hub          *follow.Hub
+	limits       agents.Limits
 	pendingAfter time.Duration
 }
 
 // New returns a client that works through a Temporal client.
 func New(ctx context.Context, c client.Client, opts *Options) (*Client, error) {
 	o := cmp.Or(opts, &Options{})
-	store, err := archive.Open(ctx, o.Archive)
+	bounds, err := limits.Resolve(o.Limits)
 	if err != nil {
 		return nil, err
 	}
-	source := history.NewSource(c, o.Namespace, o.DataConverter)
+	keys := (*crypt.Ring)(o.Keys)
+	store, err := archive.Open(ctx, o.Archive, keys)
+	if err != nil {
+		return nil, err
+	}
+	source := history.NewSource(c, o.Namespace, keys.Converter(o.DataConverter))
 	return &Client{
 		temporal:     c,
 		source:       source,
 		archive:      store,
-		hub:          follow.NewHub(source, store, feed.New(o.NATS, store.ID()), cmp.Or(o.Reconnect, time.Minute)),
+		hub:          follow.NewHub(source, store, feed.New(o.NATS, store.ID(), keys), cmp.Or(o.Reconnect, time.Minute)),
+		limits:       bounds,
 		pendingAfter: cmp.Or(o.Pending, 10*time.Second),
 	}, nil
 }

@@ -31,7 +31,7 @@ func (s *Session) Events(ctx context.Context, opts *EventsOptions) iter.Seq2[age
 			return
 		}
 		defer f.Release()
-		s.stream(ctx, f.Read(max(1, after.Turn), after), o, func(item *journal.Item) bool { return item.Close != nil }, yield)
+		s.stream(ctx, f.Read(after.Turn, after), o, func(item *journal.Item) bool { return item.Close != nil }, yield)
 	}
 }
 

@@ -62,7 +62,7 @@ func (t *Turn) Steer(ctx context.Context, message agents.Message, opts *SendOpti
 }
 
 func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, opts *SendOptions) (*Turn, error) {
-	payload, err := newMessage(mode, turnID, message, cmp.Or(opts, &SendOptions{}).IdempotencyKey)
+	payload, err := s.client.newMessage(mode, turnID, message, cmp.Or(opts, &SendOptions{}).IdempotencyKey)
 	if err != nil {
 		return nil, err
 	}
@@ -97,10 +97,13 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	return &Turn{session: s, id: signals.TurnID(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
 }
 
-func newMessage(mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
+func (c *Client) newMessage(mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
 	payload := signals.Message{
 		Content: message.Content, Context: message.Context, Mode: mode, TurnID: turnID,
 		Key: cmp.Or(key, rand.Text()), RequestID: rand.Text(),
+	}
+	if err := limits.CheckMessage(message, c.limits); err != nil {
+		return payload, err
 	}
 	err := payload.Normalize()
 	return payload, err

@@ -15,7 +15,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/importer"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/names"
 	"github.com/perdure-run/agents/signals"
@@ -37,6 +39,10 @@ type SessionOptions struct {
 	PermissionMode agents.PermissionMode
 	// Inputs reach the tools that declare them, and never the model.
 	Inputs map[string]json.RawMessage
+	// History is an earlier conversation for the first turn to continue. Its
+	// entries get new ids, belong to no turn and run no tool. A call without a
+	// result is given one whose outcome is unknown.
+	History []agents.Entry
 }
 
 // StartSession starts a session with an agent, and returns once a worker has accepted it.
@@ -56,7 +62,7 @@ func (c *Client) Run(ctx context.Context, agent string, message agents.Message, 
 	o := *cmp.Or(opts, &FirstRunOptions{})
 	o.IdempotencyKey = cmp.Or(o.IdempotencyKey, o.Session.IdempotencyKey, rand.Text())
 	o.Session.IdempotencyKey = o.IdempotencyKey
-	payload, err := newMessage(signals.ModeStart, "", message, o.IdempotencyKey)
+	payload, err := c.newMessage(signals.ModeStart, "", message, o.IdempotencyKey)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +95,7 @@ type starting struct {
 	agent, key string
 	keyGiven   bool
 	input      signals.Start
+	history    []json.RawMessage
 }
 
 func (c *Client) start(ctx context.Context, agent string, o SessionOptions, first *agents.Message) (*Session, error) {
@@ -98,12 +105,19 @@ func (c *Client) start(ctx context.Context, agent string, o SessionOptions, firs
 	}
 	if o.ID != "" || s.keyGiven {
 		// Temporal alone would start an id again once retention has deleted it.
-		if err := s.confirm(ctx); !errors.Is(err, agents.ErrSessionNotFound) {
+		if err := s.confirm(ctx); errors.Is(err, archive.ErrErased) {
+			return nil, fmt.Errorf("%w: %q: %w, and its id is never used again", agents.ErrSessionExists, s.id, archive.ErrErased)
+		} else if !errors.Is(err, agents.ErrSessionNotFound) {
 			return s.result(err)
 		}
 	}
 	if err := c.checkHosted(ctx, s.agent); err != nil {
 		return nil, err
+	}
+	if len(s.history) > 0 {
+		if s.input.Imported, err = c.archive.Session(s.id).PutImported(ctx, s.history); err != nil {
+			return nil, fmt.Errorf("storing the history in the archive: %w", err)
+		}
 	}
 	if err := s.execute(ctx); err != nil {
 		return nil, err
@@ -146,11 +160,15 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 	if err := errors.Join(signals.ValidateSessionID(s.id), s.input.Validate()); err != nil {
 		return nil, err
 	}
+	if s.history, err = importer.Prepare(o.History, c.limits); err != nil {
+		return nil, err
+	}
 	s.input.Fingerprint = journal.Inline(struct {
 		Agent, Key string
 		Start      signals.Start
 		First      *agents.Message
-	}{agent, key, s.input, first}).Digest()
+		History    []json.RawMessage `json:",omitempty"`
+	}{agent, key, s.input, first, s.history}).Digest()
 	s.input.Archive = c.archive.ID()
 	return s, nil
 }

@@ -17,8 +17,11 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/encryption"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/workflows"
 )
@@ -29,8 +32,11 @@ type Options struct {
 	Archive *blob.Bucket
 	// NATS carries live text to clients in other processes. With nil they get every event but the deltas.
 	NATS *nats.Conn
-	// DataConverter must be the Temporal client's, if that has one of its own.
+	// DataConverter must be the Temporal client's, if that has one of its own, before Keys were added to it.
 	DataConverter converter.DataConverter
+	// Keys turn encryption on. The Temporal client must be made with their ClientOptions.
+	Keys   *encryption.Keys
+	Limits agents.Limits
 	Tuning
 }
 
@@ -60,12 +66,21 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 	if o.RollOverEvents < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
 		return nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
 	}
-	store, err := archive.Open(ctx, o.Archive)
+	bounds, err := limits.Resolve(o.Limits)
 	if err != nil {
 		return nil, err
 	}
-	host := activities.NewHost(store, feed.New(o.NATS, store.ID()), o.DataConverter)
-	tuning := workflows.Tuning{RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second)}
+	keys := (*crypt.Ring)(o.Keys)
+	store, err := archive.Open(ctx, o.Archive, keys)
+	if err != nil {
+		return nil, err
+	}
+	host := activities.NewHost(activities.Config{
+		Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: keys.Converter(o.DataConverter), Limits: bounds, Discreet: keys != nil,
+	})
+	tuning := workflows.Tuning{
+		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
+	}
 	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, 30*time.Second)
 
 	w := &Worker{}

@@ -6,6 +6,8 @@ import (
 
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/perdure-run/agents/internal/crypt"
 )
 
 // A payload that this worker cannot decode, as when it lacks a key, is no fault
@@ -33,7 +35,21 @@ func receive(channel workflow.ReceiveChannel) []byte {
 	if left := channel.Len() - 1; !channel.ReceiveAsync(&raw) || channel.Len() != left {
 		mustDecode(fmt.Errorf("the data converter refused a signal %q", channel.Name()))
 	}
+	return plain(raw)
+}
+
+// plain returns the JSON of a payload, which is empty if there is none.
+func plain(raw converter.RawValue) []byte {
+	mustDecode(crypt.Locked(raw.Payload()))
 	return raw.Payload().GetData()
+}
+
+// argument decodes a workflow's argument. Left to the SDK, one that this worker cannot decrypt would fail the workflow.
+func argument[T any](raw converter.RawValue) (value T, err error) {
+	if data := plain(raw); len(data) > 0 {
+		err = json.Unmarshal(data, &value)
+	}
+	return value, err
 }
 
 // drain takes the runtime's own signals. One that is malformed is not the runtime's.

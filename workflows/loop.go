@@ -32,6 +32,7 @@ type task struct {
 }
 
 func newLoop(root workflow.Context, tuning Tuning) *loop {
+	mustKnow(tuning.Version)
 	ctx, _ := workflow.NewDisconnectedContext(root)
 	return &loop{ctx: ctx, root: root, tuning: tuning}
 }
@@ -104,6 +105,7 @@ func (l *loop) setAlarm(wake time.Time) {
 func (l *loop) record(batch journal.Batch) {
 	if !batch.IsEmpty() {
 		summary := fmt.Sprintf("Journal: %d items, %d receipts", len(batch.Items), len(batch.Receipts))
-		workflow.SideEffectWithOptions(l.ctx, workflow.SideEffectOptions{Summary: summary}, func(workflow.Context) any { return batch })
+		marker := workflow.SideEffectWithOptions(l.ctx, workflow.SideEffectOptions{Summary: summary}, func(workflow.Context) any { return batch })
+		mustAgree(l.ctx, marker, batch)
 	}
 }

@@ -1,8 +1,10 @@
 package workflows
 
 import (
+	"cmp"
 	"time"
 
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -22,13 +24,20 @@ type sessionDriver struct {
 }
 
 // runSession is started with a Start alone, and continues as new with its state alone.
-func (t Tuning) runSession(ctx workflow.Context, start signals.Start, carried *session.State) error {
+func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.RawValue) error {
+	start, startErr := argument[signals.Start](rawStart)
+	carried, stateErr := argument[*session.State](rawState)
+	if err := cmp.Or(startErr, stateErr); err != nil {
+		return refuseStart("its input is not the JSON object expected: " + err.Error())
+	}
+	t.Version = version
 	recorded := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "Worker settings"}, func(workflow.Context) any { return t })
 	var tuning Tuning
 	mustDecode(recorded.Get(&tuning))
 	d := &sessionDriver{loop: newLoop(ctx, tuning)}
 	if carried != nil {
-		d.machine = session.Resume(*carried)
+		mustKnow(carried.Version)
+		d.machine = session.Resume(*carried, tuning.WaitingMessages)
 	} else if err := d.open(start); err != nil {
 		return err
 	}
@@ -54,6 +63,7 @@ func (t Tuning) runSession(ctx workflow.Context, start signals.Start, carried *s
 		}
 		switch {
 		case ready.RollOver != nil:
+			ready.RollOver.Version = tuning.Version
 			return workflow.NewContinueAsNewError(ctx, signals.SessionWorkflow, signals.Start{}, ready.RollOver)
 		case ready.Done != nil && d.cancelled:
 			return temporal.NewCanceledError()
@@ -78,10 +88,14 @@ func (d *sessionDriver) open(start signals.Start) error {
 	insist(d.loop, func(o activities.Opened) { opened = &o }, quickly(d.loop, "Open the session", activities.OpenSession, opening)...)
 	d.until(func() bool { return opened != nil })
 	if opened.Refusal != "" {
-		return temporal.NewNonRetryableApplicationError(opened.Refusal, signals.RefusedStart, nil, opened.Refusal)
+		return refuseStart(opened.Refusal)
 	}
-	d.machine = session.Begin(opened.Session)
+	d.machine = session.Begin(opened.Session, d.tuning.WaitingMessages)
 	return nil
+}
+
+func refuseStart(reason string) error {
+	return temporal.NewNonRetryableApplicationError(reason, signals.RefusedStart, nil, reason)
 }
 
 func (d *sessionDriver) carryOut(ready session.Ready) error {

@@ -1,10 +1,12 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -22,7 +24,12 @@ type turnDriver struct {
 	scope   journal.Scope
 }
 
-func runTurn(ctx workflow.Context, segment turn.Segment, tuning Tuning) (*turn.Checkpoint, error) {
+func runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
+	segment, segmentErr := argument[turn.Segment](rawSegment)
+	tuning, tuningErr := argument[Tuning](rawTuning)
+	if err := cmp.Or(segmentErr, tuningErr); err != nil || !segment.View.Active() {
+		return nil, errors.Join(errors.New("a turn is started only by its session"), err)
+	}
 	d := &turnDriver{loop: newLoop(ctx, tuning), machine: turn.New(segment), scope: segment.Scope}
 	query := func() (signals.Record, error) { return d.machine.View().Query(d.scope.ID) }
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {

@@ -14,10 +14,14 @@ import (
 // Tuning is what a worker's options change about the workflows. Each run of a
 // session records it, so a worker with other options still replays that run.
 type Tuning struct {
+	// Version is the version of the workflows that the run keeps to. The workflow sets it.
+	Version int `json:"version"`
 	// RollOverEvents is the history length at which a workflow makes way for another.
 	RollOverEvents int `json:"roll_over_events"`
 	// HeartbeatTimeout is how long a model or tool call may be silent before it counts as lost.
 	HeartbeatTimeout time.Duration `json:"heartbeat_timeout"`
+	// WaitingMessages bounds the messages that wait in a turn.
+	WaitingMessages int `json:"waiting_messages"`
 }
 
 // Register adds both workflows to a worker, or to a replayer.

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -17,6 +18,7 @@ import (
 	"gocloud.dev/gcerrors"
 
 	"github.com/perdure-run/agents/internal/cache"
+	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 )
@@ -33,6 +35,8 @@ var ErrMissing = errors.New("not in the archive")
 type Archive struct {
 	bucket *blob.Bucket
 	id     string
+	keys   *crypt.Ring
+	secret []byte
 	bodies *cache.Cache[[]byte]
 	pages  *cache.Cache[[]journal.Item]
 }
@@ -43,12 +47,25 @@ func OpenFolder(dir string) (*blob.Bucket, error) {
 	return fileblob.OpenBucket(dir, &fileblob.Options{CreateDir: true, DirFileMode: 0o700, NoTempDir: true, Metadata: fileblob.MetadataDontWrite})
 }
 
-// Open reads the bucket's identity, and gives it one if it is new.
-func Open(ctx context.Context, bucket *blob.Bucket) (*Archive, error) {
+// Open returns the archive in a bucket. The keys may be nil.
+func Open(ctx context.Context, bucket *blob.Bucket, keys *crypt.Ring) (*Archive, error) {
 	if bucket == nil {
 		return nil, errors.New("no archive: set the Archive option to the bucket that all workers and clients share")
 	}
-	a := &Archive{bucket: bucket, bodies: cache.New[[]byte](cacheBytes), pages: cache.New[[]journal.Item](cacheBytes)}
+	id, err := Identify(ctx, bucket)
+	if err != nil {
+		return nil, err
+	}
+	a := &Archive{bucket: bucket, id: id, keys: keys, bodies: cache.New[[]byte](cacheBytes), pages: cache.New[[]journal.Item](cacheBytes)}
+	if err := a.unlock(ctx); err != nil {
+		return nil, fmt.Errorf("opening the archive: %w", err)
+	}
+	return a, nil
+}
+
+// Identify returns a bucket's identity, giving it one if it is new. That needs no key.
+func Identify(ctx context.Context, bucket *blob.Bucket) (string, error) {
+	a := &Archive{bucket: bucket}
 	id, err := a.read(ctx, idName)
 	if errors.Is(err, ErrMissing) {
 		if err = a.write(ctx, idName, []byte(rand.Text())); err == nil {
@@ -56,10 +73,9 @@ func Open(ctx context.Context, bucket *blob.Bucket) (*Archive, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening the archive: %w", err)
+		return "", fmt.Errorf("opening the archive: %w", err)
 	}
-	a.id = string(id)
-	return a, nil
+	return string(id), nil
 }
 
 // ID returns the archive's identity.
@@ -77,8 +93,27 @@ func (a *Archive) read(ctx context.Context, name string) ([]byte, error) {
 	data, err := a.bucket.ReadAll(ctx, name)
 	if gcerrors.Code(err) == gcerrors.NotFound {
 		return nil, fmt.Errorf("%s: %w", name, ErrMissing)
+	} else if err != nil {
+		return nil, err
 	}
-	return data, err
+	if data, err = a.keys.Open(name, data); errors.Is(err, crypt.ErrDamaged) {
+		return nil, damaged(name, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("archive object %s: %w", name, err)
+	}
+	return data, nil
+}
+
+func (a *Archive) list(ctx context.Context, prefix string) (names []string, err error) {
+	for objects := a.bucket.List(&blob.ListOptions{Prefix: prefix}); ; {
+		object, err := objects.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return names, nil
+		} else if err != nil {
+			return nil, err
+		}
+		names = append(names, object.Key)
+	}
 }
 
 // write returns once the object would survive a power cut, since a history is about to point to it.
@@ -97,7 +132,7 @@ func (a *Archive) write(ctx context.Context, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = w.Write(data); err == nil && file != nil {
+	if _, err = w.Write(a.keys.Seal(name, data)); err == nil && file != nil {
 		err = file.Sync()
 	}
 	if err != nil {

@@ -14,7 +14,7 @@ func openFolder(t *testing.T, dir string) *Archive {
 	bucket, err := OpenFolder(dir)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = bucket.Close() })
-	a, err := Open(t.Context(), bucket)
+	a, err := Open(t.Context(), bucket, nil)
 	require.NoError(t, err)
 	return a
 }

@@ -21,9 +21,9 @@ func (s *Store) Seal(ctx context.Context, items []journal.Item) (next journal.Po
 	for i := range items {
 		switch item := &items[i]; {
 		case item.Input != nil && item.Input.Key != "":
-			err = put(ctx, s, keyName(item.Input.Key), item.KeyUse())
+			err = put(ctx, s, keyKind+s.archive.digest(hashOf(item.Input.Key)), item.KeyUse())
 		case item.Resolve != nil && item.Resolve.Grant != "":
-			err = put(ctx, s, grantName(item.Resolve.Grant), item.Position)
+			err = put(ctx, s, grantKind+s.archive.digest(hashOf(item.Resolve.Grant)), item.Position)
 		case item.EndsPage():
 			err = put(ctx, s, pageName(items[first].Position), items[first:i+1])
 			first, next = i+1, item.Next()
@@ -32,7 +32,7 @@ func (s *Store) Seal(ctx context.Context, items []journal.Item) (next journal.Po
 			return journal.Position{}, err
 		}
 	}
-	return next, nil
+	return next, s.unlessErased(ctx, nil)
 }
 
 // Page returns the page that begins at a position. The caller must not change it.
@@ -41,7 +41,14 @@ func (s *Store) Page(ctx context.Context, start journal.Position) ([]journal.Ite
 	if page, ok := s.archive.pages.Get(s.prefix + name); ok {
 		return page, nil
 	}
-	found, err := find[[]journal.Item](ctx, s, name)
+	var data []byte
+	var err error
+	if start.Turn == journal.ImportedChapter {
+		data, err = s.importedPage(ctx, start)
+	} else {
+		data, err = s.archive.read(ctx, s.prefix+name)
+	}
+	found, err := decode[[]journal.Item](s.prefix+name)(data, err)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +56,7 @@ func (s *Store) Page(ctx context.Context, start journal.Position) ([]journal.Ite
 		return nil, fmt.Errorf("%s: %w", s.prefix+name, ErrMissing)
 	}
 	page := slices.Clip(*found)
-	s.archive.pages.Put(s.prefix+name, page, 3*journal.Size(page)) // decoded, a page is larger than its JSON
+	s.archive.pages.Put(s.prefix+name, page, 3*len(data)) // decoded, a page is larger than its JSON
 	return page, nil
 }
 

@@ -10,6 +10,13 @@ import (
 	"github.com/perdure-run/agents/internal/journal"
 )
 
+// The kinds of object that are named by a hash.
+const (
+	bodyKind  = "body-"
+	keyKind   = "key-"
+	grantKind = "grant-"
+)
+
 // A Store is one session's part of the archive.
 type Store struct {
 	archive *Archive
@@ -19,7 +26,7 @@ type Store struct {
 // Session returns the store of a session. Its prefix is a hash, so that any id
 // is safe as a path, also where letter case is ignored.
 func (a *Archive) Session(id string) *Store {
-	return &Store{archive: a, prefix: "sessions/" + journal.Hash([]byte(id))[:32] + "/"}
+	return &Store{archive: a, prefix: "sessions/" + hashOf(id)[:32] + "/"}
 }
 
 // Keep returns value as a body: inline if its JSON has at most inline bytes, and stored otherwise.
@@ -35,7 +42,7 @@ func Keep[T any](ctx context.Context, s *Store, value T, inline int) (journal.Bo
 // PutBody stores data under its hash.
 func (s *Store) PutBody(ctx context.Context, data []byte) (hash string, err error) {
 	hash = journal.Hash(data)
-	return hash, s.archive.write(ctx, s.prefix+"body-"+hash, data)
+	return hash, s.unlessErased(ctx, s.archive.write(ctx, s.prefix+bodyKind+s.archive.digest(hash), data))
 }
 
 var hashSyntax = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -46,16 +53,16 @@ func (s *Store) Loader(ctx context.Context) journal.Loader {
 		if !hashSyntax.MatchString(hash) {
 			return nil, fmt.Errorf("a body with a malformed hash is %w", ErrMissing)
 		}
-		name := s.prefix + "body-" + hash
+		name := s.prefix + bodyKind + s.archive.digest(hash)
 		if data, ok := s.archive.bodies.Get(name); ok {
 			return data, nil
 		}
-		data, err := s.archive.read(ctx, name)
+		data, err := s.readByHash(ctx, bodyKind, hash)
 		if err != nil {
 			return nil, err
 		}
 		if journal.Hash(data) != hash {
-			return nil, fmt.Errorf("archive object %s is damaged; restore it from a backup", name)
+			return nil, damaged(name, errors.New("it does not match its hash"))
 		}
 		if len(data) < cacheBytes/4 {
 			s.archive.bodies.Put(name, data, len(data))
@@ -66,27 +73,27 @@ func (s *Store) Loader(ctx context.Context) journal.Loader {
 
 // PutStart records that the session began. Its id is never free again.
 func (s *Store) PutStart(ctx context.Context, session *journal.Session) error {
-	return put(ctx, s, "start", session)
+	return s.unlessErased(ctx, put(ctx, s, "start", session))
 }
 
-// Start returns the session's start, or nil if it has none.
+// Start returns the session's start, or nil if it has none. It reports ErrErased.
 func (s *Store) Start(ctx context.Context) (*journal.Session, error) {
-	return find[journal.Session](ctx, s, "start")
+	if err := s.CheckErased(ctx); err != nil {
+		return nil, err
+	}
+	return decode[journal.Session](s.prefix + "start")(s.archive.read(ctx, s.prefix+"start"))
 }
 
 // Key returns the use of an idempotency key, or nil if no sealed page has it.
 func (s *Store) Key(ctx context.Context, key string) (*journal.KeyUse, error) {
-	return find[journal.KeyUse](ctx, s, keyName(key))
+	return decode[journal.KeyUse](s.prefix + keyKind)(s.readByHash(ctx, keyKind, hashOf(key)))
 }
 
 // Granted reports whether a sealed page has an allow that covers grant.
 func (s *Store) Granted(ctx context.Context, grant string) (bool, error) {
-	at, err := find[journal.Position](ctx, s, grantName(grant))
+	at, err := decode[journal.Position](s.prefix + grantKind)(s.readByHash(ctx, grantKind, hashOf(grant)))
 	return at != nil, err
 }
-
-func keyName(key string) string     { return "key-" + journal.Hash([]byte(key)) }
-func grantName(grant string) string { return "grant-" + journal.Hash([]byte(grant)) }
 
 func put[T any](ctx context.Context, s *Store, name string, value T) error {
 	data, err := json.Marshal(value)
@@ -96,16 +103,18 @@ func put[T any](ctx context.Context, s *Store, name string, value T) error {
 	return s.archive.write(ctx, s.prefix+name, data)
 }
 
-func find[T any](ctx context.Context, s *Store, name string) (*T, error) {
-	data, err := s.archive.read(ctx, s.prefix+name)
-	if errors.Is(err, ErrMissing) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+// decode takes the result of a read, and gives nil for an object that is missing.
+func decode[T any](name string) func([]byte, error) (*T, error) {
+	return func(data []byte, err error) (*T, error) {
+		if errors.Is(err, ErrMissing) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		var value T
+		if err := json.Unmarshal(data, &value); err != nil {
+			return nil, damaged(name, err)
+		}
+		return &value, nil
 	}
-	var value T
-	if err := json.Unmarshal(data, &value); err != nil {
-		return nil, fmt.Errorf("archive object %s is damaged; restore it from a backup: %w", s.prefix+name, err)
-	}
-	return &value, nil
 }

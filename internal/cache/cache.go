@@ -3,6 +3,7 @@ package cache
 
 import (
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -46,5 +47,16 @@ func (c *Cache[V]) Put(key string, value V, size int) {
 	c.entries.Add(key, entry[V]{value, size + overhead})
 	for c.free -= size + overhead; c.free < 0; {
 		c.entries.RemoveOldest()
+	}
+}
+
+// Forget drops the values whose keys have a prefix.
+func (c *Cache[V]) Forget(prefix string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, key := range c.entries.Keys() {
+		if strings.HasPrefix(key, prefix) {
+			c.entries.Remove(key)
+		}
 	}
 }

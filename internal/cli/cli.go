@@ -94,6 +94,8 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 		a.runCommand(), a.sendCommand(), a.resultCommand(), a.eventsCommand(),
 		a.approvalsCommand(), a.approveCommand(), a.denyCommand(),
 		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),
+		a.exportCommand(), a.importCommand(), a.forkCommand(), a.eraseCommand(),
+		a.keygenCommand(), a.codecCommand(),
 	)
 	root.SetHelpCommand(helpCommand())
 	return root

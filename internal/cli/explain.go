@@ -34,6 +34,8 @@ func (a *app) explain(err error) advisedError {
 	switch {
 	case errors.Is(err, agents.ErrSessionNotFound):
 		advice = "List the sessions with: " + a.command("sessions").String()
+	case errors.Is(err, agents.ErrSessionExists):
+		advice = "Give another --session."
 	case errors.Is(err, agents.ErrTurnNotFound):
 		advice = `"perdure events" shows the turns of a session, and "perdure run" starts one.`
 	case errors.Is(err, agents.ErrInvalidCursor):

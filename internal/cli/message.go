@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -14,16 +15,18 @@ import (
 	"github.com/perdure-run/agents/internal/limits"
 )
 
-// maxInput is the most input that can still shrink to a message within the limit, were it all CRLF.
-const maxInput = 2*limits.MessageBytes + len("\r\n")
-
 // message returns the message that an argument stands for. It is checked here
 // so that a bad one does not leave an empty session behind.
 func (a *app) message(ctx context.Context, arg string) (agents.Message, error) {
+	bounds, err := limits.Parse(os.Getenv(limits.Variable), agents.Limits{})
+	if err != nil {
+		return agents.Message{}, err
+	}
+	// This much can still shrink to a message within the limit, were it all CRLF.
+	maxInput := 2*bounds.MessageBytes + len("\r\n")
 	text := arg
 	if arg == "-" {
-		var err error
-		if text, err = a.readInput(ctx); err != nil {
+		if text, err = a.readInput(ctx, maxInput); err != nil {
 			return agents.Message{}, err
 		}
 	}
@@ -31,8 +34,8 @@ func (a *app) message(ctx context.Context, arg string) (agents.Message, error) {
 	whole := len(text) <= maxInput
 	text = strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	switch {
-	case !whole || len(text) > limits.MessageBytes:
-		return agents.Message{}, usagef("the message is over the limit of %d MiB; send a shorter one", limits.MessageBytes/limits.MiB)
+	case !whole || len(text) > bounds.MessageBytes:
+		return agents.Message{}, usagef("the message is over the limit of %s; send a shorter one", limits.Size(bounds.MessageBytes))
 	case strings.TrimSpace(text) == "":
 		return agents.Message{}, usagef("the message is empty; write it as an argument, or on standard input with -")
 	case !utf8.ValidString(text):
@@ -41,7 +44,7 @@ func (a *app) message(ctx context.Context, arg string) (agents.Message, error) {
 	return agents.Text(text), nil
 }
 
-func (a *app) readInput(ctx context.Context) (string, error) {
+func (a *app) readInput(ctx context.Context, maxInput int) (string, error) {
 	if a.typing {
 		a.log.asidef("Type the message, then Ctrl-D on a line of its own.")
 	}

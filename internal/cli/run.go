@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -69,7 +70,7 @@ func openSession(ctx context.Context, c *starter.Client, agent, key string, f *r
 	session, err := c.StartSession(ctx, agent, &starter.SessionOptions{ID: f.session, IdempotencyKey: key, PermissionMode: f.mode})
 	// A repeat of the start that made the session succeeds. Any other gives one of these.
 	exists := errors.Is(err, agents.ErrSessionExists) || errors.Is(err, agents.ErrIdempotencyConflict)
-	if !exists || f.session == "" {
+	if !exists || f.session == "" || errors.Is(err, archive.ErrErased) {
 		return session, err
 	}
 	session = c.Session(f.session)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/journal"
 )
 
@@ -16,10 +17,13 @@ import (
 type Feed struct {
 	nats  *nats.Conn
 	scope string
+	keys  *crypt.Ring
 }
 
-// New returns the feed of the sessions in one archive. The connection may be nil.
-func New(conn *nats.Conn, archiveID string) *Feed { return &Feed{nats: conn, scope: archiveID} }
+// New returns the feed of the sessions in one archive. The connection and the keys may be nil.
+func New(conn *nats.Conn, archiveID string, keys *crypt.Ring) *Feed {
+	return &Feed{nats: conn, scope: archiveID, keys: keys}
+}
 
 // subjects are hashed, since an id may hold dots, spaces and wildcards.
 func (f *Feed) subjects(sessionID string) (text, again string) {
@@ -42,7 +46,7 @@ func (f *Feed) publish(subject string, data []byte) {
 		(*listener)(data)
 	}
 	if f.nats != nil {
-		_ = f.nats.Publish(subject, data) // a loss here must not fail a turn
+		_ = f.nats.Publish(subject, f.keys.Seal(subject, data)) // a loss here must not fail a turn
 	}
 }
 
@@ -52,7 +56,12 @@ func (f *Feed) subscribe(subject string, listener func([]byte)) (cancel func()) 
 	inProcess.Unlock()
 	var remote *nats.Subscription
 	if f.nats != nil {
-		remote, _ = f.nats.Subscribe(subject, func(m *nats.Msg) { listener(m.Data) }) // without it there are only fewer deltas
+		remote, _ = f.nats.Subscribe(subject, func(m *nats.Msg) { // without it there are only fewer deltas
+			// With keys, text in the clear is no worker's.
+			if data, err := f.keys.Open(subject, m.Data); err == nil && crypt.IsSealed(m.Data) == (f.keys != nil) {
+				listener(data)
+			}
+		})
 	}
 	return func() {
 		if remote != nil {

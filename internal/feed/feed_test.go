@@ -15,7 +15,7 @@ func TestAListenerOnlyEverHoldsAPrefixOfOneAttempt(t *testing.T) {
 	texts := map[int]string{1: "the first attempt", 2: "a second, longer attempt"}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
-		l := New(nil, t.Name()).Listen("s", func() {})
+		l := New(nil, t.Name(), nil).Listen("s", func() {})
 		latest := 0
 		for range 40 {
 			attempt := 1 + random.IntN(2)
@@ -33,7 +33,7 @@ func TestAListenerOnlyEverHoldsAPrefixOfOneAttempt(t *testing.T) {
 
 // Rules: D12.
 func TestALateListenerIsGivenTheTextSoFar(t *testing.T) {
-	feed := New(nil, t.Name())
+	feed := New(nil, t.Name(), nil)
 	speaker := feed.Speak("s", "e", 1)
 	long := strings.Repeat("€", pieceBytes)
 	speaker.Say(long)

@@ -69,7 +69,10 @@ func (f *Follower) Release() {
 	f.pause()
 	if h.active[f.id] == f {
 		delete(h.active, f.id)
-		f.releasedAt = time.Now()
-		h.idle.Add(f.id, f)
+		// One that has seen the end never looks again, and so would not notice an erasure.
+		if _, ended := f.Head(); !ended {
+			f.releasedAt = time.Now()
+			h.idle.Add(f.id, f)
+		}
 	}
 }

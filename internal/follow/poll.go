@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
@@ -130,7 +131,9 @@ func (f *Follower) locate(ctx context.Context, at history.Place) error {
 // restore reads a session that only the archive still has, or returns absent.
 func (f *Follower) restore(ctx context.Context, absent error) error {
 	session, err := f.store.Start(ctx)
-	if err != nil {
+	if errors.Is(err, archive.ErrErased) {
+		return fmt.Errorf("%w: %q: %w", agents.ErrSessionNotFound, f.id, err)
+	} else if err != nil {
 		return err
 	} else if session == nil {
 		return absent

@@ -142,7 +142,12 @@ func (r *Reader) fill(ctx context.Context) error {
 	f := r.follower
 	f.mu.Lock()
 	r.changed, r.session, r.listener = f.changed, f.session, f.live
-	sealed, err := r.next.Before(f.tail.Start), f.err
+	// Until a session is accepted, it is not known whether it has an imported chapter.
+	known := f.accepted || len(f.tail.Items) > 0
+	if r.next.Turn == journal.ImportedChapter && known && f.session.Imported == "" {
+		r.next, r.page = journal.ChapterStart(1), journal.ChapterStart(1)
+	}
+	sealed, err := r.next.Before(f.tail.Start) && (known || r.next.Turn != journal.ImportedChapter), f.err
 	if !sealed {
 		r.queue = f.tail.From(r.next)
 	}

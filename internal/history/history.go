@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/journal"
 )
 
@@ -73,6 +75,25 @@ func (s *Source) Read(ctx context.Context, at Place, wait bool) ([]*historypb.Hi
 	return response.GetHistory().GetEvents(), response.GetNextPageToken(), err
 }
 
+// Events yields the events that a run has so far. An error is yielded last.
+func (s *Source) Events(ctx context.Context, at Place) iter.Seq2[*historypb.HistoryEvent, error] {
+	return func(yield func(*historypb.HistoryEvent, error) bool) {
+		for first := true; first || len(at.Token) > 0; first = false {
+			events, token, err := s.Read(ctx, at, false)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, event := range events {
+				if !yield(event, nil) {
+					return
+				}
+			}
+			at.Token = token
+		}
+	}
+}
+
 // Batch returns the journal marker that an event holds, or nil.
 func (s *Source) Batch(workflowID string, event *historypb.HistoryEvent) (*journal.Batch, error) {
 	marker := event.GetMarkerRecordedEventAttributes()
@@ -96,6 +117,9 @@ func (s *Source) Batch(workflowID string, event *historypb.HistoryEvent) (*journ
 func (s *Source) Decode(workflowID string, payload *commonpb.Payload, into any) error {
 	scope := converter.WorkflowSerializationContext{Namespace: s.Namespace, WorkflowID: workflowID}
 	if err := converter.WithDataConverterSerializationContext(s.converter, scope).FromPayload(payload, into); err != nil {
+		if locked := crypt.Locked(payload); locked != nil {
+			return fmt.Errorf("cannot read the history of %q: %w", workflowID, locked)
+		}
 		return fmt.Errorf("cannot decode the history of %q; use the data converter of its workers: %w", workflowID, err)
 	}
 	return nil

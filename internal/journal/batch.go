@@ -49,6 +49,8 @@ type Scope struct {
 	// Archive is the id of the archive that holds the session's data.
 	Archive  string                 `json:"archive"`
 	Settings Body[signals.Settings] `json:"settings,omitzero"`
+	// Imported is the hash of the imported chapter's manifest, if there is one.
+	Imported string `json:"imported,omitempty"`
 }
 
 // Carried is the part of a rollover's input that readers need.

@@ -53,7 +53,7 @@ func ParseCursor(sessionID string, text agents.Cursor) (Cursor, error) {
 		*field, rest = int(min(value, math.MaxInt32)), rest[max(n, 0):]
 	}
 	// Whatever went wrong above, the text will not be the one that c encodes to.
-	if c.Encode(sessionID) != text || c.Turn == 0 || c.Index == 0 {
+	if c.Encode(sessionID) != text || c.Index == 0 {
 		return Cursor{}, fmt.Errorf("%w: %q is not the id of an event or the cursor of a record of session %q",
 			agents.ErrInvalidCursor, limits.Clip(string(text), 80), sessionID)
 	}

@@ -53,7 +53,7 @@ func (p *projection) project() error {
 		p.added(p.replyEntry("", false))
 	case item.Reply != nil:
 		return p.reply(item.Reply)
-	case item.Entry != nil:
+	case item.Entry != nil, item.Imported != nil:
 		entry, err := loadEntry(item, p.load)
 		if err != nil {
 			return err
@@ -205,6 +205,9 @@ func ContextEntry(info agents.EntryInfo, kind agents.ContextKind, context agents
 }
 
 func loadEntry(item *Item, load Loader) (agents.Entry, error) {
+	if item.Imported != nil {
+		return agents.UnmarshalEntry(*item.Imported)
+	}
 	data, err := item.Entry.Load(load)
 	if err != nil {
 		return nil, err

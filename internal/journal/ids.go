@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -26,3 +27,8 @@ func CallbackTurn(callbackID string) (turn int) {
 
 // EntryID returns the id of the nth entry that an item yields.
 func EntryID(p Position, n int) string { return fmt.Sprintf("entry-%d-%d-%d", p.Turn, p.Index, n) }
+
+var callIDSyntax = regexp.MustCompile(`^call-\d+-\d+-\d+$`)
+
+// IsCallID reports whether CallID could have returned id.
+func IsCallID(id string) bool { return callIDSyntax.MatchString(id) }

@@ -18,7 +18,11 @@ import (
 	"github.com/perdure-run/agents"
 )
 
-// A Position is the place of an item. Both numbers count from 1.
+// ImportedChapter holds the history that a session was started with, if it has
+// one. It is in the archive from the start, and no workflow writes it.
+const ImportedChapter = 0
+
+// A Position is the place of an item. Turns and indexes count from 1.
 type Position struct {
 	Turn  int `json:"turn"`
 	Index int `json:"index"`
@@ -63,20 +67,40 @@ type Fact struct {
 	End    *Outcome `json:"end,omitempty"`
 	// Close: the session ended.
 	Close *agents.Termination `json:"close,omitempty"`
+	// Imported is an entry of the imported chapter, in its public JSON. ImportEnd ends that chapter.
+	Imported  *json.RawMessage `json:"imported,omitempty"`
+	ImportEnd bool             `json:"import_end,omitempty"`
 	// Break ends a page in the middle of a chapter.
 	Break bool `json:"break,omitempty"`
 }
 
 // Next returns the position of the item that follows.
 func (it *Item) Next() Position {
-	if it.End != nil {
+	if it.End != nil || it.ImportEnd {
 		return ChapterStart(it.Turn + 1)
 	}
 	return Position{Turn: it.Turn, Index: it.Index + 1}
 }
 
 // EndsPage reports whether the item is the last of a page.
-func (it *Item) EndsPage() bool { return it.Break || it.End != nil || it.Close != nil }
+func (it *Item) EndsPage() bool { return it.Break || it.End != nil || it.Close != nil || it.ImportEnd }
+
+// IsImport reports whether the item is one that the imported chapter can have.
+func (it *Item) IsImport() bool {
+	return it.Fact == Fact{Break: true} || it.Fact == Fact{ImportEnd: true} || (it.Imported != nil && it.Fact == Fact{Imported: it.Imported})
+}
+
+// IsLike reports whether two items have the same place and kind.
+func (it Item) IsLike(other Item) bool {
+	return it.Position == other.Position && it.kinds() == other.kinds()
+}
+
+func (f *Fact) kinds() [14]bool {
+	return [...]bool{
+		f.Waiting, f.Input != nil, f.Step, f.Speaking, f.Reply != nil, f.Entry != nil, f.Ask != nil,
+		f.Resolve != nil, f.Run != "", f.Result != nil, f.Notice != nil, f.End != nil, f.Close != nil, f.Break,
+	}
+}
 
 type plainItem Item
 

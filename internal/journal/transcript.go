@@ -13,6 +13,11 @@ import (
 // A Transcript is the conversation as a model reads it. It is the one place
 // that pairs calls with results, whatever order the journal has them in.
 type Transcript struct {
+	// ImportedTurns, if positive, is how many turns of an imported history to
+	// keep. ShownBytes is how much of an imported result a model is shown.
+	ImportedTurns, ShownBytes int
+	importing                 importing
+
 	messages []agents.ModelMessage
 	// results belongs to the latest reply: one message per call, in call order.
 	results []agents.ModelMessage
@@ -39,10 +44,14 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 			t.addUnread(context.Content)
 		}
 		return err
+	case item.Imported != nil:
+		entry, err := loadEntry(item, load)
+		t.addImported(item.Position, entry)
+		return err
+	case item.ImportEnd:
+		t.endImport()
 	case item.Step:
-		t.sent = len(t.messages)
-		t.messages = append(append(t.messages, t.results...), t.unread...)
-		t.results, t.unread = nil, nil
+		t.flush()
 	case item.Reply != nil:
 		return t.addReply(item.Reply, load)
 	case item.Result != nil:
@@ -51,12 +60,20 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 	return nil
 }
 
+func (t *Transcript) flush() {
+	t.sent = len(t.messages)
+	t.messages = append(append(t.messages, t.results...), t.unread...)
+	t.results, t.unread = nil, nil
+}
+
 // Messages returns the conversation as of the latest model call's start.
 func (t *Transcript) Messages() []agents.ModelMessage { return slices.Clip(t.messages) }
 
 // Clone returns a transcript that can grow apart from t.
 func (t *Transcript) Clone() *Transcript {
-	return &Transcript{messages: slices.Clip(t.messages), results: slices.Clone(t.results), unread: slices.Clip(t.unread), sent: t.sent}
+	clone := *t
+	clone.messages, clone.results, clone.unread = slices.Clip(t.messages), slices.Clone(t.results), slices.Clip(t.unread)
+	return &clone
 }
 
 func (t *Transcript) addUnread(content []agents.Block) {
@@ -84,19 +101,27 @@ func (t *Transcript) addReply(reply *Reply, load Loader) error {
 		if err != nil {
 			return err
 		}
-		if !bytes.HasPrefix(arguments, []byte("{")) {
-			arguments = json.RawMessage("{}")
-		}
-		message.ToolCalls = append(message.ToolCalls, agents.ModelToolCall{ID: call.ID, ToolID: call.Tool, Arguments: arguments})
-		t.results = append(t.results, agents.ModelMessage{
-			Role: agents.RoleTool, ToolCallID: call.ID, ToolID: call.Tool,
-			IsError: true, Content: agents.Text("The outcome is unknown: no result was recorded.").Content,
-		})
+		t.addCall(&message, agents.ModelToolCall{ID: call.ID, ToolID: call.Tool, Arguments: arguments})
 	}
+	t.addSaid(message)
+	return nil
+}
+
+func (t *Transcript) addCall(message *agents.ModelMessage, call agents.ModelToolCall) {
+	if !bytes.HasPrefix(call.Arguments, []byte("{")) {
+		call.Arguments = json.RawMessage("{}")
+	}
+	message.ToolCalls = append(message.ToolCalls, call)
+	t.results = append(t.results, agents.ModelMessage{
+		Role: agents.RoleTool, ToolCallID: call.ID, ToolID: call.ToolID,
+		IsError: true, Content: agents.Text("The outcome is unknown: no result was recorded.").Content,
+	})
+}
+
+func (t *Transcript) addSaid(message agents.ModelMessage) {
 	if len(message.Content)+len(message.ToolCalls) > 0 {
 		t.messages = append(t.messages, message)
 	}
-	return nil
 }
 
 // shrinkSent keeps only the start of the text of what a provider refused. Sent
@@ -120,18 +145,14 @@ func (t *Transcript) addResult(result *Result, load Loader) error {
 		body = result.Output
 	}
 	output, err := body.Load(load)
-	for i := range t.results {
-		if message := &t.results[i]; message.ToolCallID == result.Call {
-			message.Content, message.IsError = ModelContent(output), result.IsError
-		}
-	}
+	t.setResult(result.Call, output, result.IsError)
 	return err
 }
 
-// ModelContent returns what a model is shown of a tool's output.
-func ModelContent(output agents.ToolOutput) []agents.Block {
-	if len(output.StructuredContent) == 0 {
-		return output.Content
+func (t *Transcript) setResult(callID string, output agents.ToolOutput, isError bool) {
+	for i := range t.results {
+		if message := &t.results[i]; message.ToolCallID == callID {
+			message.Content, message.IsError = modelContent(output), isError
+		}
 	}
-	return append(slices.Clip(output.Content), agents.TextBlock(string(output.StructuredContent)))
 }

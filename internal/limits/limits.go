@@ -15,20 +15,15 @@ const (
 	MiB = 1 << 20
 )
 
-// Bounds on what users, models and tools send.
+// Bounds on what users, models and tools send, beside those of agents.Limits.
 const (
-	MessageBytes     = 10 * MiB
 	ContextsPerInput = 64
-	ToolResultBytes  = 32 * MiB
-	ShownResultBytes = 256 * KiB
 	ErrorBytes       = 16 * KiB
 	ReasonBytes      = 4 * KiB
 	SettingsBytes    = 256 * KiB
 	TitleBytes       = 1 * KiB
 	SessionIDBytes   = 200
 	KeyChars         = 256
-	CallsPerReply    = 256
-	WaitingMessages  = 1000
 	JSONDepth        = 200
 )
 

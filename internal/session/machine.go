@@ -17,6 +17,8 @@ import (
 // State is all that a session carries from one run of its workflow to the next.
 // Readers decode it as a journal.Carried.
 type State struct {
+	// Version is the version of the workflows that wrote the state. The driver sets it.
+	Version int             `json:"version"`
 	Session journal.Session `json:"session"`
 	journal.State
 	Queues
@@ -39,7 +41,9 @@ type Queues struct {
 // A Machine runs a session for one run of its workflow.
 type Machine struct {
 	session journal.Session
-	log     journal.Writer
+	// mostWaiting bounds the messages that wait in a turn.
+	mostWaiting int
+	log         journal.Writer
 	Queues
 	ready Ready
 
@@ -80,20 +84,20 @@ type Ready struct {
 }
 
 // Begin returns the machine of a new session.
-func Begin(session journal.Session) *Machine {
+func Begin(session journal.Session, mostWaiting int) *Machine {
 	m := Resume(State{
 		Session: session,
 		State:   journal.State{Tail: journal.Tail{Start: journal.ChapterStart(1)}},
 		Queues:  Queues{IdleSince: session.CreatedAt},
-	})
+	}, mostWaiting)
 	m.announce, m.status = true, ""
 	m.log.Write(journal.Fact{Waiting: true})
 	return m
 }
 
 // Resume returns the machine of a session that rolled over.
-func Resume(state State) *Machine {
-	m := &Machine{session: state.Session, log: journal.Writer{State: state.State}, Queues: state.Queues}
+func Resume(state State, mostWaiting int) *Machine {
+	m := &Machine{session: state.Session, mostWaiting: mostWaiting, log: journal.Writer{State: state.State}, Queues: state.Queues}
 	m.status = m.currentStatus()
 	return m
 }

@@ -46,7 +46,7 @@ type Admitted struct {
 	Prior *journal.KeyUse `json:"prior,omitempty"`
 	// Stored is the hash of a large message, which is now in the archive.
 	Stored string `json:"stored,omitempty"`
-	// Refusal says why a stored message cannot be used.
+	// Refusal says why the message cannot be used.
 	Refusal string `json:"refusal,omitempty"`
 }
 
@@ -121,8 +121,8 @@ func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal
 		return m.notActive(), true
 	case request.Mode == signals.ModeStart && active != 0:
 		return journal.Receipt{Verdict: journal.Busy, Turn: active, Reason: "a turn is active"}, true
-	case active != 0 && m.waitingMessages() >= limits.WaitingMessages:
-		reason := fmt.Sprintf("%d messages wait in the active turn, which is the limit", limits.WaitingMessages)
+	case active != 0 && m.waitingMessages() >= m.mostWaiting:
+		reason := fmt.Sprintf("%d messages wait in the active turn, which is the limit", m.mostWaiting)
 		return journal.Receipt{Verdict: journal.Overloaded, Turn: active, Reason: reason}, true
 	case !m.hasRoom():
 		return receipt, false

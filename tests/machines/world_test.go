@@ -68,7 +68,7 @@ func newWorld(t *rapid.T) *world {
 	if w.chance(10, "idle limit") {
 		w.start.IdleLimit = time.Minute
 	}
-	w.session = session.Begin(w.start)
+	w.session = session.Begin(w.start, 1000)
 	w.stepSession()
 	return w
 }
@@ -190,7 +190,7 @@ func (w *world) stepSession() {
 	}
 	w.done = ready.Done != nil
 	if ready.RollOver != nil {
-		w.session = session.Resume(viaJSON(w, *ready.RollOver))
+		w.session = session.Resume(viaJSON(w, *ready.RollOver), 1000)
 		w.later(w.stepSession)
 	} else if slices.ContainsFunc(w.mailbox, func(s signal) bool { return w.session.Wants(s.name) }) {
 		w.later(w.stepSession)

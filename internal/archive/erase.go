@@ -1,0 +1,71 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"gocloud.dev/gcerrors"
+	"golang.org/x/sync/errgroup"
+)
+
+// tombstone is all that stays of an erased session. It holds nothing, and keeps the id from being used again.
+const tombstone = "erased"
+
+// ErrErased reports a session that has a tombstone.
+var ErrErased = errors.New("it has been erased")
+
+// CheckErased reports ErrErased.
+func (s *Store) CheckErased(ctx context.Context) error {
+	erased, err := s.archive.bucket.Exists(ctx, s.prefix+tombstone)
+	if erased {
+		return ErrErased
+	}
+	return err
+}
+
+// IsEmpty reports whether nothing was ever stored for the session.
+func (s *Store) IsEmpty(ctx context.Context) (bool, error) {
+	names, err := s.archive.list(ctx, s.prefix)
+	return len(names) == 0, err
+}
+
+// Bury writes the tombstone. From then on, whatever is stored is taken away again.
+func (s *Store) Bury(ctx context.Context) error {
+	return s.archive.write(ctx, s.prefix+tombstone, nil)
+}
+
+// Clear deletes all but the tombstone.
+func (s *Store) Clear(ctx context.Context) error {
+	s.archive.bodies.Forget(s.prefix)
+	s.archive.pages.Forget(s.prefix)
+	names, err := s.archive.list(ctx, s.prefix)
+	deletes, ctx := errgroup.WithContext(ctx)
+	deletes.SetLimit(16)
+	for _, name := range names {
+		if name == s.prefix+tombstone {
+			continue
+		}
+		deletes.Go(func() error {
+			if err := s.archive.bucket.Delete(ctx, name); gcerrors.Code(err) != gcerrors.NotFound {
+				return err
+			}
+			return nil
+		})
+	}
+	return cmp.Or(deletes.Wait(), err)
+}
+
+// unlessErased follows a write. A tool may end long after its session was
+// erased; since an eraser buries before it lists, one of the two sees the other.
+func (s *Store) unlessErased(ctx context.Context, written error) error {
+	if written != nil {
+		return written
+	}
+	ctx = context.WithoutCancel(ctx)
+	err := s.CheckErased(ctx)
+	if errors.Is(err, ErrErased) {
+		return errors.Join(err, s.Clear(ctx))
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package archive
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/perdure-run/agents/internal/crypt"
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// Under keysPrefix lies one object for each key that has encrypted anything,
+// named by its id. All hold the same secret, which keys the hashes in names and
+// so outlives a rotation.
+const keysPrefix = "keys/"
+
+// unlock refuses a process that lacks one of the archive's keys, before it can
+// take work that it could not read, or write in the clear.
+func (a *Archive) unlock(ctx context.Context) error {
+	names, err := a.list(ctx, keysPrefix)
+	if err != nil {
+		return err
+	}
+	// A write to a folder that is under way, or was cut short, shows under a longer name.
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, ".") })
+	for _, name := range names {
+		if id := strings.TrimPrefix(name, keysPrefix); !slices.Contains(a.keys.IDs(), id) {
+			return &crypt.MissingKeyError{ID: id}
+		}
+	}
+	if a.keys == nil {
+		return nil
+	}
+	if len(names) > 0 {
+		if a.secret, err = a.read(ctx, names[0]); err != nil {
+			return err
+		}
+	} else {
+		a.secret = a.keys.Derive(a.id) // so that processes that start together agree
+	}
+	if own := keysPrefix + a.keys.IDs()[0]; !slices.Contains(names, own) {
+		return a.write(ctx, own, a.secret)
+	}
+	return nil
+}
+
+// digest returns the name of something that a user or model wrote. With
+// encryption it is keyed, so that nobody can test a guess against it.
+func (a *Archive) digest(hash string) string {
+	if a.secret == nil {
+		return hash
+	}
+	mac := hmac.New(sha256.New, a.secret)
+	mac.Write([]byte(hash))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// readByHash also finds what was stored before the archive had a key.
+func (s *Store) readByHash(ctx context.Context, kind, hash string) ([]byte, error) {
+	data, err := s.archive.read(ctx, s.prefix+kind+s.archive.digest(hash))
+	if errors.Is(err, ErrMissing) && s.archive.secret != nil {
+		if data, plainErr := s.archive.read(ctx, s.prefix+kind+hash); !errors.Is(plainErr, ErrMissing) {
+			return data, plainErr
+		}
+	}
+	return data, err
+}
+
+func hashOf(text string) string { return journal.Hash([]byte(text)) }
+
+func damaged(name string, err error) error {
+	return fmt.Errorf("archive object %s is damaged; restore it from a backup: %w", name, err)
+}

@@ -1,0 +1,85 @@
+package journal
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/perdure-run/agents"
+)
+
+// importing is what a transcript knows while it reads the imported chapter,
+// where a reply is a run of entries: reasoning, then text, then calls.
+type importing struct {
+	reply agents.ModelMessage
+	// part is how far the reply has come; 0 means that none is open.
+	part int
+	// callIDs gives the latest reply's calls ids of their own, as those imported may repeat.
+	callIDs map[string]string
+}
+
+const (
+	reasoningPart = iota + 1
+	textPart
+	callsPart
+)
+
+func (t *Transcript) addImported(at Position, entry agents.Entry) {
+	im := &t.importing
+	switch e := entry.(type) {
+	case *agents.ReasoningEntry:
+		t.continueReply(reasoningPart)
+		im.reply.Reasoning = e.Text
+	case *agents.MessageEntry:
+		if e.Role != agents.RoleAssistant {
+			t.endReply()
+			t.addUnread(e.Content)
+		} else if t.continueReply(textPart); strings.TrimSpace(e.Text) != "" {
+			im.reply.Content = agents.Text(e.Text).Content
+		}
+	case *agents.ContextMessage:
+		t.endReply()
+		if t.addUnread(e.Content); e.Kind == agents.ContextInput && len(t.unread) > 1 {
+			// It is listed after its input, and read before it.
+			slices.Reverse(t.unread[len(t.unread)-2:])
+		}
+	case *agents.ToolCallEntry:
+		t.continueReply(callsPart)
+		im.callIDs[e.ToolCallID] = CallID(ImportedChapter, at.Index, 1)
+		t.addCall(&im.reply, agents.ModelToolCall{ID: im.callIDs[e.ToolCallID], ToolID: e.Name, Arguments: e.Arguments})
+	case *agents.ToolResultEntry:
+		t.endReply()
+		shown, _ := CutForModel(e.ToolOutput, t.ShownBytes)
+		t.setResult(im.callIDs[e.ToolCallID], shown, e.IsError)
+	}
+}
+
+func (t *Transcript) continueReply(part int) {
+	if im := &t.importing; im.part == 0 || (part <= im.part && part != callsPart) {
+		t.endReply()
+		t.flush()
+		im.callIDs = map[string]string{}
+	}
+	t.importing.part = part
+}
+
+func (t *Transcript) endReply() {
+	t.addSaid(t.importing.reply)
+	t.importing.reply, t.importing.part = agents.ModelMessage{}, 0
+}
+
+func (t *Transcript) endImport() {
+	t.endReply()
+	t.flush()
+	t.importing = importing{}
+	for i, left := len(t.messages)-1, t.ImportedTurns; i > 0 && left > 0; i-- {
+		if t.messages[i].Role == agents.RoleUser && t.messages[i-1].Role != agents.RoleUser {
+			if left--; left == 0 {
+				t.messages = slices.Clone(t.messages[i:])
+			}
+		}
+	}
+	if len(t.messages) > 0 && t.messages[0].Role != agents.RoleUser {
+		// Providers want a user to speak first.
+		t.messages = slices.Insert(t.messages, 0, agents.ModelMessage{Role: agents.RoleUser, Content: agents.Text("[The conversation begins.]").Content})
+	}
+}

@@ -1,0 +1,48 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/purge"
+)
+
+// Erase stops the session and removes it from Temporal and the archive, for
+// good. It needs no worker, and returns once all is gone, which can take a
+// cluster a minute or two. If it is cut short, call it again. Forks stay whole.
+func (s *Session) Erase(ctx context.Context) error {
+	store := s.client.archive.Session(s.id)
+	// This refuses the wrong archive, namespace or keys, with which only half would be erased.
+	f, err := s.sync(ctx)
+	if err == nil {
+		f.Release()
+	}
+	_, refused := errors.AsType[*follow.RefusedError](err)
+	switch {
+	case refused, errors.Is(err, archive.ErrErased):
+		err = nil
+	case errors.Is(err, agents.ErrSessionNotFound):
+		// A start that never arrived may have left a history or a message.
+		if empty, listErr := store.IsEmpty(ctx); listErr != nil || !empty {
+			err = listErr
+		}
+	}
+	if err != nil {
+		return err
+	}
+
+	if err = store.Bury(ctx); err == nil {
+		err = purge.Session(ctx, s.client.temporal, s.client.source, s.id)
+	}
+	if err == nil {
+		err = store.Clear(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("session %q is only partly erased; erase it again: %w", s.id, err)
+	}
+	return nil
+}
