@@ -12,8 +12,23 @@ type Model interface {
 	// Complete makes one attempt and returns when the reply is whole or ctx
 	// ends. It hands each piece of the reply's text to onText, in order and
 	// from one goroutine. It never retries: the runtime does, durably, when the
-	// error is a retryable [*ModelError].
+	// error is a retryable [*ModelError]. An attempt may reword a request that
+	// the provider refused, as long as no text has been handed over.
 	Complete(ctx context.Context, req *ModelRequest, onText func(string)) (*ModelReply, error)
+}
+
+// A ModelDescriber is a [Model] that says what it is, for traces and compaction.
+type ModelDescriber interface {
+	Describe() ModelInfo
+}
+
+// ModelInfo describes a model as it was configured. A request may name another.
+type ModelInfo struct {
+	// Provider is as in OpenTelemetry's gen_ai.provider.name, such as "anthropic".
+	Provider string
+	Name     string
+	// ContextWindow is the most tokens that a request may have, or 0 if unknown.
+	ContextWindow int
 }
 
 // A ModelRequest is one call to a model. A model must not change it.
@@ -26,8 +41,12 @@ type ModelRequest struct {
 	// Messages begins with a user message and ends with a user or tool message.
 	// Each tool call is followed by exactly one result, in call order, before
 	// any other message.
-	Messages        []ModelMessage
-	Tools           []ModelTool
+	Messages []ModelMessage
+	// Tools may be empty even though Messages holds calls and results.
+	Tools []ModelTool
+	// OutputSchema is the JSON Schema that the final answer must have, or empty
+	// for none. A model asks for it, but does not check the answer.
+	OutputSchema    json.RawMessage
 	ReasoningEffort string
 	Temperature     *float64
 	MaxOutputTokens int
@@ -87,6 +106,9 @@ type ProviderState struct {
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
 	Data     []byte `json:"data"`
+	// Supersedes says that the provider refused the state of earlier replies,
+	// which this model is therefore not sent again.
+	Supersedes bool `json:"supersedes,omitempty"`
 }
 
 // A ModelReply is a model's whole answer to one request.
