@@ -17,6 +17,7 @@ import (
 const (
 	bridgeText  = "(Tool results received.)"
 	errorPrefix = "Tool error: "
+	schemaLead  = "Your final answer must be one JSON value, with no code fence or other text around it, that is valid under this JSON Schema:\n"
 )
 
 var toolName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
@@ -34,6 +35,11 @@ type wireRequest struct {
 	MaxCompletionTokens int      `json:"max_completion_tokens"`
 	ReasoningEffort     string   `json:"reasoning_effort"`
 	PromptCacheKey      string   `json:"prompt_cache_key"`
+	ResponseFormat      struct {
+		JSONSchema struct {
+			Schema json.RawMessage `json:"schema"`
+		} `json:"json_schema"`
+	} `json:"response_format"`
 }
 
 type wireTool struct {
@@ -100,6 +106,7 @@ func (w *wireRequest) decode() (*agents.ModelRequest, error) {
 	req := &agents.ModelRequest{
 		SessionID:       w.PromptCacheKey,
 		Model:           w.Model,
+		OutputSchema:    w.ResponseFormat.JSONSchema.Schema,
 		ReasoningEffort: w.ReasoningEffort,
 		Temperature:     w.Temperature,
 		MaxOutputTokens: cmp.Or(w.MaxCompletionTokens, w.MaxTokens),
@@ -121,6 +128,9 @@ func (w *wireRequest) decode() (*agents.ModelRequest, error) {
 			return nil, fmt.Errorf("message %d: %w", i+1, err)
 		case i == 0 && m.Role == agents.RoleSystem:
 			req.Instructions = agents.JoinText(m.Content)
+			if own, schema, found := strings.Cut(req.Instructions, schemaLead); found {
+				req.Instructions, req.OutputSchema = strings.TrimSuffix(own, "\n\n"), json.RawMessage(schema)
+			}
 		case !w.bridgeAt(i):
 			req.Messages = append(req.Messages, m)
 		}

@@ -69,7 +69,7 @@ func TestServerRecordsWhatTheModelWasGiven(t *testing.T) {
 	picture.Content = append(picture.Content, agents.Block{Type: agents.BlockImage, MIMEType: "image/png", Data: []byte{1, 2}})
 	req := &agents.ModelRequest{
 		SessionID: "s1", Model: "m", Instructions: "Be brief.", ReasoningEffort: "low", Temperature: new(0.5), MaxOutputTokens: 9,
-		Tools:    []agents.ModelTool{{ID: "client.get_alert", Description: "Get.", InputSchema: json.RawMessage(`{"type":"object"}`)}},
+		Tools:    []agents.ModelTool{{ID: "client.get_alert", Description: "Get.", InputSchema: json.RawMessage(`{"type":"object","properties":{}}`)}},
 		Messages: []message{user("context"), user("a"), assistant("b", "abcDEF123"), failed, picture},
 	}
 	for _, start := range []func(agentstest.Script) *agentstest.Server{agentstest.NewServer, agentstest.NewMistralServer} {

@@ -8,8 +8,11 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/models/anthropic"
 	"github.com/perdure-run/agents/models/chat"
+	"github.com/perdure-run/agents/models/gemini"
 	"github.com/perdure-run/agents/models/mistral"
+	"github.com/perdure-run/agents/models/openai"
 )
 
 const exampleModel = "model: mistral/mistral-medium-latest"
@@ -18,6 +21,8 @@ var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// Some keys would pass for a variable's name, but for their length.
 	longWord = regexp.MustCompile(`[A-Za-z0-9]{20}`)
+	// An operation is what a provider adds to the base URL.
+	operation = regexp.MustCompile(`(/chat/completions|/messages|/responses|/models/[^/]*:\w+)/*$`)
 )
 
 func (d *decoder) model(file object) agents.Model {
@@ -30,16 +35,20 @@ func (d *decoder) model(file object) agents.Model {
 	if name == "" {
 		provider = ""
 	}
-	switch provider = strings.ToLower(provider); provider {
+	switch strings.ToLower(provider) {
 	case "mistral":
 		return mistral.New(name, &mistral.Options{BaseURL: baseURL, APIKeyEnv: d.keyVariable(file, mistral.DefaultAPIKeyEnv)})
 	case "chat":
 		d.required(file, "base_url", "base_url: http://localhost:11434/v1")
 		return chat.New(name, &chat.Options{BaseURL: baseURL, APIKeyEnv: d.keyVariable(file, "")})
-	case "openai", "anthropic", "gemini":
-		d.fail(model.line, "%s/ models are not supported yet; use chat/ with the base_url of a Chat Completions server, or mistral/", provider)
+	case "anthropic":
+		return anthropic.New(name, &anthropic.Options{BaseURL: baseURL, APIKeyEnv: d.keyVariable(file, anthropic.DefaultAPIKeyEnv)})
+	case "openai":
+		return openai.New(name, &openai.Options{BaseURL: baseURL, APIKeyEnv: d.keyVariable(file, openai.DefaultAPIKeyEnv)})
+	case "gemini":
+		return gemini.New(name, &gemini.Options{BaseURL: baseURL, APIKeyEnv: d.keyVariable(file, gemini.DefaultAPIKeyEnv)})
 	default:
-		d.fail(model.line, "model must be mistral/NAME or chat/NAME, as in %q", exampleModel)
+		d.fail(model.line, "model must be PROVIDER/NAME, with mistral, anthropic, openai, gemini or chat as the provider, as in %q", exampleModel)
 	}
 	return nil
 }
@@ -54,8 +63,8 @@ func (d *decoder) baseURL(v value) string {
 		d.fail(v.line, "base_url must start with http:// or https://, as in http://localhost:11434/v1")
 	case u.User != nil || hasSecret(u.Query()):
 		d.fail(v.line, "base_url holds credentials, which do not belong in this file; put the key in an environment variable and name that in api_key_env")
-	case strings.HasSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions"):
-		d.fail(v.line, "base_url must end before /chat/completions")
+	case operation.MatchString(u.Path):
+		d.fail(v.line, "base_url must end before %s", operation.FindStringSubmatch(u.Path)[1])
 	}
 	return text
 }

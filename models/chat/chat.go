@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/models/internal/completions"
 	"github.com/perdure-run/agents/models/internal/wire"
 )
 
@@ -29,6 +28,8 @@ type Options struct {
 	HTTPClient *http.Client
 	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
 	StallTimeout time.Duration
+	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means unknown.
+	ContextWindow int
 	// Dialect adapts requests to the server. Nil chooses by BaseURL's host and
 	// the model's name, and is the zero Dialect for those that need nothing.
 	Dialect *Dialect
@@ -41,12 +42,13 @@ func New(model string, opts *Options) agents.Model {
 	if err != nil {
 		base = &url.URL{} // Complete reports it
 	}
-	dialect := cmp.Or(opts.Dialect, dialectFor(strings.ToLower(base.Hostname()), model))
-	return &completions.Model{
+	host := strings.ToLower(base.Hostname())
+	dialect := cmp.Or(opts.Dialect, dialectFor(host, model))
+	return &wire.Model{
+		Info: agents.ModelInfo{Provider: providerAt(host), Name: model, ContextWindow: opts.ContextWindow},
 		// Two servers are two providers: neither can read the other's signatures.
-		Provider: "chat:" + base.Host,
-		Name:     model,
-		Dialect:  dialect.codec(),
+		Origin:   "chat:" + base.Host,
+		Protocol: dialect.codec(),
 		Endpoint: wire.Endpoint{
 			BaseURL:      opts.BaseURL,
 			Key:          wire.Key{Value: opts.APIKey, Env: opts.APIKeyEnv, Header: dialect.APIKeyHeader},
@@ -54,4 +56,16 @@ func New(model string, opts *Options) agents.Model {
 			StallTimeout: opts.StallTimeout,
 		},
 	}
+}
+
+// providerAt returns OpenTelemetry's name for the provider at a host.
+func providerAt(host string) string {
+	if strings.HasSuffix(host, azureSuffix) {
+		return "azure.ai.openai"
+	}
+	known := map[string]string{
+		"api.openai.com": "openai", "api.groq.com": "groq", "api.deepseek.com": "deepseek",
+		"api.mistral.ai": "mistral_ai", "api.x.ai": "x_ai",
+	}
+	return cmp.Or(known[host], "openai_compatible")
 }

@@ -23,6 +23,9 @@ type Dialect struct {
 	TextOnly bool
 	// Reasoning says how earlier reasoning is sent back.
 	Reasoning ReasoningReplay
+	// Schema says when the schema of the final answer is sent as response_format.
+	// Otherwise it is put in the instructions.
+	Schema SchemaSupport
 	// APIKeyHeader is the header for the bare key. Empty sends a bearer token.
 	APIKeyHeader string
 }
@@ -38,16 +41,28 @@ const (
 	ReplayAlways                            // as received, and reasoning_content is sent even when empty
 )
 
+// SchemaSupport says when a server takes a JSON Schema as response_format.
+type SchemaSupport int
+
+// The degrees of support.
+const (
+	SchemaWithoutTools SchemaSupport = iota // in a request with no tools; the instructions hold it too
+	SchemaAlways                            // beside tools as well
+	SchemaNever                             // not at all
+)
+
+const azureSuffix = ".openai.azure.com"
+
 func dialectFor(host, model string) *Dialect {
 	switch {
 	case host == "api.openai.com":
-		return &Dialect{MaxCompletionTokens: true, PromptCacheKey: true}
-	case strings.HasSuffix(host, ".openai.azure.com"):
-		return &Dialect{MaxCompletionTokens: true, APIKeyHeader: "api-key"}
+		return &Dialect{MaxCompletionTokens: true, PromptCacheKey: true, Schema: SchemaAlways}
+	case strings.HasSuffix(host, azureSuffix):
+		return &Dialect{MaxCompletionTokens: true, APIKeyHeader: "api-key", Schema: SchemaAlways}
 	case host == "api.groq.com":
 		return &Dialect{Reasoning: ReplayNever}
 	case host == "api.deepseek.com":
-		return &Dialect{Reasoning: ReplayAlways}
+		return &Dialect{Reasoning: ReplayAlways, Schema: SchemaNever}
 	case host == "api.mistral.ai":
 		return &Dialect{OmitStreamOptions: true, PromptCacheKey: true, AlternateRoles: true}
 	}
@@ -64,5 +79,7 @@ func (d *Dialect) codec() completions.Dialect {
 		TextOnly:             d.TextOnly,
 		OmitReasoning:        d.Reasoning == ReplayNever,
 		NeedReasoningContent: d.Reasoning == ReplayAlways,
+		SchemaWithTools:      d.Schema == SchemaAlways,
+		OmitSchema:           d.Schema == SchemaNever,
 	}
 }

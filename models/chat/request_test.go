@@ -24,7 +24,7 @@ func send(t *testing.T, dialect *chat.Dialect, req *agents.ModelRequest) *stub {
 func withTools() *agents.ModelRequest {
 	return &agents.ModelRequest{
 		SessionID: "s1", Model: "other", Instructions: "Be brief.", ReasoningEffort: "high", Temperature: new(0.0), MaxOutputTokens: 99,
-		Tools: []agents.ModelTool{{ID: "shop.find", Description: "Find.", InputSchema: json.RawMessage(`{"type":"object","a":1}`)}, {ID: "shop.ping"}},
+		Tools: []agents.ModelTool{{ID: "shop.find", Description: "Find.", InputSchema: json.RawMessage(`{"type":"object","properties":{"z":{},"a":{}}}`)}, {ID: "shop.ping"}},
 		Messages: []agents.ModelMessage{
 			user("a"),
 			{Role: agents.RoleAssistant, ToolCalls: []agents.ModelToolCall{
@@ -51,7 +51,7 @@ func TestRequestShape(t *testing.T) {
 		"model":"other", "stream":true, "stream_options":{"include_usage":true},
 		"temperature":0, "max_tokens":99, "reasoning_effort":"high",
 		"tools":[
-			{"type":"function","function":{"name":"shop__find","description":"Find.","parameters":{"type":"object","a":1}}},
+			{"type":"function","function":{"name":"shop__find","description":"Find.","parameters":{"type":"object","properties":{"z":{},"a":{}}}}},
 			{"type":"function","function":{"name":"shop__ping","parameters":{"type":"object","properties":{}}}}],
 		"messages":[
 			{"role":"system","content":"Be brief."},
@@ -63,7 +63,7 @@ func TestRequestShape(t *testing.T) {
 			{"role":"tool","tool_call_id":"callTwo22","content":"(no output)"},
 			{"role":"user","content":"b"},
 			{"role":"user","content":"c"}]}`, string(body))
-	assert.Contains(t, string(body), `{"type":"object","a":1}`, "a schema keeps its key order, for the prompt cache")
+	assert.Contains(t, string(body), `{"type":"object","properties":{"z":{},"a":{}}}`, "a schema keeps its key order, for the prompt cache")
 }
 
 // Rules: G15.

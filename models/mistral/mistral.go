@@ -6,6 +6,7 @@ package mistral
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -31,15 +32,20 @@ type Options struct {
 	HTTPClient *http.Client
 	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
 	StallTimeout time.Duration
+	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means
+	// 128,000 for the latest small, medium and large models, and unknown for others.
+	ContextWindow int
 }
+
+var windows = []wire.Window{{Models: regexp.MustCompile(`^mistral-(small|medium|large)-latest$`), Tokens: 128_000}}
 
 // New returns the model with the given name, such as "mistral-medium-latest". It does no I/O.
 func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
-	return &completions.Model{
-		Provider: "mistral",
-		Name:     model,
-		Dialect:  completions.MistralDialect,
+	return &wire.Model{
+		Info:     wire.Describe("mistral_ai", model, opts.ContextWindow, windows),
+		Origin:   "mistral",
+		Protocol: completions.MistralDialect,
 		Endpoint: wire.Endpoint{
 			BaseURL:      cmp.Or(opts.BaseURL, "https://api.mistral.ai/v1"),
 			Key:          wire.Key{Value: opts.APIKey, Env: cmp.Or(opts.APIKeyEnv, DefaultAPIKeyEnv)},

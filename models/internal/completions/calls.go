@@ -1,16 +1,12 @@
 package completions
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
 
-	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/models/internal/wire"
 )
-
-const maxCalls = 256
 
 type callFragment struct {
 	Index    *int   `json:"index"`
@@ -38,8 +34,8 @@ func (cs *calls) add(f callFragment) error {
 	}
 	c := cs.continuedBy(f, piece)
 	if c == nil {
-		if len(*cs) == maxCalls {
-			return wire.Permanent("the reply is over the limit of %d tool calls", maxCalls)
+		if err := wire.RoomForCall(len(*cs)); err != nil {
+			return err
 		}
 		c = &call{index: f.Index}
 		*cs = append(*cs, c)
@@ -65,19 +61,4 @@ func (cs *calls) continuedBy(f callFragment, piece string) *call {
 		return c
 	}
 	return nil
-}
-
-func (cs *calls) result(tools []agents.ModelTool, truncated bool) []agents.ModelToolCall {
-	var out []agents.ModelToolCall
-	for i, c := range *cs {
-		arguments := c.arguments
-		// At the cap, the last call's arguments may be empty for want of room.
-		if len(bytes.TrimSpace(arguments)) == 0 && (!truncated || i < len(*cs)-1) {
-			arguments = []byte("{}")
-		}
-		if !truncated || json.Valid(arguments) {
-			out = append(out, agents.ModelToolCall{ID: c.id, ToolID: wire.ToolID(tools, c.name), Arguments: arguments})
-		}
-	}
-	return out
 }

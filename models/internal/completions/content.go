@@ -3,7 +3,6 @@ package completions
 import (
 	"encoding/base64"
 	"encoding/json"
-	"mime"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -56,15 +55,6 @@ func textContent(text string) content {
 	return content{{Type: partText, Text: text}}
 }
 
-// flatten is for assistant and tool messages, which carry only text.
-func flatten(blocks []agents.Block) string {
-	texts := make([]string, len(blocks))
-	for i, b := range blocks {
-		texts[i] = wire.AsText(b)
-	}
-	return strings.Join(texts, "\n")
-}
-
 func (d Dialect) userContent(blocks []agents.Block) content {
 	var parts content
 	for _, b := range blocks {
@@ -77,15 +67,13 @@ func (d Dialect) userContent(blocks []agents.Block) content {
 	return parts
 }
 
-// mediaPart goes by the MIME type, so that an embedded resource is shown too.
 func (d Dialect) mediaPart(b agents.Block) (part, bool) {
-	if d.TextOnly || len(b.Data) == 0 {
+	if d.TextOnly {
 		return part{}, false
 	}
-	switch mediaType, _, _ := mime.ParseMediaType(b.MIMEType); mediaType {
+	switch mediaType := wire.MediaType(b); mediaType {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		url := "data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(b.Data)
-		image, _ := json.Marshal(map[string]string{"url": url})
+		image, _ := json.Marshal(map[string]string{"url": wire.DataURL(mediaType, b.Data)})
 		return part{Type: "image_url", ImageURL: image}, true
 	case "audio/wav", "audio/x-wav", "audio/wave":
 		return d.audioPart(b.Data, "wav"), true

@@ -48,13 +48,10 @@ type usage struct {
 
 // A decoder gathers one reply from its chunks.
 type decoder struct {
-	onText    func(string)
-	text      strings.Builder
+	draft     *wire.Draft
 	reasoning reasoning
 	calls     calls
-	usage     agents.Usage
 	finished  bool
-	truncated bool
 }
 
 func (d *decoder) Whole() bool { return d.finished }
@@ -83,7 +80,7 @@ func (d *decoder) Decode(event sse.Event) (last bool, err error) {
 	}
 
 	if u := cmp.Or(c.Usage, c.Groq.Usage); u != nil {
-		d.usage = agents.Usage{
+		d.draft.Usage = agents.Usage{
 			Input: u.Prompt,
 			// xAI counts reasoning in the total but not in the completion.
 			Output:    max(u.Completion, u.Total-u.Prompt),
@@ -104,10 +101,10 @@ func (d *decoder) add(in delta) error {
 	d.reasoning.add(in)
 	for _, p := range in.Content {
 		if p.Type == partText {
-			d.addText(p.Text)
+			d.draft.Say(p.Text)
 		}
 	}
-	d.addText(in.Refusal)
+	d.draft.Say(in.Refusal)
 	for _, fragment := range in.ToolCalls {
 		if err := d.calls.add(fragment); err != nil {
 			return err
@@ -116,42 +113,32 @@ func (d *decoder) add(in delta) error {
 	return nil
 }
 
-func (d *decoder) addText(text string) {
-	d.text.WriteString(text)
-	if text != "" && d.onText != nil {
-		d.onText(text)
-	}
-}
-
 func (d *decoder) finish(reason string) error {
-	var err *agents.ModelError
 	switch reason {
 	case "":
 		return nil
 	case "length", "model_length":
-		d.truncated = true
+		d.draft.Truncated = true
 	case "content_filter":
-		err = wire.Permanent("the provider's content filter stopped the reply")
+		return wire.Filtered(reason)
 	case "error", "abort":
-		err = wire.Transient("the provider gave up on the reply")
+		return wire.Because(reason, wire.Transient("the provider gave up on the reply"))
 	case "insufficient_system_resource":
-		err = wire.Transient("the provider ran out of capacity during the reply")
+		err := wire.Because(reason, wire.Transient("the provider ran out of capacity during the reply"))
 		err.Code = agents.CodeCompletionUnavailable
-	}
-	if err != nil {
-		err.Details.Reason = reason
 		return err
 	}
 	d.finished = true
 	return nil
 }
 
-func (d *decoder) reply(tools []agents.ModelTool) *agents.ModelReply {
-	return &agents.ModelReply{
-		Text:      d.text.String(),
-		Reasoning: d.reasoning.text.String(),
-		ToolCalls: d.calls.result(tools, d.truncated),
-		Truncated: d.truncated,
-		Usage:     d.usage,
+// End hands over the calls, whose fragments may interleave up to the last chunk.
+func (d *decoder) End() (state []byte, err error) {
+	for _, c := range d.calls {
+		if err := d.draft.Call(c.id, c.name, c.arguments, nil); err != nil {
+			return nil, err
+		}
 	}
+	d.draft.Think(d.reasoning.text.String())
+	return d.reasoning.state(d.draft.Truncated), nil
 }

@@ -123,7 +123,7 @@ func (r *reasoning) state(truncated bool) []byte {
 		}
 		state.Details = append(state.Details, item.fields)
 	}
-	if state.Form == "" {
+	if state.Form == "" || truncated && state.Signature == "" && state.Details == nil {
 		return nil
 	}
 	data, _ := json.Marshal(state)

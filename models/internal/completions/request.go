@@ -3,32 +3,32 @@ package completions
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/models/internal/wire"
 )
 
-// The scripted server in agentstest recognises these two, to give its script
-// the conversation as the runtime wrote it.
-const (
-	// bridgeText stands between tool results and a user message.
-	bridgeText = "(Tool results received.)"
-	// errorPrefix stands in for the error flag that tool messages lack.
-	errorPrefix = "Tool error: "
-)
+// bridgeText stands between tool results and a user message. The scripted
+// server in agentstest recognises it, and keeps it from its script.
+const bridgeText = "(Tool results received.)"
 
 type request struct {
-	Model               string         `json:"model"`
-	Messages            []message      `json:"messages"`
-	Tools               []tool         `json:"tools,omitempty"`
-	Stream              bool           `json:"stream"`
-	StreamOptions       *streamOptions `json:"stream_options,omitempty"`
-	Temperature         *float64       `json:"temperature,omitempty"`
-	MaxTokens           int            `json:"max_tokens,omitempty"`
-	MaxCompletionTokens int            `json:"max_completion_tokens,omitempty"`
-	ReasoningEffort     string         `json:"reasoning_effort,omitempty"`
-	PromptCacheKey      string         `json:"prompt_cache_key,omitempty"`
+	Model               string          `json:"model"`
+	Messages            []message       `json:"messages"`
+	Tools               []tool          `json:"tools,omitempty"`
+	Stream              bool            `json:"stream"`
+	StreamOptions       *streamOptions  `json:"stream_options,omitempty"`
+	Temperature         *float64        `json:"temperature,omitempty"`
+	MaxTokens           int             `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
+	ReasoningEffort     string          `json:"reasoning_effort,omitempty"`
+	PromptCacheKey      string          `json:"prompt_cache_key,omitempty"`
+	ResponseFormat      *responseFormat `json:"response_format,omitempty"`
+}
+
+type responseFormat struct {
+	Type   string           `json:"type"`
+	Schema wire.NamedSchema `json:"json_schema"`
 }
 
 type streamOptions struct {
@@ -67,36 +67,37 @@ type callFunction struct {
 	Arguments string `json:"arguments"`
 }
 
-func (m *Model) encode(name string, req *agents.ModelRequest) *request {
+// Encode implements [wire.Protocol].
+func (d Dialect) Encode(req *agents.ModelRequest) (path string, body []byte, err error) {
 	out := &request{
-		Model:           name,
-		Messages:        m.messages(name, req),
+		Model:           req.Model,
+		Messages:        d.messages(req),
 		Stream:          true,
 		Temperature:     req.Temperature,
 		ReasoningEffort: req.ReasoningEffort,
 	}
-	if m.Dialect.MaxCompletionTokens {
+	if d.MaxCompletionTokens {
 		out.MaxCompletionTokens = req.MaxOutputTokens
 	} else {
 		out.MaxTokens = req.MaxOutputTokens
 	}
-	if !m.Dialect.OmitStreamOptions {
+	if !d.OmitStreamOptions {
 		out.StreamOptions = &streamOptions{IncludeUsage: true}
 	}
-	if m.Dialect.PromptCacheKey {
+	if d.PromptCacheKey {
 		out.PromptCacheKey = wire.CacheKey(req.SessionID)
 	}
 	for _, t := range req.Tools {
-		schema := t.InputSchema
-		if len(schema) == 0 {
-			schema = json.RawMessage(`{"type":"object","properties":{}}`)
-		}
-		out.Tools = append(out.Tools, tool{"function", toolFunction{wire.ToolName(t.ID), t.Description, schema}})
+		out.Tools = append(out.Tools, tool{"function", toolFunction{wire.ToolName(t.ID), t.Description, t.InputSchema}})
 	}
-	return out
+	if len(req.OutputSchema) > 0 {
+		out.ResponseFormat = &responseFormat{"json_schema", wire.NameSchema(req.OutputSchema)}
+	}
+	body, err = json.Marshal(out)
+	return "chat/completions", body, err
 }
 
-func (m *Model) messages(name string, req *agents.ModelRequest) []message {
+func (d Dialect) messages(req *agents.ModelRequest) []message {
 	var out []message
 	if req.Instructions != "" {
 		out = append(out, message{Role: agents.RoleSystem, Content: textContent(req.Instructions)})
@@ -104,27 +105,24 @@ func (m *Model) messages(name string, req *agents.ModelRequest) []message {
 	for _, in := range req.Messages {
 		switch in.Role {
 		case agents.RoleAssistant:
-			// Servers refuse a reply with nothing in it, such as one that ended in mid-thought.
-			if len(in.ToolCalls) > 0 || strings.TrimSpace(flatten(in.Content)) != "" {
-				out = append(out, m.assistantMessage(name, in))
-			}
+			out = append(out, d.assistantMessage(in))
 		case agents.RoleTool:
 			out = append(out, toolMessage(in))
 		default:
-			out = m.appendUser(out, m.Dialect.userContent(in.Content))
+			out = d.appendUser(out, d.userContent(in.Content))
 		}
 	}
 	return out
 }
 
-func (m *Model) appendUser(out []message, parts content) []message {
-	if m.Dialect.AlternateRoles && len(out) > 0 {
+func (d Dialect) appendUser(out []message, parts content) []message {
+	if d.AlternateRoles && len(out) > 0 {
 		switch last := &out[len(out)-1]; last.Role {
 		case agents.RoleTool:
 			out = append(out, message{Role: agents.RoleAssistant, Content: textContent(bridgeText)})
 		case agents.RoleUser:
 			// Mistral's API joins them itself.
-			if !m.Dialect.Mistral {
+			if !d.Mistral {
 				last.Content = append(last.Content, parts...)
 				return out
 			}
@@ -133,28 +131,28 @@ func (m *Model) appendUser(out []message, parts content) []message {
 	return append(out, message{Role: agents.RoleUser, Content: parts})
 }
 
-func (m *Model) assistantMessage(name string, in agents.ModelMessage) message {
-	out := message{Role: agents.RoleAssistant, Content: textContent(flatten(in.Content))}
+func (d Dialect) assistantMessage(in agents.ModelMessage) message {
+	out := message{Role: agents.RoleAssistant, Content: textContent(wire.Flatten(in.Content))}
 	for _, call := range in.ToolCalls {
 		function := callFunction{wire.ToolName(call.ToolID), cmp.Or(string(call.Arguments), "{}")}
 		out.ToolCalls = append(out.ToolCalls, toolCall{wire.CallID(call.ID), "function", function})
 	}
-	if m.Dialect.OmitReasoning {
+	if d.OmitReasoning {
 		return out
 	}
-	if m.Dialect.NeedReasoningContent {
+	if d.NeedReasoningContent {
 		out.ReasoningContent = new("")
 	}
-	if s := in.State; s != nil && s.Provider == m.Provider && s.Model == name {
-		m.Dialect.replay(&out, in.Reasoning, s.Data)
+	if s := in.State; s != nil {
+		d.replay(&out, in.Reasoning, s.Data)
 	}
 	return out
 }
 
 func toolMessage(in agents.ModelMessage) message {
-	text := cmp.Or(flatten(in.Content), "(no output)")
+	text := cmp.Or(wire.Flatten(in.Content), wire.NoOutput)
 	if in.IsError {
-		text = errorPrefix + text
+		text = wire.ErrorPrefix + text
 	}
 	return message{Role: agents.RoleTool, ToolCallID: wire.CallID(in.ToolCallID), Content: textContent(text)}
 }

@@ -25,6 +25,8 @@ type bodyReader struct {
 	total    int
 	// head is the start of the response, to explain one that is no event stream.
 	head []byte
+	// tail is its end, where an error may stand outside any event.
+	tail []byte
 }
 
 // Read returns at a line break or with p full. The event parser scans all that
@@ -42,11 +44,20 @@ func (r *bodyReader) Read(p []byte) (int, error) {
 		fresh := p[filled : filled+n]
 		filled += n
 		r.head = append(r.head, fresh[:min(n, headSize-len(r.head))]...)
+		if r.tail = append(r.tail, fresh...); len(r.tail) > 2*headSize {
+			r.tail = append(r.tail[:0], r.tail[len(r.tail)-headSize:]...)
+		}
 		if err != nil || bytes.ContainsAny(fresh, "\r\n") {
 			return filled, err
 		}
 	}
 	return filled, nil
+}
+
+// lastParagraph returns what follows the last blank line that anything follows.
+func (r *bodyReader) lastParagraph() []byte {
+	paragraphs := bytes.Split(bytes.TrimSpace(bytes.ReplaceAll(r.tail, []byte("\r"), nil)), []byte("\n\n"))
+	return paragraphs[len(paragraphs)-1]
 }
 
 // drain waits a moment for the body's end, so that the connection can be reused.

@@ -26,6 +26,17 @@ func Permanent(format string, args ...any) *agents.ModelError {
 	return failure(agents.CodeCompletionFailedPermanently, false, format, args...)
 }
 
+// Filtered returns the failure of a reply that the provider stopped for its content.
+func Filtered(reason string) *agents.ModelError {
+	return Because(reason, Permanent("the provider's content filter stopped the reply"))
+}
+
+// Because gives a failure the provider's own word for it.
+func Because(reason string, err *agents.ModelError) *agents.ModelError {
+	err.Details.Reason = reason
+	return err
+}
+
 func failure(code agents.Code, retryable bool, format string, args ...any) *agents.ModelError {
 	return &agents.ModelError{Failure: agents.Failure{Code: code, Retryable: retryable, Message: fmt.Sprintf(format, args...)}}
 }
@@ -55,7 +66,7 @@ func statusError(status int, header http.Header, body []byte) *agents.ModelError
 		err.Retryable = should
 	}
 	if err.Retryable {
-		err.RetryAfter = retryAfter(header, time.Now())
+		err.RetryAfter = cmp.Or(retryAfter(header, time.Now()), f.delay)
 	}
 	return err
 }
@@ -64,6 +75,9 @@ func (f fault) modelError(lead string) *agents.ModelError {
 	code, retryable := f.classify()
 	err := failure(code, retryable, "%s: %s", lead, f.message)
 	err.Details = agents.FailureDetails{Status: f.status, Reason: f.reason()}
+	if retryable {
+		err.RetryAfter = f.delay
+	}
 	return err
 }
 
@@ -72,9 +86,9 @@ func (f fault) classify() (code agents.Code, retryable bool) {
 	switch {
 	// By label, not by message: some rate limits are worded as billing matters.
 	case status == http.StatusPaymentRequired, f.labelled("insufficient_quota", "billing"),
-		status == http.StatusBadRequest && f.says("credit balance is too low"):
+		status == http.StatusBadRequest && f.says("credit balance is too low", "specified api usage limits", "enable billing"):
 		return agents.CodeCompletionBillingDenied, false
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, f.labelled("invalid_api_key"),
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, f.labelled("invalid_api_key", "api_key_invalid"),
 		status == http.StatusBadRequest && f.says("incorrect api key", "api key not valid"):
 		return agents.CodeCompletionUnauthorized, false
 	case status == http.StatusTooManyRequests && !f.overloaded():
@@ -104,7 +118,7 @@ func (f fault) impliedStatus() int {
 		return http.StatusRequestTimeout
 	case f.overloaded(), f.labelled("server_error", "api_error", "unavailable"):
 		return http.StatusServiceUnavailable
-	case f.labelled("invalid_request", "not_found"):
+	case f.labelled("invalid_", "not_found", "too_large", "image_", "_policy"):
 		return http.StatusBadRequest
 	}
 	return 0
@@ -119,7 +133,7 @@ func (f fault) overflowed() bool {
 		"maximum context length", "maximum model length", "maximum prompt length",
 		"prompt is too long", "prompt too long", "too large for model with",
 		"exceeds the maximum number of tokens", "exceeds the available context size",
-		"reduce the length of the messages")
+		"reduce the length of the messages", "exceeds the context window", "exceed context limit")
 }
 
 func retryAfter(header http.Header, now time.Time) time.Duration {

@@ -1,6 +1,6 @@
-// Package wire holds what every provider protocol needs: one streamed POST,
-// the classification of its failures, and spellings of tool names and call ids
-// that all providers accept.
+// Package wire holds what every provider protocol needs: the [Model] that
+// drives it, one streamed POST, the classification of its failures, and
+// spellings of tool names and call ids that all providers accept.
 package wire
 
 import (
@@ -10,6 +10,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -31,6 +32,9 @@ const (
 type Endpoint struct {
 	BaseURL string
 	Key     Key
+	// Header and Query are what the protocol adds to every request.
+	Header http.Header
+	Query  string
 	// Client is nil for [http.DefaultClient].
 	Client *http.Client
 	// StallTimeout is the longest silence. Zero means 5 minutes.
@@ -111,6 +115,10 @@ func (e *Endpoint) stream(ctx context.Context, path, key string, body []byte, de
 			return nil
 		}
 	}
+	if document := reader.lastParagraph(); parseFault(document).explicit {
+		// Gemini may write an error after its events, without making it one.
+		return StreamError(document)
+	}
 	if decoder.Whole() {
 		return nil
 	}
@@ -124,10 +132,12 @@ func (e *Endpoint) request(ctx context.Context, path, key string, body []byte) (
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
 		return nil, invalid
 	}
+	base.RawQuery = strings.Trim(base.RawQuery+"&"+e.Query, "&")
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, base.JoinPath(path).String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, invalid
 	}
+	maps.Copy(req.Header, e.Header)
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Accept", "text/event-stream")
 	e.Key.authorize(req.Header, key)

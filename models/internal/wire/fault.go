@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A fault is what a provider said about a failure.
@@ -14,6 +15,8 @@ type fault struct {
 	code, kind, message string
 	// explicit says that the body is marked as an error.
 	explicit bool
+	// delay is the wait that the body asks for.
+	delay time.Duration
 }
 
 // faultBody covers the shapes in use: fields under "error" or at the top, and
@@ -26,10 +29,17 @@ type faultBody struct {
 	Code       json.RawMessage `json:"code"`
 	Type       json.RawMessage `json:"type"`
 	StatusCode json.RawMessage `json:"status_code"`
+	// Status and Details are Google's.
+	Status  json.RawMessage `json:"status"`
+	Details json.RawMessage `json:"details"`
 }
 
 func parseFault(body []byte) fault {
 	whole := strings.TrimSpace(string(body))
+	// Google sometimes sends the error as a list of one.
+	if list := []json.RawMessage(nil); json.Unmarshal(body, &list) == nil && len(list) == 1 {
+		body = list[0]
+	}
 	var outer, inner faultBody
 	if json.Unmarshal(body, &outer) != nil {
 		return fault{message: whole}
@@ -39,12 +49,20 @@ func parseFault(body []byte) fault {
 	}
 	f := fault{
 		code:     textOf(inner.Code),
-		kind:     textOf(inner.Type),
+		kind:     cmp.Or(textOf(inner.Type), textOf(inner.Status)),
 		message:  cmp.Or(textOf(inner.Message), textOf(inner.Detail), textOf(outer.Error), whole),
 		explicit: textOf(outer.Error) != "" || textOf(outer.Object) == "error",
 	}
 	if status, err := strconv.Atoi(cmp.Or(textOf(inner.StatusCode), f.code)); err == nil && status >= 400 && status <= 599 {
 		f.status = status
+	}
+	var details []struct{ Reason, RetryDelay string }
+	_ = json.Unmarshal(inner.Details, &details) // details of any other shape add nothing
+	for _, detail := range details {
+		f.code = cmp.Or(detail.Reason, f.code)
+		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil && delay > 0 {
+			f.delay = min(delay, maxRetryAfter)
+		}
 	}
 	return f
 }

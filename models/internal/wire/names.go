@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
@@ -27,12 +28,14 @@ func ToolName(id string) string {
 	if portableName.MatchString(name) && (dot < 0 || strings.Index(name, "__") == dot) {
 		return name
 	}
-	sum := sha256.Sum256([]byte(id))
+	return hashedName(id, "tool")
+}
+
+// hashedName keeps the words of a name, or else has fallback, before a hash of it.
+func hashedName(name, fallback string) string {
+	sum := sha256.Sum256([]byte(name))
 	suffix := "-" + hex.EncodeToString(sum[:5])
-	stem := strings.Join(word.FindAllString(id, maxToolName), "_")
-	if stem == "" {
-		stem = "tool"
-	}
+	stem := cmp.Or(strings.Join(word.FindAllString(name, maxToolName), "_"), fallback)
 	return stem[:min(len(stem), maxToolName-len(suffix))] + suffix
 }
 

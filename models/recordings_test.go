@@ -1,12 +1,15 @@
-package chat_test
+package models_test
 
 import (
 	"bytes"
 	"encoding/json"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,9 +20,10 @@ import (
 )
 
 // recordings holds other projects' test data, which is kept beside the checkout.
-const recordings = "../../../shared/streams/chat"
+const recordings = "../../shared/streams"
 
 type expectation struct {
+	provider
 	Text, Reasoning, Finish string
 	ToolCalls               []struct {
 		ID, Name  string
@@ -44,19 +48,23 @@ func (r *splitReader) Read(p []byte) (int, error) {
 }
 
 func eachRecording(t *testing.T, test func(t *testing.T, stream []byte, want expectation)) {
-	paths, err := filepath.Glob(filepath.Join(recordings, "*.sse"))
+	paths, err := filepath.Glob(filepath.Join(recordings, "*", "*.sse"))
 	require.NoError(t, err)
 	if len(paths) == 0 {
-		t.Skip("the recorded provider streams are not in ../shared/streams/chat, beside the checkout")
+		t.Skip("the recorded provider streams are not in ../shared/streams, beside the checkout")
 	}
 	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
+		protocol, name := filepath.Base(filepath.Dir(path)), filepath.Base(path)
+		if strings.HasPrefix(name, "mistral") {
+			protocol = "mistral"
+		}
+		t.Run(protocol+"/"+name, func(t *testing.T) {
 			t.Parallel()
 			stream, err := os.ReadFile(path)
 			require.NoError(t, err)
 			expected, err := os.ReadFile(strings.TrimSuffix(path, ".sse") + ".expected.json")
 			require.NoError(t, err)
-			var want expectation
+			want := expectation{provider: providers[slices.IndexFunc(providers, func(p provider) bool { return p.name == protocol })]}
 			require.NoError(t, json.Unmarshal(expected, &want))
 			test(t, stream, want)
 		})
@@ -65,9 +73,7 @@ func eachRecording(t *testing.T, test func(t *testing.T, stream []byte, want exp
 
 func (want expectation) check(t *testing.T, stream []byte, size func() int) {
 	t.Helper()
-	transport := &stub{body: func() io.Reader { return &splitReader{stream, size} }}
-	shown := ""
-	reply, err := transport.model(nil).Complete(t.Context(), hello(), func(text string) { shown += text })
+	reply, shown, err := want.read(t, canned{status: http.StatusOK, body: &splitReader{stream, size}})
 	require.Equal(t, want.Text, shown)
 	if want.Error != nil {
 		failure := modelError(t, err)
@@ -90,7 +96,8 @@ func (want expectation) check(t *testing.T, stream []byte, size func() int) {
 
 func TestRecordingsHoweverTheyAreSplit(t *testing.T) {
 	eachRecording(t, func(t *testing.T, recorded []byte, want expectation) {
-		for _, stream := range [][]byte{recorded, bytes.ReplaceAll(recorded, []byte("\n"), []byte("\r\n"))} {
+		unix := bytes.ReplaceAll(recorded, []byte("\r\n"), []byte("\n"))
+		for _, stream := range [][]byte{unix, bytes.ReplaceAll(unix, []byte("\n"), []byte("\r\n"))} {
 			want.check(t, stream, func() int { return len(stream) })
 			for size := 1; size <= 64; size++ {
 				want.check(t, stream, func() int { return size })
@@ -105,17 +112,48 @@ func TestRecordingsHoweverTheyAreSplit(t *testing.T) {
 
 // Rules: X4.
 func TestARecordingCutShortIsNeverAShortAnswer(t *testing.T) {
-	eachRecording(t, func(t *testing.T, stream []byte, _ expectation) {
-		end := bytes.Index(stream, []byte(`"finish_reason":"`))
-		if end < 0 {
-			end = bytes.Index(stream, []byte("event: error"))
-		}
-		require.Positive(t, end)
+	terminal := regexp.MustCompile(`"finish_reason":"|"finishReason"|event: error|event: message_stop|event: response.completed`)
+	eachRecording(t, func(t *testing.T, stream []byte, want expectation) {
+		found := terminal.FindIndex(stream)
+		require.NotNil(t, found)
+		end := found[0]
 		for cut := end; cut >= 0; cut -= 1 + end/50 {
-			_, err := decode(string(stream[:cut]))
+			_, _, err := want.read(t, streamed(string(stream[:cut])))
 			failure := modelError(t, err)
 			assert.Equal(t, agents.CodeCompletionFailed, failure.Code, "cut at %d", cut)
 			assert.True(t, failure.Retryable)
 		}
+	})
+}
+
+// Rules: D4.
+func TestTheRequestAfterARecordingIsValidForEveryProvider(t *testing.T) {
+	signed := regexp.MustCompile(`(?:"signature"|"thoughtSignature"|output_item.done.*"encrypted_content"): ?"([^"]+)"`)
+	eachRecording(t, func(t *testing.T, stream []byte, want expectation) {
+		own, req := want.serve(t), ask("go")
+		reply, _, err := own.play(t, req, string(stream))
+		require.Equal(t, want.Error != nil, err != nil, err)
+		if err != nil {
+			reply = &agents.ModelReply{Text: want.Text}
+		}
+		record(t, req, reply)
+		if len(reply.ToolCalls) == 0 {
+			req.Messages = append(req.Messages, user("more"))
+		}
+
+		var signatures []string
+		for _, match := range signed.FindAllSubmatch(stream, -1) {
+			signatures = append(signatures, string(match[1]))
+		}
+		_, sent := own.accept(t, req, answer{text: "ok"})
+		assert.Equal(t, signatures, sent.signatures)
+		if signatures != nil && want.name != "gemini" && want.Reasoning != "" {
+			assert.Contains(t, sent.body, quote(want.Reasoning), "the signature covers the text")
+		}
+		eachProvider(t, func(t *testing.T, other *server) {
+			req.Model = other.model + "-next"
+			_, sent := other.accept(t, req, answer{text: "ok"})
+			assert.Empty(t, sent.signatures)
+		})
 	})
 }

@@ -1,0 +1,57 @@
+// Package anthropic reaches Claude through Anthropic's Messages API.
+package anthropic
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/models/internal/wire"
+)
+
+// DefaultAPIKeyEnv is the variable that holds the key unless [Options] say otherwise.
+const DefaultAPIKeyEnv = "ANTHROPIC_API_KEY"
+
+// Options are the optional settings of a model.
+type Options struct {
+	// BaseURL runs up to and including the version. Empty means "https://api.anthropic.com/v1".
+	BaseURL string
+	// APIKey is the key itself. Empty means that APIKeyEnv is read.
+	APIKey string
+	// APIKeyEnv names the variable that holds the key. It is read for each
+	// request, which fails unsent if the variable is not set. Empty means
+	// [DefaultAPIKeyEnv].
+	APIKeyEnv string
+	// HTTPClient sends the requests. Nil means [http.DefaultClient]. Redirects
+	// are followed only if it has a CheckRedirect.
+	HTTPClient *http.Client
+	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
+	StallTimeout time.Duration
+	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means
+	// 200,000 for a Claude model, and unknown for any other.
+	ContextWindow int
+	// DisableCache turns prompt caching off. Writing to the cache costs extra,
+	// which does not pay if a prompt is never continued.
+	DisableCache bool
+}
+
+var windows = []wire.Window{{Models: regexp.MustCompile(`^claude-`), Tokens: 200_000}}
+
+// New returns the model with the given name, such as "claude-sonnet-4-6". It does no I/O.
+func New(model string, opts *Options) agents.Model {
+	opts = cmp.Or(opts, &Options{})
+	return &wire.Model{
+		Info:     wire.Describe("anthropic", model, opts.ContextWindow, windows),
+		Origin:   "anthropic",
+		Protocol: protocol{cache: !opts.DisableCache},
+		Endpoint: wire.Endpoint{
+			BaseURL:      cmp.Or(opts.BaseURL, "https://api.anthropic.com/v1"),
+			Key:          wire.Key{Value: opts.APIKey, Env: cmp.Or(opts.APIKeyEnv, DefaultAPIKeyEnv), Header: "X-Api-Key"},
+			Header:       http.Header{"Anthropic-Version": {"2023-06-01"}},
+			Client:       opts.HTTPClient,
+			StallTimeout: opts.StallTimeout,
+		},
+	}
+}
