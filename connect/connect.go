@@ -32,6 +32,9 @@ type Options struct {
 	// PERDURE_ARCHIVE in the environment selects a cluster, which Temporal's own
 	// variables and config file describe. Failing that, the folder is
 	// PERDURE_DATA or the user's data folder.
+	//
+	// An archive that is not a folder needs its driver imported, such as
+	// gocloud.dev/blob/s3blob for s3://.
 	DataDir string
 	// Logger takes the Temporal SDK's warnings and errors. Nil means slog's default.
 	Logger *slog.Logger
@@ -89,9 +92,9 @@ func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) 
 	var feed *nats.Conn
 	if to.NATS != "" {
 		// Live text is a nicety: NATS may be down, and what is said meanwhile is not kept for later.
-		feed, err = nats.Connect(to.NATS, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1))
+		feed, err = to.ConnectNATS(nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1))
 		if err != nil {
-			return fmt.Errorf("%s is not a NATS URL: %w", target.NATSVariable, err)
+			return err
 		}
 		r.closers = append(r.closers, feed.Close)
 	}

@@ -15,7 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/server/common/authorization"
-	"go.temporal.io/server/common/cluster"
+	servercluster "go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/dynamicconfig"
 	"go.temporal.io/server/common/log"
@@ -27,6 +27,7 @@ import (
 	"go.temporal.io/server/temporal"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/perdure-run/agents/internal/cluster"
 	"github.com/perdure-run/agents/internal/datadir"
 	"github.com/perdure-run/agents/signals"
 )
@@ -35,8 +36,6 @@ const (
 	loopback    = "127.0.0.1"
 	clusterName = "active"
 	logFile     = "temporal.log"
-	// retention is how long ended sessions are listed and shown in the UI. They are read by id for ever.
-	retention = 90 * 24 * time.Hour
 )
 
 // tuning changes the server's defaults where they suit a large cluster and not one process.
@@ -107,9 +106,9 @@ func (r *Runtime) serverConfig(database *config.SQL, services map[string]config.
 			DefaultStore: sqliteplugin.PluginName, VisibilityStore: sqliteplugin.PluginName, NumHistoryShards: 1,
 			DataStores: map[string]config.DataStore{sqliteplugin.PluginName: {SQL: database}},
 		},
-		ClusterMetadata: &cluster.Config{
+		ClusterMetadata: &servercluster.Config{
 			FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
-			ClusterInformation: map[string]cluster.ClusterInformation{
+			ClusterInformation: map[string]servercluster.ClusterInformation{
 				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: r.Address()},
 			},
 		},
@@ -137,16 +136,11 @@ func (r *Runtime) prepareDatabase() (*config.SQL, error) {
 		return nil, err
 	}
 	draft := sqliteFile(path+".new", map[string]string{"journal_mode": "off"})
-	namespace, err := sqlite.NewNamespaceConfig(clusterName, client.DefaultNamespace, false, map[string]enumspb.IndexedValueType{
-		signals.AgentAttribute:     enumspb.INDEXED_VALUE_TYPE_KEYWORD,
-		signals.SessionAttribute:   enumspb.INDEXED_VALUE_TYPE_KEYWORD,
-		signals.StatusAttribute:    enumspb.INDEXED_VALUE_TYPE_KEYWORD,
-		signals.UpdatedAtAttribute: enumspb.INDEXED_VALUE_TYPE_DATETIME,
-	})
+	namespace, err := sqlite.NewNamespaceConfig(clusterName, client.DefaultNamespace, false, cluster.SearchAttributes())
 	if err != nil {
 		return nil, err
 	}
-	namespace.Detail.Config.Retention = durationpb.New(retention)
+	namespace.Detail.Config.Retention = durationpb.New(cluster.Retention)
 	if err := sqlite.SetupSchema(draft); err != nil {
 		return nil, err
 	}

@@ -186,7 +186,7 @@ func (s *starting) execute(ctx context.Context) error {
 		TypedSearchAttributes: temporal.NewSearchAttributes(temporal.NewSearchAttributeKeyKeyword(signals.AgentAttribute).ValueSet(s.agent)),
 	}, signals.SessionWorkflow, s.input)
 	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused {
-		return fmt.Errorf("the server refused the session; if it lacks a search attribute, see docs/operations.md: %w", err)
+		return fmt.Errorf("the server refused the session; if it lacks a search attribute, run `perdure setup`: %w", err)
 	} else if err != nil {
 		return &agents.OutcomeUnknownError{SessionID: s.id, Key: s.key, Err: err}
 	}

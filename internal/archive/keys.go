@@ -19,32 +19,41 @@ import (
 // so outlives a rotation.
 const keysPrefix = "keys/"
 
+func (a *Archive) keyIDs(ctx context.Context) (ids []string, err error) {
+	names, err := a.list(ctx, keysPrefix)
+	for _, name := range names {
+		// A write to a folder that is under way, or was cut short, shows under a longer name.
+		if !strings.Contains(name, ".") {
+			ids = append(ids, strings.TrimPrefix(name, keysPrefix))
+		}
+	}
+	return ids, err
+}
+
 // unlock refuses a process that lacks one of the archive's keys, before it can
 // take work that it could not read, or write in the clear.
 func (a *Archive) unlock(ctx context.Context) error {
-	names, err := a.list(ctx, keysPrefix)
+	ids, err := a.keyIDs(ctx)
 	if err != nil {
 		return err
 	}
-	// A write to a folder that is under way, or was cut short, shows under a longer name.
-	names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, ".") })
-	for _, name := range names {
-		if id := strings.TrimPrefix(name, keysPrefix); !slices.Contains(a.keys.IDs(), id) {
+	for _, id := range ids {
+		if !slices.Contains(a.keys.IDs(), id) {
 			return &crypt.MissingKeyError{ID: id}
 		}
 	}
 	if a.keys == nil {
 		return nil
 	}
-	if len(names) > 0 {
-		if a.secret, err = a.read(ctx, names[0]); err != nil {
+	if len(ids) > 0 {
+		if a.secret, err = a.read(ctx, keysPrefix+ids[0]); err != nil {
 			return err
 		}
 	} else {
 		a.secret = a.keys.Derive(a.id) // so that processes that start together agree
 	}
-	if own := keysPrefix + a.keys.IDs()[0]; !slices.Contains(names, own) {
-		return a.write(ctx, own, a.secret)
+	if own := a.keys.IDs()[0]; !slices.Contains(ids, own) {
+		return a.write(ctx, keysPrefix+own, a.secret)
 	}
 	return nil
 }

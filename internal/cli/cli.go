@@ -96,6 +96,7 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),
 		a.exportCommand(), a.importCommand(), a.forkCommand(), a.eraseCommand(),
 		a.keygenCommand(), a.codecCommand(),
+		a.setupCommand(), a.doctorCommand(),
 	)
 	root.SetHelpCommand(helpCommand())
 	return root

@@ -109,3 +109,20 @@ func (f *port) Set(text string) error {
 	*f = port(n)
 	return nil
 }
+
+// days is a duration that is given in whole days.
+type days time.Duration
+
+const day = 24 * time.Hour
+
+func (f *days) Type() string   { return "days" }
+func (f *days) String() string { return strconv.Itoa(int(time.Duration(*f) / day)) }
+
+func (f *days) Set(text string) error {
+	n, err := strconv.Atoi(strings.TrimSuffix(text, "d"))
+	if err != nil || n < 1 || n > 36500 {
+		return errors.New("it must be a number of days from 1 to 36500")
+	}
+	*f = days(time.Duration(n) * day)
+	return nil
+}

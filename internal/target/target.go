@@ -3,18 +3,15 @@ package target
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 
+	"github.com/BurntSushi/toml"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
-	"gocloud.dev/blob"
 
-	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/datadir"
 )
 
@@ -67,26 +64,21 @@ func Locate(dataDir string) (*Target, error) {
 
 func locateCluster() (*Target, error) {
 	options, err := envconfig.LoadDefaultClientOptions()
-	if err != nil {
+	if malformed, ok := errors.AsType[toml.ParseError](err); ok {
+		// The parser quotes what it stumbled on, which may be an API key.
+		return nil, fmt.Errorf("line %d of Temporal's config file is not valid TOML", malformed.Position.Line)
+	} else if err != nil {
 		return nil, fmt.Errorf("reading Temporal's settings: %w", err)
 	}
 	t := &Target{
 		Temporal: options, Bucket: os.Getenv(ArchiveVariable), NATS: os.Getenv(NATSVariable),
 		Unreachable: fmt.Errorf("no Temporal server answers at %s; check TEMPORAL_ADDRESS and its credentials", cmp.Or(options.HostPort, client.DefaultHostPort)),
 	}
-	switch address, err := url.Parse(t.Bucket); {
-	case err != nil || address.Scheme == "":
-		return nil, fmt.Errorf("%s must be a bucket URL, such as s3://bucket or file:///folder", ArchiveVariable)
+	switch address, err := parseBucket(t.Bucket); {
+	case err != nil:
+		return nil, err
 	case address.Scheme == "file":
 		t.Folder = filepath.FromSlash(address.Host + address.Path)
 	}
 	return t, nil
-}
-
-// OpenArchive opens the bucket. Any scheme but file needs its driver to be linked.
-func (t *Target) OpenArchive(ctx context.Context) (*blob.Bucket, error) {
-	if t.Folder != "" {
-		return archive.OpenFolder(t.Folder)
-	}
-	return blob.OpenBucket(ctx, t.Bucket)
 }

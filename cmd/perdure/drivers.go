@@ -1,0 +1,5 @@
+package main
+
+// The archive's drivers are linked here and not in package connect, so that a
+// program pays only for the cloud that it uses.
+import _ "gocloud.dev/blob/s3blob"

@@ -1,0 +1,64 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"gocloud.dev/blob"
+
+	"github.com/perdure-run/agents/internal/archive"
+)
+
+// drivers names the package under gocloud.dev/blob for each cloud's scheme.
+var drivers = map[string]string{"s3": "s3blob", "gs": "gcsblob", "azblob": "azureblob"}
+
+// OpenArchive opens the bucket. Any scheme but file needs its driver to be linked.
+func (t *Target) OpenArchive(ctx context.Context) (*blob.Bucket, error) {
+	if t.Folder != "" {
+		return archive.OpenFolder(t.Folder)
+	}
+	address, err := parseBucket(t.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	if !blob.DefaultURLMux().ValidBucketScheme(address.Scheme) {
+		advice := "a Go program can import one from gocloud.dev/blob"
+		if driver, ok := drivers[address.Scheme]; ok {
+			advice = fmt.Sprintf("a Go program links it with: import _ %q", "gocloud.dev/blob/"+driver)
+		}
+		return nil, fmt.Errorf("this program has no driver for the %s:// in %s; %s", address.Scheme, ArchiveVariable, advice)
+	}
+	bucket, err := blob.OpenBucket(ctx, t.Bucket)
+	if err != nil && address.RawQuery != "" {
+		// Drivers quote the URL, whose query may hold a secret.
+		return nil, errors.New(strings.ReplaceAll(err.Error(), "?"+address.RawQuery, ""))
+	}
+	return bucket, err
+}
+
+// ArchiveName returns the folder, or the bucket's URL without its query.
+func (t *Target) ArchiveName() string {
+	if t.Folder != "" {
+		return t.Folder
+	}
+	name, _, _ := strings.Cut(t.Bucket, "?")
+	return name
+}
+
+// parseBucket never quotes the text, which may hold a secret.
+func parseBucket(text string) (*url.URL, error) {
+	address, err := url.Parse(text)
+	switch {
+	case err != nil || address.Scheme == "" || address.Host+address.Path == "":
+		return nil, fmt.Errorf("%s must be a bucket URL, such as s3://bucket or file:///folder", ArchiveVariable)
+	case address.Scheme != "file" && strings.Contains(text+address.Query().Get("endpoint"), "@"):
+		return nil, fmt.Errorf("%s must not hold credentials; give them as its store expects, such as in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", ArchiveVariable)
+	case address.Scheme == "s3" && strings.Trim(address.Path, "/") != "":
+		// The driver would ignore the path, and write beside whatever else is in the bucket.
+		return nil, fmt.Errorf("%s has a path after its bucket; write a folder as s3://bucket?prefix=folder/", ArchiveVariable)
+	}
+	return address, nil
+}
