@@ -53,6 +53,8 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.WorkerCommandsEnabled.Key():             true,
 	// A worker that is stopping is handed no task that would then have to time out.
 	dynamicconfig.EnableCancelWorkerPollsOnShutdown.Key(): true,
+	// By default the server reports its version and its clients' to Temporal's makers.
+	dynamicconfig.EnableServerVersionCheck.Key(): false,
 
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():                  1,
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():                 1,
