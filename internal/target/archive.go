@@ -15,6 +15,8 @@ import (
 // drivers names the package under gocloud.dev/blob for each cloud's scheme.
 var drivers = map[string]string{"s3": "s3blob", "gs": "gcsblob", "azblob": "azureblob"}
 
+const checksums = "response_checksum_validation"
+
 // OpenArchive opens the bucket. Any scheme but file needs its driver to be linked.
 func (t *Target) OpenArchive(ctx context.Context) (*blob.Bucket, error) {
 	if t.Folder != "" {
@@ -31,7 +33,11 @@ func (t *Target) OpenArchive(ctx context.Context) (*blob.Bucket, error) {
 		}
 		return nil, fmt.Errorf("this program has no driver for the %s:// in %s; %s", address.Scheme, ArchiveVariable, advice)
 	}
-	bucket, err := blob.OpenBucket(ctx, t.Bucket)
+	if query := address.Query(); address.Scheme == "s3" && query.Has("endpoint") && !query.Has(checksums) {
+		// Other stores than Amazon's may send no checksum, and its SDK would log a warning at every read.
+		address.RawQuery += "&" + checksums + "=when_required"
+	}
+	bucket, err := blob.OpenBucket(ctx, address.String())
 	if err != nil && address.RawQuery != "" {
 		// Drivers quote the URL, whose query may hold a secret.
 		return nil, errors.New(strings.ReplaceAll(err.Error(), "?"+address.RawQuery, ""))
