@@ -33,6 +33,8 @@ func TestWrongUsageExits2(t *testing.T) {
 		{[]string{"sessions", "extra"}, "unexpected argument"},
 		{[]string{"worker"}, "at least one --agent"},
 		{[]string{"worker", "--agent", "a.yaml", "--stop-timeout", "0"}, "more than zero"},
+		{[]string{"setup", "--retention", "72h"}, "number of days"},
+		{[]string{"doctor", "--agent", "./agent.yaml"}, "takes a name"},
 		{[]string{"dev", "--port", "70000"}, "65535"},
 		{[]string{"dev", "--port", "0", "--ui-port", "0", "--no-worker", "--agent", "a.yaml"}, "cannot go with"},
 		{[]string{"dev", "--port", "0", "--ui-port", "0", "--no-worker", "--ask"}, "--ask is for"},
