@@ -19,7 +19,7 @@ func TestTheWrongArchiveIsNamedAndDamagesNothing(t *testing.T) {
 	turn, blocked := f.block(session, "call pay")
 	wrong := memblob.OpenBucket(nil)
 
-	stranger, err := starter.New(f.ctx, f.conn.Temporal(), &starter.Options{Archive: wrong, Timeouts: starter.Timeouts{Pending: patience}})
+	stranger, err := starter.New(f.ctx, f.conn.Temporal(), &starter.Options{Archive: wrong, Namespace: f.namespace, Timeouts: starter.Timeouts{Pending: patience}})
 	require.NoError(t, err)
 	_, startErr := stranger.StartSession(f.ctx, f.agent.Name, nil)
 	_, sendErr := stranger.Session(session.ID()).SendMessage(f.ctx, agents.Text("hello"), nil)

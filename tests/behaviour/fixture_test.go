@@ -1,8 +1,10 @@
 package behaviour_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"iter"
 	"log/slog"
 	"slices"
@@ -15,12 +17,15 @@ import (
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
+	"gocloud.dev/blob"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/connect"
+	"github.com/perdure-run/agents/internal/target"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/order"
+	"github.com/perdure-run/agents/tests/internal/remote"
 	"github.com/perdure-run/agents/tests/internal/rig"
 	"github.com/perdure-run/agents/worker"
 )
@@ -38,9 +43,13 @@ type fixture struct {
 	script agentstest.Script
 	server *agentstest.Server
 	tuning worker.Tuning
-	worker *connect.Runtime
+	worker interface{ Close() }
 	conn   *connect.Runtime
 	client *starter.Client
+	// namespace is for calls that go around the client.
+	namespace string
+	// whyHere keeps the worker in this process even on a cluster.
+	whyHere string
 
 	paid    atomic.Int32
 	inSlow  chan context.Context
@@ -58,7 +67,7 @@ func setUp(t *testing.T, changes ...func(*fixture)) *fixture {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
 	t.Cleanup(cancel)
-	f := &fixture{T: t, ctx: ctx, script: rig.Puppet, inSlow: make(chan context.Context, 10), release: make(chan struct{})}
+	f := &fixture{T: t, ctx: ctx, namespace: namespace, script: rig.Puppet, inSlow: make(chan context.Context, 10), release: make(chan struct{})}
 	f.server = agentstest.NewServer(func(ctx context.Context, req *agents.ModelRequest) agentstest.Reply { return f.script(ctx, req) })
 	t.Cleanup(f.server.Close)
 	f.tuning.StopTimeout = time.Second
@@ -97,18 +106,50 @@ func inProcess(f *fixture) {
 	f.agent.Model = agentstest.NewModel(func(ctx context.Context, req *agents.ModelRequest) agentstest.Reply { return f.script(ctx, req) })
 }
 
+// hostedHere is for a test that needs its model or tools in the worker's own process, such as to read their context.
+func hostedHere(why string) func(*fixture) {
+	return func(f *fixture) { f.whyHere = why }
+}
+
 func with(tools ...agents.Tool) func(*fixture) {
 	return func(f *fixture) { f.agent.Tools = append(f.agent.Tools, tools...) }
 }
 
 func (f *fixture) connect(timeouts starter.Timeouts, hosted ...*agents.Agent) *connect.Runtime {
+	if len(hosted) > 0 {
+		placements.note(f.Name(), cmp.Or(f.whyHere, "it connects a worker of its own"))
+	}
 	rt, err := connect.Open(f.ctx, &connect.Options{DataDir: dataDir, Logger: logger(), Client: timeouts, Worker: f.tuning}, hosted...)
 	require.NoError(f, err)
 	f.Cleanup(rt.Close)
 	return rt
 }
 
-func (f *fixture) startWorker() { f.worker = f.connect(starter.Timeouts{}, f.agent) }
+// startWorker uses a cluster's worker processes if the agent can be sent there.
+func (f *fixture) startWorker() {
+	if pool != nil && f.whyHere == "" {
+		hosting, err := pool.Host(f.agent, f.tuning)
+		if !errors.Is(err, remote.ErrNotPortable) {
+			require.NoError(f, err)
+			f.Cleanup(hosting.Close)
+			placements.note(f.Name(), "")
+			f.worker = hosting
+			return
+		}
+		f.whyHere = err.Error()
+	}
+	f.worker = f.connect(starter.Timeouts{}, f.agent)
+}
+
+// bucket returns the archive that all tests share.
+func (f *fixture) bucket() *blob.Bucket {
+	to, err := target.Locate(dataDir)
+	require.NoError(f, err)
+	bucket, err := to.OpenArchive(f.ctx)
+	require.NoError(f, err)
+	f.Cleanup(func() { _ = bucket.Close() })
+	return bucket
+}
 
 // newClient shares nothing with the fixture's client, as if in another process.
 func (f *fixture) newClient() *starter.Client {

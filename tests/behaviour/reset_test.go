@@ -25,7 +25,7 @@ func (f *fixture) resetPoints(workflowID string) (points []int64, reset func(poi
 	}
 	return points, func(point int64) {
 		_, err := f.conn.Temporal().ResetWorkflowExecution(f.ctx, &workflowservice.ResetWorkflowExecutionRequest{
-			Namespace: "default", Reason: "an operator's try", RequestId: rand.Text(), WorkflowTaskFinishEventId: point,
+			Namespace: f.namespace, Reason: "an operator's try", RequestId: rand.Text(), WorkflowTaskFinishEventId: point,
 			WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: workflowID, RunId: events[0].GetWorkflowExecutionStartedEventAttributes().GetOriginalExecutionRunId()},
 		})
 		require.NoError(f, err)

@@ -43,7 +43,7 @@ func (f *fixture) expire(session *starter.Session, filter string) {
 		for _, run := range runs {
 			// A run that is going already gives an error.
 			_, _ = f.conn.Temporal().WorkflowService().DeleteWorkflowExecution(f.ctx, &workflowservice.DeleteWorkflowExecutionRequest{
-				Namespace: "default", WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: run.GetExecution().GetWorkflowId(), RunId: run.GetExecution().GetRunId()},
+				Namespace: f.namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: run.GetExecution().GetWorkflowId(), RunId: run.GetExecution().GetRunId()},
 			})
 		}
 		time.Sleep(200 * time.Millisecond)

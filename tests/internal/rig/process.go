@@ -24,18 +24,25 @@ func Root() string {
 
 // Binary returns the path of the perdure binary. `make test` builds it and sets
 // PERDURE_BINARY; under a plain `go test` it is built here.
-var Binary = sync.OnceValues(func() (string, error) {
-	if path := os.Getenv("PERDURE_BINARY"); path != "" {
+var Binary = built("./cmd/perdure", "PERDURE_BINARY")
+
+// Servers returns the path of the program that runs a cluster's Temporal and NATS, likewise.
+var Servers = built("./tests/cmd/servers", "PERDURE_SERVERS")
+
+func built(pkg, variable string) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		if path := os.Getenv(variable); path != "" {
+			return path, nil
+		}
+		path := filepath.Join(Root(), "bin", filepath.Base(pkg))
+		build := exec.CommandContext(context.Background(), "go", "build", "-o", path, pkg)
+		build.Dir = Root()
+		if output, err := build.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("building %s: %w\n%s", pkg, err, output)
+		}
 		return path, nil
-	}
-	path := filepath.Join(Root(), "bin", "perdure")
-	build := exec.CommandContext(context.Background(), "go", "build", "-o", path, "./cmd/perdure")
-	build.Dir = Root()
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building perdure: %w\n%s", err, output)
-	}
-	return path, nil
-})
+	})
+}
 
 // Environ returns the environment without the variables that would point a test at anything real.
 func Environ(extra ...string) []string {
