@@ -15,7 +15,6 @@ import (
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/fileblob"
-	"gocloud.dev/gcerrors"
 
 	"github.com/perdure-run/agents/internal/cache"
 	"github.com/perdure-run/agents/internal/crypt"
@@ -91,7 +90,7 @@ func (a *Archive) Expect(id string) error {
 
 func (a *Archive) read(ctx context.Context, name string) ([]byte, error) {
 	data, err := a.bucket.ReadAll(ctx, name)
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	if IsAbsent(err) {
 		return nil, fmt.Errorf("%s: %w", name, ErrMissing)
 	} else if err != nil {
 		return nil, err
@@ -102,6 +101,14 @@ func (a *Archive) read(ctx context.Context, name string) ([]byte, error) {
 		return nil, fmt.Errorf("archive object %s: %w", name, err)
 	}
 	return data, nil
+}
+
+func (a *Archive) exists(ctx context.Context, name string) (bool, error) {
+	_, err := a.bucket.Attributes(ctx, name)
+	if IsAbsent(err) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (a *Archive) list(ctx context.Context, prefix string) (names []string, err error) {
@@ -139,7 +146,7 @@ func (a *Archive) write(ctx context.Context, name string, data []byte) error {
 		abort()
 		return errors.Join(err, w.Close())
 	}
-	if err := w.Close(); err != nil && gcerrors.Code(err) != gcerrors.FailedPrecondition {
+	if err := w.Close(); err != nil && !isPresent(err) {
 		return err
 	}
 	if file != nil {

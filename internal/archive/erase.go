@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	"gocloud.dev/gcerrors"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -17,7 +16,7 @@ var ErrErased = errors.New("it has been erased")
 
 // CheckErased reports ErrErased.
 func (s *Store) CheckErased(ctx context.Context) error {
-	erased, err := s.archive.bucket.Exists(ctx, s.prefix+tombstone)
+	erased, err := s.archive.exists(ctx, s.prefix+tombstone)
 	if erased {
 		return ErrErased
 	}
@@ -47,7 +46,7 @@ func (s *Store) Clear(ctx context.Context) error {
 			continue
 		}
 		deletes.Go(func() error {
-			if err := s.archive.bucket.Delete(ctx, name); gcerrors.Code(err) != gcerrors.NotFound {
+			if err := s.archive.bucket.Delete(ctx, name); !IsAbsent(err) {
 				return err
 			}
 			return nil

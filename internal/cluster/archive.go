@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"gocloud.dev/blob"
-	"gocloud.dev/gcerrors"
 
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/target"
@@ -68,8 +67,8 @@ func (v *visit) unusableArchive(err error) Finding {
 	switch {
 	case v.target.Folder != "":
 		return f.mend("Check that this user can write to the folder, and that its disk has room.")
-	case gcerrors.Code(err) == gcerrors.NotFound:
-		return f.mend("Create the bucket, or correct its name in %s.", target.ArchiveVariable)
+	case archive.IsBucketAbsent(err):
+		return f.mend("Create the bucket, or correct its name or region in %s.", target.ArchiveVariable)
 	}
 	return f.mend("Check the endpoint and region in %s, and that the store's credentials (such as AWS_ACCESS_KEY_ID) may list, read, write and delete.", target.ArchiveVariable)
 }
@@ -86,7 +85,7 @@ func probe(ctx context.Context, bucket *blob.Bucket) (err error) {
 		return bucket.WriteAll(ctx, name, []byte(text), &blob.WriterOptions{ContentType: "text/plain", IfNotExist: true})
 	}
 	// Without the right to list, S3 calls an absent object forbidden, and no new session could start.
-	if _, err := bucket.ReadAll(ctx, name); err != nil && gcerrors.Code(err) != gcerrors.NotFound {
+	if _, err := bucket.ReadAll(ctx, name); err != nil && !archive.IsAbsent(err) {
 		return fmt.Errorf("cannot read: %w", err)
 	}
 	if err := write("first"); err != nil {
