@@ -9,7 +9,7 @@ WITH_BINARY = PERDURE_BINARY=$(CURDIR)/bin/perdure
 # The race detector needs a C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: help build demo test lint bench
+.PHONY: help build demo test test-cluster check-newest lint bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -25,6 +25,21 @@ test: build ## Run the tests against the real server
 	@test -n "$(RACE)" || echo "Skipping the race detector: it needs a C compiler."
 	@test -d ../shared/streams || echo "Skipping the recorded provider streams: ../shared/streams is absent."
 	$(WITH_BINARY) $(GO) test $(RACE) -count=1 -p 1 -timeout 20m $(LIBRARY)
+
+# Each can be narrowed, as in: make test-cluster CLUSTERS=stock RUN=Rollover
+CLUSTERS = postgres stock
+RUN = .
+
+test-cluster: build ## Run the behaviour suite on PostgreSQL and on a stock Temporal, with S3, NATS and three workers
+	$(GO) build -o bin/servers ./tests/cmd/servers
+	for cluster in $(CLUSTERS); do \
+		$(WITH_BINARY) PERDURE_SERVERS=$(CURDIR)/bin/servers $(GO) test -C tests/behaviour -timeout 20m -run '$(RUN)' -cluster $$cluster || exit; \
+	done
+
+check-newest: ## Build all that does not link the server against the newest Temporal SDK and OpenTelemetry
+	mkdir -p bin && cp go.mod bin/newest.mod && cp go.sum bin/newest.sum
+	$(GO) get -modfile bin/newest.mod go.temporal.io/sdk@latest go.temporal.io/sdk/contrib/envconfig@latest go.opentelemetry.io/otel@latest
+	$(GO) build -modfile bin/newest.mod -mod mod $(filter-out $(shell $(GO) list ./tests/...),$(LIBRARY))
 
 lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
 	$(GO) mod tidy -diff
