@@ -166,7 +166,9 @@ func (r *toolRun) keep(ctx context.Context, end ending) *journal.Result {
 	}
 	result := &journal.Result{Call: r.Call.ID, Outcome: end.outcome, IsError: end.isError, Failure: end.failure}
 	_, err := backoff.Retry(ctx, func() (_ struct{}, err error) {
-		if result.Output = journal.Inline(end.output); len(result.Output.JSON) <= max(r.Inline, limits.KiB/2) {
+		shown, cut := journal.CutForModel(end.output, r.Limits.ShownResultBytes)
+		cut = cut && !end.isError
+		if result.Output = journal.Inline(end.output); !cut && len(result.Output.JSON) <= max(r.Inline, limits.KiB/2) {
 			return struct{}{}, nil
 		}
 		if err := r.Archive.Expect(r.Scope.Archive); err != nil {
@@ -174,7 +176,7 @@ func (r *toolRun) keep(ctx context.Context, end ending) *journal.Result {
 		}
 		hash, err := r.store.PutBody(ctx, result.Output.JSON)
 		result.Output = journal.Body[agents.ToolOutput]{Hash: hash}
-		if shown, cut := journal.CutForModel(end.output, r.Limits.ShownResultBytes); cut && err == nil {
+		if cut && err == nil {
 			result.Shown, err = archive.Keep(ctx, r.store, shown, 0)
 		}
 		if errors.Is(err, archive.ErrErased) {

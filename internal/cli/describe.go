@@ -48,6 +48,8 @@ func describeEntry(entry agents.Entry) string {
 		return fmt.Sprintf("call %s: %s", e.Name, e.Arguments)
 	case *agents.ToolResultEntry:
 		return fmt.Sprintf("result %s: %s", e.Name, describeResult(e))
+	case *agents.SnapshotEntry:
+		return fmt.Sprintf("snapshot: %s", e.Data)
 	case *agents.UnknownEntry:
 		return fmt.Sprintf("%s: %s", e.Type, e.Raw)
 	}

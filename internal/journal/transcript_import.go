@@ -59,7 +59,7 @@ func (t *Transcript) continueReply(part int) {
 		t.flush()
 		im.callIDs = map[string]string{}
 	}
-	t.importing.part = part
+	t.importing.part, t.importing.reply.Role = part, agents.RoleAssistant
 }
 
 func (t *Transcript) endReply() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -12,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
@@ -42,12 +43,14 @@ func TestAFloodDuringALongToolIsTurnedAwayBeforeItFillsTheHistory(t *testing.T) 
 // Rules: X8, D1, S10, S11.
 func TestAPendingRunTakesEffectWhole(t *testing.T) {
 	f := setUp(t)
-	f.start() // Temporal remembers a worker for some minutes, so a start is tried
 	f.worker.Close()
+	// One poll is what a killed worker leaves behind. Temporal remembers it for some minutes, so a start is tried.
+	poll, abandon := context.WithCancel(f.ctx)
+	time.AfterFunc(time.Second, abandon)
+	_, _ = f.conn.Temporal().WorkflowService().PollWorkflowTaskQueue(poll, &workflowservice.PollWorkflowTaskQueueRequest{
+		Namespace: f.namespace, Identity: "killed", TaskQueue: &taskqueuepb.TaskQueue{Name: signals.TaskQueue(f.agent.Name)},
+	})
 	_, err := f.impatientClient().Run(f.ctx, f.agent.Name, agents.Text("call pay"), nil)
-	if errors.Is(err, agents.ErrNoWorker) {
-		t.Skip("this server forgets a worker as soon as it stops")
-	}
 	pending := errorAs[*agents.PendingError](f, err)
 
 	f.startWorker()

@@ -17,7 +17,7 @@ import (
 )
 
 // unbuilt matches the rules of features that do not exist yet.
-var unbuilt = regexp.MustCompile(`^(K\d|L\d|G([1-9]|1[0-4])|W8|W10|A12|O8|H[67]|D(8|9|10|11)|U[125])$`)
+var unbuilt = regexp.MustCompile(`^(K\d|L\d|G([1-9]|1[0-4])|W8|W10|A12|O8|D11|U[125])$`)
 
 var (
 	definition = regexp.MustCompile(`(?m)^- \*\*([A-Z]\d+)\*\*`)

@@ -113,7 +113,8 @@ func (c *checker) next(event agents.Event) error {
 		c.active = ""
 		return err
 	case *agents.EntryAdded:
-		return errors.Join(c.entries.open(e.Entry.Info().ID), need(c.active != "" || isUserMessage(e.Entry), "it lies outside a turn"))
+		return errors.Join(c.entries.open(e.Entry.Info().ID),
+			need(c.active != "" || isUserMessage(e.Entry) || (len(c.turns) == 0 && e.TurnID == ""), "it lies outside a turn, and was not imported"))
 	case *agents.EntryCompleted:
 		err := c.entries.close(e.Entry.Info().ID)
 		switch entry := e.Entry.(type) {
