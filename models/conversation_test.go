@@ -78,8 +78,8 @@ func TestOnlySignedReasoningIsSentAgain(t *testing.T) {
 		}
 		req.Messages = append(req.Messages, user("again"))
 
-		whole := s.stream(answer{reasoning: "unfinished", signature: signature(2), text: "never seen"})
-		reply, _, err := s.play(t, req, whole[:strings.Index(whole, signature(2))])
+		cut, _, _ := strings.Cut(s.stream(answer{reasoning: "unfinished", signature: signature(2), text: "never seen"}), signature(2))
+		reply, _, err := s.play(t, req, cut)
 		assert.Nil(t, reply)
 		assert.True(t, modelError(t, err).Retryable)
 
@@ -203,5 +203,31 @@ func TestModelsDescribeThemselves(t *testing.T) {
 		model, ok := c.connect(c.model, "https://api.groq.com/openai/v1", nil).(agents.ModelDescriber)
 		require.True(t, ok)
 		assert.Equal(t, agents.ModelInfo{Provider: c.want, Name: c.model, ContextWindow: c.window}, model.Describe())
+	}
+}
+
+func TestRepliesInRarerForms(t *testing.T) {
+	for _, c := range []struct {
+		provider
+		stream, want string
+	}{
+		{
+			geminiAPI, geminiParts(`"text":"Hm.","thought":true,"thoughtSignature":"one"`, `"text":"A"`, `"text":"B","thoughtSignature":"two"`) + geminiEnd("STOP"),
+			`[{"text":"Hm.","thought":true,"thoughtSignature":"one"},{"text":"A"},{"text":"B","thoughtSignature":"two"}]`,
+		},
+		{geminiAPI, geminiParts(`"functionCall":{"name":"shop__find"}`) + geminiEnd("STOP"), `"args":{}`},
+		{
+			openaiAPI, itemDone(`"type":"message","id":"msg_1","content":[{"type":"output_text","text":"No deltas."}]`) + streamOpenAI(answer{}),
+			`{"type":"message","role":"assistant","content":"No deltas."}`,
+		},
+		{anthropicAPI, claudeEvents(0, `"type":"tool_use","id":"x","name":"shop__find","input":{"n":1}`) + claudeEnd("tool_use"), `"input":{"n":1}`},
+	} {
+		s, req := c.serve(t), ask("go")
+		reply, _, err := s.play(t, req, c.stream)
+		require.NoError(t, err)
+		record(t, req, reply)
+		req.Messages = append(req.Messages, user("more"))
+		_, sent := s.accept(t, req, answer{text: "ok"})
+		assert.Contains(t, sent.body, c.want)
 	}
 }

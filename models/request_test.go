@@ -199,3 +199,15 @@ func TestAnUnverifiedOrganisationDoesWithoutSummaries(t *testing.T) {
 		assert.JSONEq(t, `{"effort":"high"}`, exchanges[requests-1].field("reasoning"))
 	}
 }
+
+// Rules: T14.
+func TestDataThatWouldBeRefusedBecomesANote(t *testing.T) {
+	huge := snapshot
+	huge.Data = append([]byte("\xff\xd8\xff"), make([]byte, 15<<20)...)
+	for _, p := range []provider{anthropicAPI, openaiAPI, geminiAPI} {
+		req := ask("go")
+		req.Messages[0].Content = []agents.Block{huge, {Type: agents.BlockImage, MIMEType: "image/tiff", Data: []byte("II*")}}
+		_, sent := p.serve(t).accept(t, req, answer{text: "ok"})
+		assert.Equal(t, 2, strings.Count(sent.body, "Left out"), p.name)
+	}
+}

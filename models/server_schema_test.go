@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -22,7 +21,7 @@ func (v *verdict) tool(name string, data json.RawMessage) {
 		types := append([]string{s.Type}, s.Types...)
 		v.need(s.ItemsArray == nil, "items is a list, which draft 2020-12 forbids")
 		v.need(s.Items != nil || !slices.Contains(types, "array"), "array schema missing items")
-		v.need(strings.Contains("null boolean object array number integer string", s.Type), "the type %q is unknown", s.Type)
+		v.need(slices.Contains([]string{"", "null", "boolean", "object", "array", "number", "integer", "string"}, s.Type), "the type %q is unknown", s.Type)
 		for _, name := range s.Required {
 			v.need(s.Properties[name] != nil, "the required property %q is not defined", name)
 		}

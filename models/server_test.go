@@ -126,9 +126,11 @@ func (s *server) playTo(t *testing.T, model agents.Model, req *agents.ModelReque
 	s.mu.Lock()
 	s.next, s.exchanges = stream, nil
 	s.mu.Unlock()
-	before := fmt.Sprintf("%#v", req)
+	before, err := json.Marshal(req)
+	require.NoError(t, err)
 	reply, err := model.Complete(t.Context(), req, nil)
-	require.Equal(t, before, fmt.Sprintf("%#v", req), "a model must not change the request")
+	after, _ := json.Marshal(req)
+	require.Equal(t, before, after, "a model must not change the request")
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return reply, s.exchanges, err
