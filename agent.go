@@ -1,13 +1,6 @@
 package agents
 
-import (
-	"cmp"
-	"errors"
-	"fmt"
-	"time"
-
-	"github.com/perdure-run/agents/internal/names"
-)
+import "time"
 
 // DefaultName is the name of an agent that sets none.
 const DefaultName = "agent"
@@ -19,9 +12,27 @@ type Agent struct {
 	Name        string
 	Description string
 	// Model is required.
-	Model        Model
+	Model Model
+	// Fallbacks are tried in order when Model is rate limited, unavailable or silent.
+	Fallbacks    []Model
 	Instructions string
 	Tools        []Tool
+	ToolSources  []ToolSource
+	// OutputType asks for final answers of that shape. Nil asks for plain text.
+	OutputType *OutputType
+
+	// Guardrails are hooks for safety checks. At each point they run before
+	// Hooks. If one sees replies, no text is shown live before it has.
+	Guardrails []Hook
+	Hooks      []Hook
+
+	// Subagents are agents that the model may hand a task to. Each needs a name,
+	// a description and instructions. It inherits the model settings, tools,
+	// tool sources, hooks and subagents that it leaves nil or zero; an empty
+	// list clears one. Permissions, approvals, notifiers, budgets and limits are
+	// always the root's.
+	Subagents      []*Agent
+	SubagentPolicy SubagentPolicy
 
 	// ReasoningEffort is passed to the provider as it is. Empty sends none.
 	ReasoningEffort string
@@ -32,18 +43,29 @@ type Agent struct {
 	// MaxIterations caps the model calls of a turn. Zero means no cap. A
 	// message that joins the turn is given a model call even past the cap.
 	MaxIterations int
+	// ModelTimeout bounds one model call. Zero means 30 minutes.
+	ModelTimeout time.Duration
+
 	// ContextTurns is how many turns the model is shown, the current one
 	// included. Zero means all of them. The history keeps every turn.
 	ContextTurns int
-	// ModelTimeout bounds one model call. Zero means 30 minutes.
-	ModelTimeout time.Duration
+	// AutoCompactThreshold is the size, in tokens, past which the older part of
+	// the model's context is replaced by a summary. Zero means three quarters of
+	// the model's window, if that is known. Negative turns compaction off.
+	AutoCompactThreshold int
+	// TurnBudget and SessionBudget are how many tokens, in and out, may be spent
+	// before no further model call begins. Subagents count. Zero means no budget.
+	TurnBudget    int
+	SessionBudget int
 
 	// PermissionMode applies to every tool call. Empty means [PermissionAuto].
 	PermissionMode PermissionMode
 	// Permissions decides call by call. It needs [PermissionAuto].
 	Permissions *PermissionPolicy
-	// ApprovalTimeout is how long an approval stays open. Zero means for ever.
-	ApprovalTimeout time.Duration
+	// Approvals applies where a permission rule has no terms of its own. Its Timeout also bounds sign-ins.
+	Approvals ApprovalTerms
+	// Notifiers are told of each callback.
+	Notifiers []Notifier
 	// ToolErrors says what becomes of a tool's error or panic, a [ToolError]
 	// aside. Empty means [HideToolErrors].
 	ToolErrors ToolErrorMode
@@ -64,50 +86,3 @@ const (
 	ShowToolErrors  ToolErrorMode = "show"  // the model reads the error's text
 	RaiseToolErrors ToolErrorMode = "raise" // the turn fails with [CodeToolRaised]
 )
-
-// Validate reports every mistake in the agent's configuration, as an
-// [ErrInvalidArgument]. A worker calls it before it hosts the agent.
-func (a *Agent) Validate() error {
-	name := cmp.Or(a.Name, DefaultName)
-	mistakes := []error{names.CheckAgent(name)}
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			mistakes = append(mistakes, fmt.Errorf(format, args...))
-		}
-	}
-	require(a.Model != nil, "it needs a model")
-	if t := a.Temperature; t != nil {
-		require(*t >= 0 && *t <= 2, "temperature %v is not between 0 and 2", *t)
-	}
-	require(min(a.MaxIterations, a.MaxOutputTokens, a.ContextTurns) >= 0, "MaxIterations, MaxOutputTokens and ContextTurns cannot be negative")
-	require(min(a.ModelTimeout, a.ApprovalTimeout, a.IdleLimit, a.LifetimeLimit) >= 0, "a timeout or limit cannot be negative")
-	switch a.ToolErrors {
-	case "", HideToolErrors, ShowToolErrors, RaiseToolErrors:
-	default:
-		require(false, "tool error mode %q is not hide, show or raise", a.ToolErrors)
-	}
-
-	require(a.PermissionMode.Decision() != "", "permission mode %q is not auto, ask or deny", a.PermissionMode)
-	if a.Permissions != nil {
-		require(a.PermissionMode != PermissionAsk && a.PermissionMode != PermissionDeny,
-			"permission mode %q cannot be combined with a policy: make it the policy's default", a.PermissionMode)
-		mistakes = append(mistakes, a.Permissions.validate())
-	}
-
-	seen := map[string]bool{}
-	for i, tool := range a.Tools {
-		if tool == nil {
-			require(false, "tool %d is nil", i+1)
-			continue
-		}
-		id := tool.Spec().ID
-		require(!seen[id], "two tools have the id %q", id)
-		seen[id] = true
-		mistakes = append(mistakes, validateTool(tool))
-	}
-
-	if err := errors.Join(mistakes...); err != nil {
-		return fmt.Errorf("%w: agent %q: %w", ErrInvalidArgument, name, err)
-	}
-	return nil
-}

@@ -2,60 +2,62 @@ package agents
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
+
+	"github.com/perdure-run/agents/internal/names"
 )
 
 // CallbackKind names the question that a [Callback] asks. Later releases may add kinds.
 type CallbackKind string
 
-// CallbackApproval asks whether a tool call may run.
-const CallbackApproval CallbackKind = "approval"
+// The callback kinds.
+const (
+	CallbackApproval   CallbackKind = "approval"    // may this tool call run?
+	CallbackClientTool CallbackKind = "client_tool" // the application is to run this call
+	CallbackSignIn     CallbackKind = "sign_in"     // the application is to obtain the user's authorization
+)
 
 // A Callback is a question that a turn waits on.
 type Callback struct {
-	ID        string       `json:"id"`
+	ID string `json:"id"`
+	// SessionID, TurnID and Agent say who asks, which may be a subagent.
 	SessionID string       `json:"session_id"`
 	TurnID    string       `json:"turn_id"`
+	Agent     string       `json:"agent"`
 	Kind      CallbackKind `json:"kind"`
 	Title     string       `json:"title"`
-	// Input is exactly the arguments that will run.
-	Input      json.RawMessage `json:"input"`
-	ToolCallID string          `json:"tool_call_id"`
-	Tool       ToolSpec        `json:"tool"`
-	OpenedAt   time.Time       `json:"opened_at"`
+	OpenedAt  time.Time    `json:"opened_at"`
 	// Deadline is when the callback expires; zero means never.
 	Deadline time.Time `json:"deadline,omitzero"`
+
+	// Input is exactly the arguments that will run.
+	Input      json.RawMessage `json:"input,omitempty"`
+	ToolCallID string          `json:"tool_call_id,omitempty"`
+	Tool       ToolSpec        `json:"tool,omitzero"`
+
+	// Hook is the hook that asked for an approval. It is empty if permissions did.
+	Hook string `json:"hook,omitempty"`
+	// Approvers are the only ones who may answer an approval. Empty means anyone.
+	Approvers []string `json:"approvers,omitempty"`
+	// Quorum is how many distinct allows an approval needs, and Allows holds those so far.
+	Quorum int      `json:"quorum,omitempty"`
+	Allows []Answer `json:"allows,omitempty"`
+	// Revision counts the edits of Input. See [Answer].
+	Revision int `json:"revision,omitempty"`
+
+	// ToolErrors is the agent's, for the handler of a client tool.
+	ToolErrors ToolErrorMode `json:"tool_errors,omitempty"`
+	// Sources are what a sign-in is for.
+	Sources []SignInSource `json:"sources,omitempty"`
 	// Raw is the question as it was stored, for a Kind that this release does not know.
 	Raw json.RawMessage `json:"raw,omitempty"`
 }
 
-// An Answer settles an approval. [Allow] and [Deny] make the usual ones.
-type Answer struct {
-	// Decision is [DecisionAllow] or [DecisionDeny].
-	Decision Decision `json:"decision"`
-	// Scope widens an allow. Empty means [ScopeOnce].
-	Scope Scope `json:"scope,omitempty"`
-	// Reason is recorded, and the model reads a denial's.
-	Reason string `json:"reason,omitempty"`
+// MayAnswer reports whether the callback takes an answer by that name. The case of ASCII letters is ignored.
+func (c Callback) MayAnswer(name string) bool {
+	return len(c.Approvers) == 0 || slices.ContainsFunc(c.Approvers, func(approver string) bool { return names.SamePerson(approver, name) })
 }
-
-// Scope says how far an allow reaches.
-type Scope string
-
-// The scopes.
-const (
-	ScopeOnce    Scope = "once"    // this call
-	ScopeSession Scope = "session" // also later calls in the session with the same tool and arguments
-)
-
-// Allow lets the call run.
-func Allow() Answer { return Answer{Decision: DecisionAllow} }
-
-// Deny refuses the call. The reason may be empty.
-func Deny(reason string) Answer { return Answer{Decision: DecisionDeny, Reason: reason} }
-
-// KeepOpen is what a handler returns to leave an approval for someone else.
-func KeepOpen() Answer { return Answer{Decision: DecisionAsk} }
 
 // Resolution says how a callback was settled.
 type Resolution string
@@ -66,3 +68,25 @@ const (
 	ResolutionExpired  Resolution = "expired" // its deadline passed
 	ResolutionClosed   Resolution = "closed"  // its turn ended
 )
+
+// A Change is something that happened to a callback and left it open. Later releases may add changes.
+type Change string
+
+// The changes.
+const (
+	ChangeAllowed   Change = "allowed"   // an allow was counted, and the quorum needs more
+	ChangeEdited    Change = "edited"    // likewise, but it edited the arguments and voided the allows before it
+	ChangeReminded  Change = "reminded"  // a reminder fell due
+	ChangeEscalated Change = "escalated" // an escalation fell due
+	ChangeExtended  Change = "extended"  // the deadline was moved
+)
+
+// An Extension moves an open callback's deadline.
+type Extension struct {
+	// Deadline must be later than the present one.
+	Deadline time.Time `json:"deadline"`
+	// By, Reason and At are as in an [Answer].
+	By     string    `json:"by,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	At     time.Time `json:"at,omitzero"`
+}

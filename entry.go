@@ -4,7 +4,7 @@ import "encoding/json"
 
 // An Entry is one element of a session's history: [*MessageEntry],
 // [*ContextMessage], [*ReasoningEntry], [*ToolCallEntry], [*ToolResultEntry],
-// [*SnapshotEntry] or [*UnknownEntry].
+// [*CheckpointEntry], [*SnapshotEntry] or [*UnknownEntry].
 type Entry interface {
 	Info() EntryInfo
 	isEntry()
@@ -37,8 +37,9 @@ type ContextKind string
 
 // The context kinds.
 const (
-	ContextInput    ContextKind = "input"    // sent along with a message
-	ContextFeedback ContextKind = "feedback" // the runtime's request for another reply
+	ContextInput    ContextKind = "input"             // sent along with a message
+	ContextFeedback ContextKind = "feedback"          // the runtime's request for another reply
+	ContextSource   ContextKind = "capability_source" // a tool source went away or returned
 )
 
 // A ContextMessage is background that the model was given. Its Role is [RoleContext].
@@ -85,6 +86,16 @@ type ToolResultEntry struct {
 	ToolOutput
 	IsError bool    `json:"is_error"`
 	Outcome Outcome `json:"outcome"`
+}
+
+// CheckpointCompaction is the kind of a [CheckpointEntry] that a compaction leaves.
+const CheckpointCompaction = "compaction"
+
+// A CheckpointEntry marks where the model began to read a summary in place of older entries.
+type CheckpointEntry struct {
+	EntryInfo
+	Kind    string `json:"kind"`
+	Summary string `json:"summary"`
 }
 
 // A SnapshotEntry is an application's own data in an imported history. The model never sees it.

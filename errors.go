@@ -15,6 +15,8 @@ var (
 	ErrSessionTerminated   = errors.New("session has ended")
 	ErrIdempotencyConflict = errors.New("idempotency key was used for another request")
 	ErrUnsupported         = errors.New("unsupported")
+	// ErrNotApprover means that a callback names its approvers, and the answer is by someone else.
+	ErrNotApprover = errors.New("not an approver")
 	// ErrSessionBusy means that the session cannot take more requests for now:
 	// try again later. An active turn that refuses a start is a starter.BusyError.
 	ErrSessionBusy = errors.New("session is overloaded")

@@ -1,11 +1,14 @@
 package agents
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // An Event is one thing that happened in a session: [*TurnStarted],
 // [*TurnUpdated], [*TurnEnded], [*EntryAdded], [*EntryCompleted], [*TextDelta],
-// [*CallbackOpened], [*CallbackResolved], [*SessionUpdated], [*Notice] or
-// [*UnknownEvent].
+// [*CallbackOpened], [*CallbackUpdated], [*CallbackResolved], [*SessionUpdated],
+// [*Notice] or [*UnknownEvent].
 type Event interface {
 	Position
 	Info() EventInfo
@@ -82,12 +85,24 @@ type CallbackOpened struct {
 	Callback Callback `json:"callback"`
 }
 
+// CallbackUpdated says that something happened to a callback that is still open.
+type CallbackUpdated struct {
+	EventInfo
+	Change Change `json:"change"`
+	// Callback is as the change left it.
+	Callback Callback `json:"callback"`
+	// Answer or Extension is what made the change, if either did.
+	Answer    *Answer    `json:"answer,omitempty"`
+	Extension *Extension `json:"extension,omitempty"`
+}
+
 // CallbackResolved says that a callback was answered, expired or closed.
 type CallbackResolved struct {
 	EventInfo
 	CallbackID string     `json:"callback_id"`
 	Resolution Resolution `json:"resolution"`
-	// Answer is the answer that counted, if there was one.
+	At         time.Time  `json:"at,omitzero"`
+	// Answer is the answer that counted, if there was one. A client tool's result is in its entry, not here.
 	Answer *Answer `json:"answer,omitempty"`
 }
 

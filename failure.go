@@ -23,17 +23,21 @@ type Code string
 
 // The failure codes.
 const (
-	CodeCompletionRejected          Code = "completion_rejected"           // a 4xx not listed here, such as an unknown model
-	CodeCompletionUnauthorized      Code = "completion_unauthorized"       // 401 or 403
-	CodeCompletionBillingDenied     Code = "completion_billing_denied"     // refused for billing reasons
-	CodeCompletionRateLimited       Code = "completion_rate_limited"       // 429 for the caller's rate limit
-	CodeCompletionUnavailable       Code = "completion_unavailable"        // no capacity, an outage or a 5xx
-	CodeCompletionTimedOut          Code = "completion_timed_out"          // 408, a stalled stream or the call's time limit
-	CodeCompletionContextTooLarge   Code = "completion_context_too_large"  // the request exceeds the context window
-	CodeCompletionFailed            Code = "completion_failed"             // a lost connection or a cut stream
-	CodeCompletionFailedPermanently Code = "completion_failed_permanently" // no HTTP status, and a retry cannot help
-	CodeToolRaised                  Code = "tool_raised"                   // a tool's error, under [RaiseToolErrors]
-	CodeToolOutputSchemaMismatch    Code = "tool_output_schema_mismatch"   // a result that breaks its schema, under [RaiseToolErrors]
-	CodeSessionFailed               Code = "session_failed"                // the session itself failed and has ended
-	CodeTurnFailed                  Code = "turn_failed"                   // any error with no other code
+	CodeCompletionRejected            Code = "completion_rejected"              // a 4xx not listed here, such as an unknown model
+	CodeCompletionUnauthorized        Code = "completion_unauthorized"          // 401 or 403
+	CodeCompletionBillingDenied       Code = "completion_billing_denied"        // refused for billing reasons
+	CodeCompletionRateLimited         Code = "completion_rate_limited"          // 429 for the caller's rate limit
+	CodeCompletionUnavailable         Code = "completion_unavailable"           // no capacity, an outage or a 5xx
+	CodeCompletionTimedOut            Code = "completion_timed_out"             // 408, a stalled stream or the call's time limit
+	CodeCompletionContextTooLarge     Code = "completion_context_too_large"     // the request exceeds the context window
+	CodeCompletionFailed              Code = "completion_failed"                // a lost connection or a cut stream
+	CodeCompletionFailedPermanently   Code = "completion_failed_permanently"    // no HTTP status, and a retry cannot help
+	CodeToolRaised                    Code = "tool_raised"                      // a tool's error, under [RaiseToolErrors]
+	CodeToolOutputSchemaMismatch      Code = "tool_output_schema_mismatch"      // a result that breaks its schema, under [RaiseToolErrors]
+	CodeCapabilityFailed              Code = "capability_execution_failed"      // a hook failed, or its state could not be saved
+	CodeInvalidCompactionSummary      Code = "invalid_compaction_summary"       // the summary was empty, malformed, cut short or called tools
+	CodeCompactionRequestTooLarge     Code = "compaction_request_too_large"     // the request for a summary does not fit the threshold
+	CodeCompactionReplacementTooLarge Code = "compaction_replacement_too_large" // the compacted context does not fit the threshold
+	CodeSessionFailed                 Code = "session_failed"                   // the session itself failed and has ended
+	CodeTurnFailed                    Code = "turn_failed"                      // any error with no other code
 )

@@ -51,6 +51,8 @@ func UnmarshalEntry(data []byte) (Entry, error) {
 		entry = &ToolCallEntry{}
 	case "tool_result":
 		entry = &ToolResultEntry{}
+	case "checkpoint":
+		entry = &CheckpointEntry{}
 	case "snapshot":
 		entry = &SnapshotEntry{}
 	default:
@@ -122,6 +124,9 @@ func (e *TextDelta) MarshalJSON() ([]byte, error) { return tagged("text_delta", 
 // MarshalJSON gives the type "callback_opened".
 func (e *CallbackOpened) MarshalJSON() ([]byte, error) { return tagged("callback_opened", *e) }
 
+// MarshalJSON gives the type "callback_updated".
+func (e *CallbackUpdated) MarshalJSON() ([]byte, error) { return tagged("callback_updated", *e) }
+
 // MarshalJSON gives the type "callback_resolved".
 func (e *CallbackResolved) MarshalJSON() ([]byte, error) { return tagged("callback_resolved", *e) }
 
@@ -148,6 +153,9 @@ func (e *ToolCallEntry) MarshalJSON() ([]byte, error) { return tagged("tool_call
 
 // MarshalJSON gives the type "tool_result".
 func (e *ToolResultEntry) MarshalJSON() ([]byte, error) { return tagged("tool_result", *e) }
+
+// MarshalJSON gives the type "checkpoint".
+func (e *CheckpointEntry) MarshalJSON() ([]byte, error) { return tagged("checkpoint", *e) }
 
 // MarshalJSON gives the type "snapshot".
 func (e *SnapshotEntry) MarshalJSON() ([]byte, error) { return tagged("snapshot", *e) }

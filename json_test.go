@@ -22,7 +22,7 @@ func TestRecordsHaveOneJSONForm(t *testing.T) {
 		`"type":"running"`:                &agents.Running{RecordInfo: info},
 		`"type":"blocked","callbacks":[]`: &agents.Blocked{RecordInfo: info, Callbacks: []agents.Callback{}},
 		`"type":"completed","output":"hi","stop_reason":"newer","tool_calls":[{"name":"client.a","arguments":{}}]`: &agents.Completed{
-			RecordInfo: info, Output: "hi", StopReason: "newer", ToolCalls: []agents.ToolCall{{Name: "client.a", Arguments: []byte("{}")}},
+			RecordInfo: info, Output: json.RawMessage(`"hi"`), StopReason: "newer", ToolCalls: []agents.ToolCall{{Name: "client.a", Arguments: []byte("{}")}},
 		},
 		`"type":"interrupted","cause":"newer"`: &agents.Interrupted{RecordInfo: info, Cause: "newer"},
 		`"type":"failed","error":{"code":"turn_failed","message":"m","retryable":false}`: &agents.Failed{

@@ -11,6 +11,9 @@ type Message struct {
 	Content []Block `json:"content"`
 	// Context is background that the model reads just before Content.
 	Context []Context `json:"context,omitempty"`
+	// ClientTools are tools that the sender runs, such as a page's own, offered
+	// to the model for the rest of the turn. One of the agent's with the same id hides it.
+	ClientTools []ToolSpec `json:"client_tools,omitempty"`
 }
 
 // Context is background sent along with a message, such as the page that the

@@ -74,30 +74,30 @@ const (
 
 // A ModelMessage is one message of the conversation as a model reads it.
 type ModelMessage struct {
-	Role    Role
-	Content []Block
+	Role    Role    `json:"role"`
+	Content []Block `json:"content,omitempty"`
 
 	// Reasoning, State and ToolCalls are an assistant message's.
-	Reasoning string
-	State     *ProviderState
-	ToolCalls []ModelToolCall
+	Reasoning string          `json:"reasoning,omitempty"`
+	State     *ProviderState  `json:"state,omitempty"`
+	ToolCalls []ModelToolCall `json:"tool_calls,omitempty"`
 
 	// ToolCallID, ToolID and IsError are a tool message's.
-	ToolCallID string
-	ToolID     string
-	IsError    bool
+	ToolCallID string `json:"tool_call_id,omitempty"`
+	ToolID     string `json:"tool_id,omitempty"`
+	IsError    bool   `json:"is_error,omitempty"`
 }
 
 // A ModelToolCall is a model's request to run a tool.
 type ModelToolCall struct {
 	// ID is the provider's in a reply. In a request it is the runtime's own,
 	// which is unique in the session.
-	ID string
+	ID string `json:"id"`
 	// ToolID is the full tool id, or the name as sent if no tool has it.
-	ToolID string
+	ToolID string `json:"tool_id"`
 	// Arguments is what the model wrote, valid or not, in a reply. In a request
 	// it is always a JSON object.
-	Arguments json.RawMessage
+	Arguments json.RawMessage `json:"arguments"`
 }
 
 // ProviderState is what a provider wants back with a reply in later requests,
@@ -129,6 +129,9 @@ type Usage struct {
 	Cached    int `json:"cached,omitempty"`
 	Reasoning int `json:"reasoning,omitempty"`
 }
+
+// Total returns the tokens in and out.
+func (u Usage) Total() int { return u.Input + u.Output }
 
 // Add returns the sum of two counts.
 func (u Usage) Add(v Usage) Usage {

@@ -70,6 +70,8 @@ type PermissionRule struct {
 	Allowlist []ArgumentPattern
 	// Decision is required, unless there is an Allowlist.
 	Decision Decision
+	// Approvals replaces the agent's terms for approvals of these tools.
+	Approvals *ApprovalTerms
 }
 
 // An ArgumentPattern tests one argument of a call.
@@ -85,15 +87,23 @@ type ArgumentPattern struct {
 // Decide returns the policy's decision on a call. Arguments that are not JSON
 // and patterns that do not compile are denied.
 func (p *PermissionPolicy) Decide(toolID string, arguments json.RawMessage) Decision {
-	for _, rule := range p.Rules {
+	if rule := p.Rule(toolID); rule != nil {
+		return rule.decide(arguments)
+	}
+	return p.Default
+}
+
+// Rule returns the rule that applies to a tool, or nil.
+func (p *PermissionPolicy) Rule(toolID string) *PermissionRule {
+	for i, rule := range p.Rules {
 		if slices.ContainsFunc(rule.Tools, func(glob string) bool {
 			matched, _ := path.Match(glob, toolID)
 			return matched
 		}) {
-			return rule.decide(arguments)
+			return &p.Rules[i]
 		}
 	}
-	return p.Default
+	return nil
 }
 
 func (r PermissionRule) decide(arguments json.RawMessage) Decision {
@@ -193,6 +203,9 @@ func (r PermissionRule) validate() error {
 	}
 	if !r.Decision.valid() && (r.Decision != "" || len(r.Allowlist) == 0) {
 		return fmt.Errorf("decision %q is not allow, ask or deny", r.Decision)
+	}
+	if r.Approvals != nil {
+		return r.Approvals.validate()
 	}
 	return nil
 }

@@ -17,8 +17,9 @@ type RecordInfo struct {
 	// Cursor is the position in the session's events that the record was taken at.
 	Cursor Cursor `json:"cursor"`
 	// Text is the turn's latest reply.
-	Text  string `json:"text"`
-	Usage Usage  `json:"usage"`
+	Text string `json:"text"`
+	// Usage counts the turn's tokens, with those of its finished subagents.
+	Usage Usage `json:"usage"`
 }
 
 // Info returns the fields that every record has.
@@ -41,8 +42,11 @@ type Blocked struct {
 // Completed is a turn that finished.
 type Completed struct {
 	RecordInfo
-	// Output equals Text.
-	Output string `json:"output"`
+	// Output is the answer as JSON, for [OutputAs] to parse. With no output type
+	// it is Text, as a string. With one it is empty if the turn stopped early,
+	// or if the answer does not fit, which InvalidOutput then says.
+	Output        json.RawMessage `json:"output,omitempty"`
+	InvalidOutput *InvalidOutput  `json:"invalid_output,omitempty"`
 	// StopReason is empty when the model gave its final answer.
 	StopReason StopReason `json:"stop_reason,omitempty"`
 	// ToolCalls lists the calls that the model made in this turn, in order,
@@ -83,6 +87,9 @@ type StopReason string
 const (
 	StopIterationLimit StopReason = "iteration_limit" // the turn used up MaxIterations
 	StopOutputLimit    StopReason = "output_limit"    // the reply kept hitting the output token cap
+	StopBudgetLimit    StopReason = "budget_limit"    // the token budget ran out
+	StopSkipped        StopReason = "skipped"         // a hook skipped the turn or a model call; Text is its reason
+	StopRejected       StopReason = "rejected"        // a hook rejected the reply; Text is its reason
 )
 
 // Cause says what interrupted a turn or cancelled a session. Later releases may add values.

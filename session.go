@@ -19,10 +19,12 @@ const (
 type SessionInfo struct {
 	ID string `json:"id"`
 	// ParentID is empty for a root session, whose RootID is its own ID.
-	ParentID  string        `json:"parent_id"`
-	RootID    string        `json:"root_id"`
-	Agent     string        `json:"agent"`
-	Title     string        `json:"title"`
+	ParentID string `json:"parent_id"`
+	RootID   string `json:"root_id"`
+	Agent    string `json:"agent"`
+	Title    string `json:"title"`
+	// Owner is whom the session was started for, if anyone.
+	Owner     string        `json:"owner,omitempty"`
 	Status    SessionStatus `json:"status"`
 	CreatedAt time.Time     `json:"created_at"`
 	UpdatedAt time.Time     `json:"updated_at"`

@@ -3,10 +3,13 @@ package agents
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/perdure-run/agents/internal/schema"
 )
 
 // A Tool is something that a model can ask to run. [NewTool] makes one from a
@@ -18,18 +21,30 @@ type Tool interface {
 	Call(ctx context.Context, arguments json.RawMessage) (*ToolOutput, error)
 }
 
+// ToolKind says where a tool runs.
+type ToolKind string
+
+// The tool kinds.
+const (
+	ToolFunction ToolKind = "function" // on the worker
+	ToolClient   ToolKind = "client"   // in the application, through a callback
+	ToolMCP      ToolKind = "mcp"      // on an MCP server
+	ToolWorkflow ToolKind = "workflow" // as a Temporal workflow
+	ToolSubagent ToolKind = "subagent" // as a child session
+)
+
 // A ToolSpec describes a tool to the runtime and to approvers.
 type ToolSpec struct {
 	// ID is "<namespace>.<name>", as in records, entries and permissions.
-	ID          string `json:"id"`
-	Kind        string `json:"kind"`
-	Description string `json:"description"`
+	ID          string   `json:"id"`
+	Kind        ToolKind `json:"kind"`
+	Description string   `json:"description"`
 	// InputSchema is the JSON Schema of the arguments, which are an object.
 	InputSchema json.RawMessage `json:"input_schema"`
 	// OutputSchema, if set, is checked against each structured result.
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	Annotations  Annotations     `json:"annotations"`
-	// Timeout bounds one call. Zero means 10 minutes.
+	// Timeout bounds one call. Zero means 10 minutes, and no bound for a client tool or a workflow.
 	Timeout time.Duration `json:"-"`
 	// Inputs names the session inputs that the tool needs.
 	Inputs []string `json:"-"`
@@ -88,21 +103,35 @@ func CallFrom(ctx context.Context) Call {
 	return call
 }
 
-var toolID = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}\.[A-Za-z0-9_-]{1,128}$`)
+var (
+	namespaceSyntax = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
+	toolNameSyntax  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
+)
 
-func validateTool(tool Tool) error {
-	spec := tool.Spec()
-	if f, ok := tool.(*funcTool); ok && f.err != nil {
-		return fmt.Errorf("tool %q: %w", spec.ID, f.err)
-	}
-	namespace, _, _ := strings.Cut(spec.ID, ".")
+func checkNamespace(namespace string) error {
 	switch {
-	case !toolID.MatchString(spec.ID):
-		return fmt.Errorf("tool %q: the namespace must be an identifier, and the name letters, digits, dashes and underscores", spec.ID)
+	case !namespaceSyntax.MatchString(namespace):
+		return errors.New("the namespace must be an identifier")
 	case namespace == "agents" || namespace == "perdure":
-		return fmt.Errorf("tool %q: the namespace %q is reserved", spec.ID, namespace)
-	case spec.Timeout < 0:
-		return fmt.Errorf("tool %q: the timeout is negative", spec.ID)
+		return fmt.Errorf("the namespace %q is reserved", namespace)
+	}
+	return nil
+}
+
+// Validate reports an id, a schema or a timeout that no tool can have.
+func (s ToolSpec) Validate() error {
+	namespace, name, _ := strings.Cut(s.ID, ".")
+	m := mistakes{checkNamespace(namespace)}
+	m.require(toolNameSyntax.MatchString(name), "the name must be 1 to 128 letters, digits, dashes and underscores")
+	m.require(s.Timeout >= 0, "the timeout is negative")
+	_, err := schema.Compile(s.InputSchema)
+	m.require(err == nil, "its input: %w", err)
+	if len(s.OutputSchema) > 0 {
+		_, err = schema.Compile(s.OutputSchema)
+		m.require(err == nil, "its output: %w", err)
+	}
+	if err := errors.Join(m...); err != nil {
+		return fmt.Errorf("tool %.200q: %w", s.ID, err)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/perdure-run/agents/internal/schema"
 )
 
 // ToolOptions are the optional parts of a tool.
@@ -23,7 +23,7 @@ type ToolOptions struct {
 	// ReadOnly tool is not destructive.
 	Destructive *bool
 	OpenWorld   *bool
-	// Timeout bounds one call. Zero means 10 minutes.
+	// Timeout bounds one call. Zero means 10 minutes, and no bound for a client tool.
 	Timeout time.Duration
 	// Inputs names the session inputs that the tool reads from its [Call]. A
 	// session that lacks one is refused at its start.
@@ -43,14 +43,14 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 	if opts == nil {
 		opts = &ToolOptions{}
 	}
-	schema, err := inputSchema[In]()
+	input, err := inputSchema[In]()
 	return &funcTool{
 		err: err,
 		spec: ToolSpec{
 			ID:           cmp.Or(opts.Namespace, "client") + "." + name,
-			Kind:         "function",
+			Kind:         ToolFunction,
 			Description:  description,
-			InputSchema:  schema,
+			InputSchema:  input,
 			OutputSchema: opts.OutputSchema,
 			Timeout:      opts.Timeout,
 			Inputs:       opts.Inputs,
@@ -75,6 +75,20 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 	}
 }
 
+// NewClientTool declares a tool that the application runs. Each call opens a
+// [CallbackClientTool], which [ToolResult] answers. Unless Out is a string or
+// a [*ToolOutput], a result must fit its schema.
+func NewClientTool[In, Out any](name, description string, opts *ToolOptions) Tool {
+	tool := NewTool(name, description, func(context.Context, In) (out Out, _ error) {
+		return out, &ToolError{Message: "Only the application can run this tool.", NotRun: true}
+	}, opts).(*funcTool)
+	tool.spec.Kind = ToolClient
+	if out := reflect.TypeFor[Out](); tool.err == nil && tool.spec.OutputSchema == nil && out != reflect.TypeFor[string]() && out != reflect.TypeFor[*ToolOutput]() {
+		tool.spec.OutputSchema, tool.err = schema.Infer(out)
+	}
+	return tool
+}
+
 type funcTool struct {
 	spec ToolSpec
 	call func(context.Context, json.RawMessage) (*ToolOutput, error)
@@ -92,14 +106,10 @@ func inputSchema[In any]() (json.RawMessage, error) {
 	if typ.Kind() == reflect.Pointer {
 		typ = typ.Elem()
 	}
-	schema, err := jsonschema.ForType(typ, nil)
-	if err != nil {
-		return nil, err
-	}
-	if schema.Type != "object" {
+	if typ.Kind() != reflect.Struct && typ.Kind() != reflect.Map {
 		return nil, fmt.Errorf("its input type %v must be a struct or a map", typ)
 	}
-	return json.Marshal(schema)
+	return schema.Infer(typ)
 }
 
 func toolOutput(result any) (*ToolOutput, error) {

@@ -45,7 +45,7 @@ func (s *step) reviewCall(ctx context.Context, call *journal.Call, arguments jso
 	if granted, err := s.store.Granted(ctx, call.Grant()); granted || err != nil {
 		return err
 	}
-	call.Patience = s.agent.ApprovalTimeout
+	call.Patience = s.agent.Approvals.Timeout
 	question := journal.Question{Kind: agents.CallbackApproval, Title: "Allow " + call.Tool + "?", Tool: tool.spec}
 	call.Question, err = archive.Keep(ctx, s.store, question, inline)
 	return err

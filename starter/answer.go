@@ -77,7 +77,7 @@ func (s *Session) Answer(ctx context.Context, callbackID string, answer agents.A
 	result := &AnswerResult{Status: AlreadySettled, Resolution: resolve.Resolution}
 	if resolve.Answer != nil {
 		result.Answer = new(*resolve.Answer)
-		if resolve.Key == payload.Key && *resolve.Answer == payload.Answer {
+		if resolve.Key == payload.Key && resolve.Answer.Decision == answer.Decision {
 			result.Status = Answered
 		}
 	}

@@ -55,7 +55,7 @@ func (a *approvals) handle(ctx context.Context, callback agents.Callback) (err e
 		}
 	}()
 	answer, err := a.handler(ctx, callback)
-	if err != nil || answer == agents.KeepOpen() || ctx.Err() != nil {
+	if err != nil || answer.Decision == agents.DecisionAsk || ctx.Err() != nil {
 		return err
 	}
 	_, err = a.session.Answer(ctx, callback.ID, answer, nil)

@@ -52,7 +52,7 @@ func (d *decoder) agent(root ast.Node) *agents.Agent {
 		ContextTurns:    d.count(file.get("context_turns")),
 		PermissionMode:  agents.PermissionMode(d.choice(file.get("permission_mode"), "auto", "ask", "deny")),
 		Permissions:     d.policy(file.get("permissions")),
-		ApprovalTimeout: d.duration(file.get("approval_timeout")),
+		Approvals:       agents.ApprovalTerms{Timeout: d.duration(file.get("approval_timeout"))},
 		IdleLimit:       d.duration(file.get("idle_limit")),
 		LifetimeLimit:   d.duration(file.get("lifetime_limit")),
 	}

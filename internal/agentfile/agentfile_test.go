@@ -90,7 +90,7 @@ func TestEverySpellingGivesTheSameAgent(t *testing.T) {
 				Allowlist: []agents.ArgumentPattern{{Argument: "amount", Pattern: `\d{1,2}`}},
 			},
 		}},
-		ApprovalTimeout: 7 * 24 * time.Hour, IdleLimit: 90 * time.Minute, LifetimeLimit: 36 * time.Hour,
+		Approvals: agents.ApprovalTerms{Timeout: 7 * 24 * time.Hour}, IdleLimit: 90 * time.Minute, LifetimeLimit: 36 * time.Hour,
 	}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(full)
 	require.NoError(t, err)

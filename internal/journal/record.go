@@ -34,7 +34,7 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 				return nil, err
 			}
 		}
-		return &agents.Completed{RecordInfo: info, Output: said.Text, StopReason: o.StopReason, ToolCalls: calls}, nil
+		return &agents.Completed{RecordInfo: info, Output: mustEncode(said.Text), StopReason: o.StopReason, ToolCalls: calls}, nil
 	case o.Kind == Interrupted:
 		return &agents.Interrupted{RecordInfo: info, Cause: o.Cause}, nil
 	case o.Kind == Failed && o.Failure != nil:

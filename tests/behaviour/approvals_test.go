@@ -23,7 +23,7 @@ func TestAnApprovalWaitsAcrossARestart(t *testing.T) {
 	callback := blocked.Callbacks[0]
 	require.Equal(t, []string{session.ID(), turn.ID(), "approval", "Allow client.pay?"}, []string{callback.SessionID, callback.TurnID, string(callback.Kind), callback.Title})
 	require.Equal(t, `{"amount":1,"to":"alice"}`, string(callback.Input))
-	require.Equal(t, []string{"client.pay", "function", "Pay someone."}, []string{callback.Tool.ID, callback.Tool.Kind, callback.Tool.Description})
+	require.Equal(t, []string{"client.pay", "function", "Pay someone."}, []string{callback.Tool.ID, string(callback.Tool.Kind), callback.Tool.Description})
 	require.Equal(t, agents.Annotations{Destructive: true, OpenWorld: true}, callback.Tool.Annotations)
 	require.Contains(t, string(callback.Tool.InputSchema), "amount")
 	got, err := turn.Get(f.ctx)
@@ -164,7 +164,7 @@ func TestADeniedCallNeverRunsAndTheModelLearnsWhy(t *testing.T) {
 
 // Rules: A13, D3.
 func TestAnApprovalExpiresAtItsDeadline(t *testing.T) {
-	f := setUp(t, asking, func(f *fixture) { f.agent.ApprovalTimeout = time.Second })
+	f := setUp(t, asking, func(f *fixture) { f.agent.Approvals.Timeout = time.Second })
 	session := f.start()
 	turn := f.begin(session, "call pay")
 	require.Contains(t, rig.As[*agents.Completed](t, f.end(turn)).Text, "expired")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +24,7 @@ func TestASessionRemembersItsTurnsInAnyProcess(t *testing.T) {
 	require.Equal(t, agents.RecordInfo{
 		SessionID: session.ID(), TurnID: "turn-1", Cursor: first.Cursor, Text: "echo: one", Usage: agents.Usage{Input: 10, Output: 2},
 	}, first.RecordInfo)
-	require.Equal(t, first.Text, first.Output)
+	require.JSONEq(t, strconv.Quote(first.Text), string(first.Output))
 
 	f.worker.Close()
 	f.startWorker()

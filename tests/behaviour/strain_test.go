@@ -74,7 +74,7 @@ func TestARefusedStartCanBeCorrected(t *testing.T) {
 
 // Rules: A13, L1.
 func TestAnAnswerSentPastItsDeadlineDuringAnOutageDoesNotCount(t *testing.T) {
-	f := setUp(t, asking, func(f *fixture) { f.agent.ApprovalTimeout = 5 * time.Second })
+	f := setUp(t, asking, func(f *fixture) { f.agent.Approvals.Timeout = 5 * time.Second })
 	session := f.start()
 	turn, blocked := f.block(session, "call pay")
 	f.worker.Close()

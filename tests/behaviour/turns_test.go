@@ -257,7 +257,7 @@ func TestATurnLoopsUntilTheModelOrTheCapStopsIt(t *testing.T) {
 	session := f.start()
 	record := f.complete(session, "go")
 	require.Equal(t, agents.StopIterationLimit, record.StopReason)
-	require.Equal(t, []string{"again", "again"}, []string{record.Text, record.Output})
+	require.Equal(t, []string{"again", `"again"`}, []string{record.Text, string(record.Output)})
 	require.Equal(t, agents.Usage{Input: 15, Output: 3}, record.Usage)
 	require.Equal(t, []agents.ToolCall{
 		{Name: "client.pay", Arguments: []byte(`{"amount":1}`)}, {Name: "client.pay", Arguments: []byte(`{"amount":3}`)}, {Name: "client.pay", Arguments: []byte(`{"amount":5}`)},

@@ -1,0 +1,65 @@
+package agents
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// An Answer settles a callback, and has only the fields of that callback's kind.
+// [Allow], [Deny], [ToolResult] and [SignedIn] make the usual ones.
+type Answer struct {
+	// Decision answers an approval: [DecisionAllow] or [DecisionDeny].
+	Decision Decision `json:"decision,omitempty"`
+	// Scope widens an allow. Empty means [ScopeOnce].
+	Scope Scope `json:"scope,omitempty"`
+	// Arguments makes an allow run these in place of the callback's Input.
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	// Revision is that of the callback which the approver saw. An allow for an
+	// earlier one is refused, so that nobody approves arguments unseen.
+	Revision int `json:"revision,omitempty"`
+
+	// Result or Error answers a client tool.
+	Result *ToolOutput `json:"result,omitempty"`
+	Error  string      `json:"error,omitempty"`
+
+	// Connected and Denied answer a sign-in. Together they name each of its sources once.
+	Connected []string `json:"connected,omitempty"`
+	Denied    []string `json:"denied,omitempty"`
+
+	// By is who answers. The runtime takes it on trust; the gateway sets it to a verified identity.
+	By string `json:"by,omitempty"`
+	// Reason is recorded, and the model reads a denial's.
+	Reason string `json:"reason,omitempty"`
+	// At is when the turn took the answer. The runtime sets it.
+	At time.Time `json:"at,omitzero"`
+}
+
+// Scope says how far an allow reaches.
+type Scope string
+
+// The scopes.
+const (
+	ScopeOnce    Scope = "once"    // this call
+	ScopeSession Scope = "session" // also later calls in the session with the same tool and arguments
+)
+
+// Allow lets the call run.
+func Allow() Answer { return Answer{Decision: DecisionAllow} }
+
+// Deny refuses the call. The reason may be empty.
+func Deny(reason string) Answer { return Answer{Decision: DecisionDeny, Reason: reason} }
+
+// KeepOpen is what a handler returns to leave an approval or a client tool for someone else.
+func KeepOpen() Answer { return Answer{Decision: DecisionAsk} }
+
+// ToolResult answers a client tool with a value, which is taken as [NewTool] takes a function's.
+func ToolResult[T any](value T) Answer {
+	output, err := toolOutput(value)
+	if err != nil {
+		return Answer{Error: err.Error()}
+	}
+	return Answer{Result: output}
+}
+
+// SignedIn answers a sign-in with the sources that are now connected and those that the user refused.
+func SignedIn(connected, denied []string) Answer { return Answer{Connected: connected, Denied: denied} }
