@@ -88,7 +88,7 @@ func TestOfRacingAnswersTheFirstCounts(t *testing.T) {
 			}
 		}
 		require.Equal(t, []agents.Answer{*results[0].Answer}, winners)
-		if winners[0] == agents.Allow() {
+		if winners[0].Decision == agents.DecisionAllow {
 			allowed++
 		}
 		rig.As[*agents.Completed](t, f.result(turn))
