@@ -88,7 +88,8 @@ type CallbackOpened struct {
 // CallbackUpdated says that something happened to a callback that is still open.
 type CallbackUpdated struct {
 	EventInfo
-	Change Change `json:"change"`
+	Change Change    `json:"change"`
+	At     time.Time `json:"at"`
 	// Callback is as the change left it.
 	Callback Callback `json:"callback"`
 	// Answer or Extension is what made the change, if either did.

@@ -3,10 +3,13 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/worker"
 
@@ -16,63 +19,75 @@ import (
 	"github.com/perdure-run/agents/internal/feed"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/starter"
 )
 
 // The activity types.
 const (
-	OpenSession  = "PerdureOpenSession"
-	AdmitMessage = "PerdureAdmitMessage"
-	CallModel    = "PerdureCallModel"
-	RunTool      = "PerdureRunTool"
-	SealPages    = "PerdureSealPages"
-	RecoverTurn  = "PerdureRecoverTurn"
+	OpenSession    = "PerdureOpenSession"
+	AdmitMessage   = "PerdureAdmitMessage"
+	CallModel      = "PerdureCallModel"
+	RunTool        = "PerdureRunTool"
+	CollectTool    = "PerdureCollectTool"
+	HookResult     = "PerdureHookResult"
+	CheckAnswer    = "PerdureCheckAnswer"
+	CountNotifiers = "PerdureCountNotifiers"
+	Notify         = "PerdureNotify"
+	StartTurn      = "PerdureStartTurn"
+	AwaitTurn      = "PerdureAwaitTurn"
+	InterruptTurn  = "PerdureInterruptTurn"
+	SealPages      = "PerdureSealPages"
+	RecoverTurn    = "PerdureRecoverTurn"
 )
 
-// A Host holds what the activities of all of a worker's agents share.
+// A Host is the activities of the agents on one task queue.
 type Host struct {
+	*Shared
+	agents map[string]agents.Agent
+
+	// caller is made on first use, since only an activity knows the namespace.
+	callerLock sync.Mutex
+	caller     *starter.Client
+}
+
+// Shared is what all of a worker's task queues have in common.
+type Shared struct {
 	Config
 	transcripts *cache.Cache[sealedTranscript]
 }
 
-// Config is what a Host works with.
+// Config is what activities work with.
 type Config struct {
+	Client    client.Client
 	Archive   *archive.Archive
 	Feed      *feed.Feed
 	Converter converter.DataConverter
 	Limits    agents.Limits
+	// Starter configures the client that runs turns for users' workflows.
+	Starter starter.Options
 	// Discreet keeps the errors of tools out of the log, as they may quote what is encrypted elsewhere.
 	Discreet bool
 }
 
-// NewHost returns a host.
-func NewHost(config Config) *Host {
-	return &Host{Config: config, transcripts: cache.New[sealedTranscript](64 * limits.MiB)}
+// New returns what a worker's task queues share.
+func New(config Config) *Shared {
+	return &Shared{Config: config, transcripts: cache.New[sealedTranscript](64 * limits.MiB)}
 }
 
-// hosted is one agent's activities.
-type hosted struct {
-	*Host
-	agent agents.Agent
-	tools *toolbox
-}
-
-// Register checks an agent and adds its activities to the worker of its task queue.
-func (h *Host) Register(registry worker.ActivityRegistry, agent *agents.Agent) error {
-	if err := agent.Validate(); err != nil {
-		return err
+// Register adds the activities of agents, which must be valid, to the worker of a task queue.
+func (s *Shared) Register(registry worker.ActivityRegistry, hosted ...*agents.Agent) {
+	h := &Host{Shared: s, agents: map[string]agents.Agent{}}
+	for _, agent := range hosted {
+		h.agents[cmp.Or(agent.Name, agents.DefaultName)] = *agent
 	}
-	tools, err := newToolbox(agent.Tools)
-	if err != nil {
-		return fmt.Errorf("%w: agent %q: %w", agents.ErrInvalidArgument, agent.Name, err)
+	for name, run := range map[string]any{
+		OpenSession: h.openSession, AdmitMessage: h.admitMessage, SealPages: h.sealPages, RecoverTurn: h.recoverTurn,
+		CallModel: h.callModel, RunTool: h.runTool, CollectTool: h.collectTool, HookResult: h.hookResult,
+		CheckAnswer: h.checkAnswer, CountNotifiers: h.countNotifiers, Notify: h.notify,
+		StartTurn: h.startTurn, AwaitTurn: h.awaitTurn, InterruptTurn: h.interruptTurn,
+	} {
+		registry.RegisterActivityWithOptions(run, activity.RegisterOptions{Name: name})
 	}
-	a := &hosted{Host: h, agent: *agent, tools: tools}
-	registry.RegisterActivityWithOptions(a.openSession, activity.RegisterOptions{Name: OpenSession})
-	registry.RegisterActivityWithOptions(a.admitMessage, activity.RegisterOptions{Name: AdmitMessage})
-	registry.RegisterActivityWithOptions(a.callModel, activity.RegisterOptions{Name: CallModel})
-	registry.RegisterActivityWithOptions(a.runTool, activity.RegisterOptions{Name: RunTool})
-	registry.RegisterActivityWithOptions(a.sealPages, activity.RegisterOptions{Name: SealPages})
-	registry.RegisterActivityWithOptions(a.recoverTurn, activity.RegisterOptions{Name: RecoverTurn})
-	return nil
 }
 
 // store refuses a session of another archive, so that a misconfigured worker damages nothing.
@@ -87,7 +102,7 @@ type Pages struct {
 }
 
 func (h *Host) sealPages(ctx context.Context, pages Pages) (journal.Position, error) {
-	ctx, stop := keepAlive(ctx)
+	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	store, err := h.store(pages.Scope)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // admitMessage looks up a message's key, stores the message if it is large, and
 // checks one that its sender stored: once journalled, it must always load.
 func (h *Host) admitMessage(ctx context.Context, in session.Admission) (out session.Admitted, err error) {
-	ctx, stop := keepAlive(ctx)
+	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	store, err := h.store(in.Scope)
 	if err != nil {
@@ -41,7 +41,7 @@ func (h *Host) admitMessage(ctx context.Context, in session.Admission) (out sess
 
 func (h *Host) refuseMessage(data []byte) string {
 	var m agents.Message
-	if json.Unmarshal(data, &m) != nil || (&signals.Message{Content: m.Content, Context: m.Context}).Normalize() != nil {
+	if json.Unmarshal(data, &m) != nil || (&signals.Message{Content: m.Content, Context: m.Context, ClientTools: m.ClientTools}).Normalize() != nil {
 		return "the archive has no message with that hash"
 	}
 	if err := limits.CheckMessage(m, h.Limits); err != nil {

@@ -3,150 +3,179 @@ package activities
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
-	"sync"
-	"time"
-
-	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
-	"github.com/perdure-run/agents/signals"
 )
-
-// announceAfter spares a reply that is finished at once the signal that announces it.
-const announceAfter = 10 * time.Millisecond
 
 // A step is one model call with all that it needs.
 type step struct {
-	*hosted
+	*member
 	turn.ModelCall
-	store    *archive.Store
-	settings signals.Settings
+	hooks      *hooks
+	transcript *journal.Transcript
+	tools      toolbox
+	result     turn.ModelResult
+	// takes counts the texts that this attempt has streamed.
+	takes int
 }
 
-// callModel makes one attempt. What the model or its provider does wrong is in
-// the result; an error means that the runtime itself could not do its part.
-func (a *hosted) callModel(ctx context.Context, call turn.ModelCall) (result turn.ModelResult, err error) {
-	work, stop := keepAlive(ctx)
+// A halt completes the turn early. Like an [*agents.ModelError], it ends a step's work as an error.
+type halt struct {
+	reason agents.StopReason
+	text   string
+}
+
+func (h *halt) Error() string { return string(h.reason) }
+
+func failure(code agents.Code, message string) *agents.ModelError {
+	return &agents.ModelError{Failure: agents.Failure{Code: code, Message: message}}
+}
+
+func hookFailure(err error) error { return failure(agents.CodeCapabilityFailed, err.Error()) }
+
+// callModel makes one attempt. What the model, its provider or a hook does wrong
+// is in the result; an error means that the runtime itself could not do its part.
+func (h *Host) callModel(ctx context.Context, call turn.ModelCall) (_ turn.ModelResult, err error) {
+	work, stop := h.keepAlive(ctx)
 	defer stop()
 	// A stopped call still stores its text so far.
 	ctx = context.WithoutCancel(ctx)
 
-	s := &step{hosted: a, ModelCall: call}
-	if s.store, err = a.store(call.Scope); err != nil {
-		return result, err
+	s := &step{ModelCall: call}
+	if s.member, err = h.member(ctx, call.Scope); err != nil {
+		return s.result, err
 	}
-	request, err := s.request(work)
-	if err != nil {
-		return result, err
+	if s.hooks, err = s.loadHooks(ctx, call.Turn, call.Memory.Hooks); err != nil {
+		return s.result, err
 	}
-	reply, result := s.complete(work, request)
+	s.result.Typed = len(s.outputSchema()) > 0
+	s.result.Last = s.agent.MaxIterations > 0 && call.Step >= s.agent.MaxIterations
 
-	result.Usage, result.Truncated = reply.Usage, reply.Truncated
-	result.Incomplete = result.Incomplete || reply.Truncated
-	result.HasText = reply.Text != ""
-	result.Last = a.agent.MaxIterations > 0 && call.Step >= a.agent.MaxIterations
-	said := journal.Said{Text: reply.Text, Reasoning: reply.Reasoning, State: reply.State}
-	if said != (journal.Said{}) {
-		if result.Said, err = archive.Keep(ctx, s.store, said, limits.InlineBytes); err != nil {
-			return result, err
-		}
+	err = s.run(work)
+	halted, isHalt := errors.AsType[*halt](err)
+	switch failed, isFailure := errors.AsType[*agents.ModelError](err); {
+	case err == nil:
+	case isHalt:
+		s.result.Stop = halted.reason
+		s.result.Said, err = s.keepSaid(ctx, journal.Said{Text: halted.text})
+	case work.Err() != nil, errors.Is(err, errWorkerStopping):
+		s.result.Incomplete, s.result.Truncated, s.result.Calls, err = true, false, nil, nil
+	case isFailure:
+		f := failed.Failure
+		f.Message, f.Details.Reason = limits.Clip(f.Message, s.Limits.ErrorBytes), limits.Clip(f.Details.Reason, limits.KiB)
+		s.result.Incomplete, s.result.Failure, s.result.RetryAfter, err = true, &f, failed.RetryAfter, nil
 	}
-	if !result.Incomplete {
-		result.Calls, err = s.review(ctx, reply.ToolCalls)
-	}
-	return result, err
+	states, saveErr := s.hooks.save(ctx)
+	s.record(states...)
+	return s.result, cmp.Or(err, saveErr)
 }
 
-func (s *step) request(ctx context.Context) (_ *agents.ModelRequest, err error) {
-	if s.settings, err = s.Scope.Settings.Load(s.store.Loader(ctx)); err != nil {
-		return nil, err
+func (s *step) run(ctx context.Context) (err error) {
+	if s.transcript, err = s.readTranscript(ctx); err != nil {
+		return err
 	}
-	messages, err := s.transcript(ctx)
-	instructions := s.agent.Instructions
-	if s.settings.Instructions != "" {
-		instructions = strings.TrimLeft(instructions+"\n\n"+s.settings.Instructions, "\n")
+	// What these find is journalled before the model is called, so that it is found only once.
+	for _, prepare := range []func(context.Context) (bool, error){s.screen, s.checkBudget, s.gatherTools, s.compact} {
+		if prepared, err := prepare(ctx); prepared || err != nil {
+			s.result.Prepared = err == nil
+			return err
+		}
+	}
+	if decided, err := preModelCall.run(ctx, s.hooks, &agents.HookScope{}); err != nil {
+		return hookFailure(err)
+	} else if decided.Action == agents.ActionSkip {
+		return &halt{agents.StopSkipped, decided.Text}
+	}
+
+	// A guardrail must see a reply before anyone else does.
+	guarded := postModelCall.isIn(s.agent.Guardrails) || postAgentTurn.isIn(s.agent.Guardrails)
+	reply, err := s.complete(ctx, s.request(), !guarded)
+	if s.result.Usage = reply.Usage; err != nil {
+		if known, ok := errors.AsType[*agents.ModelError](err); ok && known.Code == agents.CodeCompletionContextTooLarge {
+			known.Retryable = s.Compacted
+		}
+		var keepErr error
+		s.result.Said, keepErr = s.keepSaid(context.WithoutCancel(ctx), journal.Said{Text: reply.Text})
+		s.result.HasText = reply.Text != ""
+		return cmp.Or(keepErr, err)
+	}
+	return s.judge(ctx, reply)
+}
+
+func (s *step) record(facts ...journal.Fact) { s.result.Facts = append(s.result.Facts, facts...) }
+
+func (s *step) notice(level agents.Level, source, message string, details ...string) {
+	s.record(noticeOf(level, source, message, details...))
+}
+
+func (s *step) keepSaid(ctx context.Context, said journal.Said) (journal.Body[journal.Said], error) {
+	if said == (journal.Said{}) {
+		return journal.Body[journal.Said]{}, nil
+	}
+	return archive.Keep(ctx, s.store, said, limits.InlineBytes)
+}
+
+// tokensLeft returns what is left of the tightest budget, if there is one.
+func (s *step) tokensLeft() (left int, bounded bool) {
+	turnBudget, sessionBudget := s.agent.TurnBudget, s.agent.SessionBudget
+	if sub := s.scope.Subagent; sub != nil {
+		turnBudget, sessionBudget = sub.Budget, 0
+	}
+	var lefts []int
+	if turnBudget > 0 {
+		lefts = append(lefts, turnBudget-s.Spent)
+	}
+	if sessionBudget > 0 {
+		lefts = append(lefts, sessionBudget-s.Memory.Tokens)
+	}
+	if len(lefts) == 0 {
+		return 0, false
+	}
+	return slices.Min(lefts) - s.result.Usage.Total(), true
+}
+
+func (s *step) checkBudget(context.Context) (prepared bool, _ error) {
+	if left, bounded := s.tokensLeft(); bounded && left <= 0 {
+		return false, &halt{reason: agents.StopBudgetLimit}
+	}
+	return false, nil
+}
+
+func (m *member) outputSchema() json.RawMessage {
+	if len(m.settings.OutputSchema) == 0 && m.agent.OutputType != nil {
+		return m.agent.OutputType.Schema
+	}
+	return m.settings.OutputSchema
+}
+
+// frame returns a request that lacks only its messages.
+func (m *member) frame(tools toolbox) *agents.ModelRequest {
+	instructions := m.agent.Instructions
+	if m.settings.Instructions != "" {
+		instructions = strings.TrimLeft(instructions+"\n\n"+m.settings.Instructions, "\n")
 	}
 	return &agents.ModelRequest{
-		SessionID:       s.Scope.ID,
-		Model:           s.settings.Model,
+		SessionID:       m.scope.ID,
+		Model:           m.settings.Model,
 		Instructions:    instructions,
-		Messages:        messages,
-		Tools:           s.tools.catalogue,
-		ReasoningEffort: cmp.Or(s.settings.ReasoningEffort, s.agent.ReasoningEffort),
-		Temperature:     s.agent.Temperature,
-		MaxOutputTokens: s.agent.MaxOutputTokens,
-	}, err
+		Tools:           tools.catalogue(),
+		OutputSchema:    m.outputSchema(),
+		ReasoningEffort: cmp.Or(m.settings.ReasoningEffort, m.agent.ReasoningEffort),
+		Temperature:     m.agent.Temperature,
+		MaxOutputTokens: m.agent.MaxOutputTokens,
+	}
 }
 
-// complete returns the reply, or the text so far and why there is no more.
-func (s *step) complete(ctx context.Context, request *agents.ModelRequest) (*agents.ModelReply, turn.ModelResult) {
-	limit := cmp.Or(s.agent.ModelTimeout, limits.ModelTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTimeLimit)
-	defer cancel()
-	go func() {
-		// Another worker can make the call again, so a stopping one does not wait for it.
-		select {
-		case <-activity.GetWorkerStopChannel(ctx):
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-
-	speaker := s.Feed.Speak(s.Scope.ID, journal.ReplyID(s.Turn, s.Step), s.Attempt)
-	announce := sync.OnceFunc(func() { go s.announce(ctx) })
-	reply, err := guard(ctx, func() (*agents.ModelReply, error) {
-		return s.agent.Model.Complete(ctx, request, func(text string) {
-			if text != "" {
-				speaker.Say(text)
-				announce()
-			}
-		})
-	})
-	said := speaker.Close()
-
-	switch {
-	case err != nil:
-	case reply == nil:
-		err = errors.New("the model returned neither a reply nor an error")
-	case len(reply.ToolCalls) > s.Limits.CallsPerReply:
-		err = fmt.Errorf("the reply has %d tool calls; the limit is %d", len(reply.ToolCalls), s.Limits.CallsPerReply)
-	default:
-		return reply, turn.ModelResult{}
-	}
-	result := turn.ModelResult{Reply: journal.Reply{Incomplete: true}}
-	switch known, ok := errors.AsType[*agents.ModelError](err); {
-	case errors.Is(context.Cause(ctx), errTimeLimit):
-		result.Failure = &agents.Failure{Code: agents.CodeCompletionTimedOut, Message: fmt.Sprintf("the model call passed its time limit of %v", limit)}
-	case ctx.Err() != nil:
-	case ok:
-		result.Failure, result.RetryAfter = new(known.Failure), known.RetryAfter
-	default:
-		result.Failure = &agents.Failure{Code: agents.CodeCompletionFailedPermanently, Message: err.Error()}
-	}
-	if f := result.Failure; f != nil {
-		f.Message, f.Details.Reason = limits.Clip(f.Message, s.Limits.ErrorBytes), limits.Clip(f.Details.Reason, limits.KiB)
-	}
-	return &agents.ModelReply{Text: said}, result
-}
-
-// announce has the turn journal the reply's entry, which readers wait for before they show its text.
-func (s *step) announce(ctx context.Context) {
-	turnWorkflow := activity.GetInfo(ctx).WorkflowExecution
-	for pause := announceAfter; ; pause = time.Second {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-		if activity.GetClient(ctx).SignalWorkflow(ctx, turnWorkflow.ID, turnWorkflow.RunID, turn.SpeakingSignal, s.Step) == nil {
-			return
-		}
-	}
+func (s *step) request() *agents.ModelRequest {
+	request := s.frame(s.tools)
+	request.Messages = s.transcript.Messages()
+	return request
 }

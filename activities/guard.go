@@ -16,18 +16,19 @@ import (
 // lastWord is how long user code has to return once its context has ended.
 const lastWord = 500 * time.Millisecond
 
-var (
-	errTimeLimit = errors.New("time limit")
-	errAbandoned = errors.New("the call did not return when its context ended")
-)
+var errAbandoned = errors.New("the call did not return when its context ended")
+
+func outOfTime(ctx context.Context) bool {
+	return errors.Is(context.Cause(ctx), context.DeadlineExceeded)
+}
 
 // keepAlive heartbeats until stop is called. The context that it returns ends
 // when the activity is cancelled or the server no longer knows it.
 //
 // It goes around activity.RecordHeartbeat, which cancels the activity when one
 // heartbeat fails: a brief outage of the server must not stop a healthy tool.
-func keepAlive(ctx context.Context) (_ context.Context, stop func()) {
-	info, client := activity.GetInfo(ctx), activity.GetClient(ctx)
+func (c *Config) keepAlive(ctx context.Context) (_ context.Context, stop func()) {
+	info := activity.GetInfo(ctx)
 	if info.IsLocalActivity {
 		return ctx, func() {}
 	}
@@ -43,7 +44,7 @@ func keepAlive(ctx context.Context) (_ context.Context, stop func()) {
 			case <-ticker.C:
 			}
 			bounded, release := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-			err := client.RecordActivityHeartbeat(bounded, info.TaskToken)
+			err := c.Client.RecordActivityHeartbeat(bounded, info.TaskToken)
 			release()
 			if temporal.IsCanceledError(err) || history.IsNotFound(err) {
 				cancel(err)
@@ -68,7 +69,7 @@ func guard[T any](ctx context.Context, run func() (T, error)) (T, error) {
 		defer func() {
 			if p := recover(); p != nil {
 				o.err = fmt.Errorf("panic: %v", p)
-				activity.GetLogger(ctx).Error("A tool or model panicked.", "stack", string(debug.Stack()))
+				activity.GetLogger(ctx).Error("A tool, hook or model panicked.", "stack", string(debug.Stack()))
 			}
 			ended <- o
 		}()

@@ -25,13 +25,14 @@ type Opened struct {
 	Refusal string          `json:"refusal,omitempty"`
 }
 
-func (a *hosted) openSession(ctx context.Context, in Opening) (Opened, error) {
-	ctx, stop := keepAlive(ctx)
+func (h *Host) openSession(ctx context.Context, in Opening) (Opened, error) {
+	ctx, stop := h.keepAlive(ctx)
 	defer stop()
-	if err := a.checkStart(in); err != nil {
+	in.Session.Subagent = in.Start.Subagent
+	if err := h.checkStart(in); err != nil {
 		return Opened{Refusal: err.Error()}, nil //nolint:nilerr // an error would be retried
 	}
-	store := a.Archive.Session(in.Session.ID)
+	store := h.Archive.Session(in.Session.ID)
 	switch earlier, err := store.Start(ctx); {
 	case errors.Is(err, archive.ErrErased):
 		return Opened{Refusal: "a session with this id has been erased"}, nil
@@ -52,9 +53,19 @@ func (a *hosted) openSession(ctx context.Context, in Opening) (Opened, error) {
 	}
 
 	session := in.Session
-	session.Imported = in.Start.Imported
-	session.Archive, session.Title, session.Fingerprint = a.Archive.ID(), in.Start.Title, in.Start.Fingerprint
-	session.IdleLimit, session.LifetimeLimit = a.agent.IdleLimit, a.agent.LifetimeLimit
+	if session.Subagent != nil {
+		if refusal, err := h.adopt(ctx, &in.Start, session.Scope); refusal != "" || err != nil {
+			return Opened{Refusal: refusal}, err
+		}
+	} else {
+		root := h.agents[session.Agent]
+		session.IdleLimit, session.LifetimeLimit = root.IdleLimit, root.LifetimeLimit
+	}
+	session.Archive, session.Imported = h.Archive.ID(), in.Start.Imported
+	session.Title, session.Fingerprint = in.Start.Title, in.Start.Fingerprint
+	if session.Owner = in.Start.Owner; session.Owner != "" {
+		session.OwnerTag = h.Archive.Tags(session.Owner)[0]
+	}
 	// Every activity's input repeats the settings, so only short ones stay inline.
 	var err error
 	if session.Settings, err = archive.Keep(ctx, store, in.Start.Settings, limits.KiB/4); err != nil {
@@ -63,30 +74,53 @@ func (a *hosted) openSession(ctx context.Context, in Opening) (Opened, error) {
 	return Opened{Session: session}, store.PutStart(ctx, &session)
 }
 
-func (a *hosted) checkStart(in Opening) error {
-	if err := signals.ValidateSessionID(in.Session.ID); err != nil {
+func (h *Host) checkStart(in Opening) (err error) {
+	scope := in.Session.Scope
+	if err := signals.ValidateSessionID(scope.ID); err != nil {
 		return fmt.Errorf("the workflow id must be %q: %w", signals.SessionWorkflowID("<session id>"), err)
 	}
+	if isChild := signals.RootOf(scope.ID) != scope.ID; isChild != (scope.Subagent != nil) {
+		return errors.New("only a subagent's id ends in a tilde and 16 hexadecimal digits")
+	}
 	if in.Start.Archive != "" {
-		if err := a.Archive.Expect(in.Start.Archive); err != nil {
+		if err := h.Archive.Expect(in.Start.Archive); err != nil {
 			return err
 		}
 	}
 	if err := in.Start.Validate(); err != nil {
 		return err
 	}
-	asked, own := in.Start.PermissionMode, a.agent.PermissionMode
+	m := &member{Host: h, scope: scope, settings: in.Start.Settings}
+	if m.agent, err = h.agentOf(scope); err != nil {
+		return err
+	}
+	if err := m.checkThreshold(); err != nil || scope.Subagent != nil {
+		return err
+	}
+	asked, own := in.Start.PermissionMode, m.agent.PermissionMode
 	if asked != "" && stricter(asked.Decision(), own.Decision()) != asked.Decision() {
 		return fmt.Errorf("permission mode %q is looser than the agent's %q; a session can only tighten it", asked, own)
 	}
-	for _, tool := range a.agent.Tools {
-		for _, name := range tool.Spec().Inputs {
-			if _, ok := in.Start.Inputs[name]; !ok {
-				return fmt.Errorf("tool %s needs the session input %q", tool.Spec().ID, name)
+	return m.checkInputs()
+}
+
+func (m *member) checkInputs() (err error) {
+	need := func(who string, names []string) {
+		for _, name := range names {
+			if _, ok := m.settings.Inputs[name]; !ok && err == nil {
+				err = fmt.Errorf("%s needs the session input %q", who, name)
 			}
 		}
 	}
-	return nil
+	for _, agent := range Tree(&m.agent) {
+		for _, tool := range agent.Tools {
+			need("tool "+tool.Spec().ID, tool.Spec().Inputs)
+		}
+		for _, hook := range slices.Concat(agent.Guardrails, agent.Hooks) {
+			need("hook "+hook.Name, hook.Inputs)
+		}
+	}
+	return err
 }
 
 // stricter returns the stricter decision, and a denial for what is no decision.

@@ -18,14 +18,14 @@ type Lost struct {
 
 // recoverTurn rebuilds a segment's state from the markers that it recorded.
 func (h *Host) recoverTurn(ctx context.Context, lost Lost) (journal.State, error) {
-	ctx, stop := keepAlive(ctx)
+	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	state := lost.Segment.State
 	store, err := h.store(lost.Segment.Scope)
 	if err != nil {
 		return state, err
 	}
-	source := history.NewSource(activity.GetClient(ctx), activity.GetInfo(ctx).Namespace, h.Converter)
+	source := history.NewSource(h.Client, activity.GetInfo(ctx).Namespace, h.Converter)
 	at := history.Place{WorkflowID: lost.Segment.WorkflowID(), RunID: lost.RunID}
 	for event, err := range source.Events(ctx, at) {
 		if err != nil && !history.IsNotFound(err) {

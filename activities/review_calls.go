@@ -1,9 +1,11 @@
 package activities
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
@@ -13,49 +15,121 @@ import (
 
 const deniedByPermissions = "the agent's permissions deny it."
 
-// review gives each call of a reply its verdict: run, ask or refuse.
+// titleBytes bounds a callback's title, which a workflow holds.
+const titleBytes = 256
+
+// A review gives the calls of one reply their verdicts: run, ask or refuse.
+type review struct {
+	*step
+	// inline is each body's share of a history's room, and promptRoom what is left for approvals' terms.
+	inline, promptRoom int
+}
+
 func (s *step) review(ctx context.Context, asked []agents.ModelToolCall) ([]journal.Call, error) {
+	r := &review{step: s, inline: min(limits.InlineBytes, limits.BurstBytes/max(1, 2*len(asked))), promptRoom: limits.BacklogBytes}
 	calls := make([]journal.Call, len(asked))
 	for i, request := range asked {
-		inline := min(limits.InlineBytes, limits.BurstBytes/(2*len(asked)))
 		call := &calls[i]
 		call.ID, call.Tool = journal.CallID(s.Turn, s.Step, i+1), limits.Clip(request.ToolID, 200)
-		if err := s.reviewCall(ctx, call, canonicalArguments(request.Arguments), inline); err != nil {
+		arguments, decided, refusal := r.hook(ctx, call, canonicalArguments(request.Arguments))
+		var err error
+		if call.Arguments, err = archive.Keep(ctx, s.store, arguments, r.inline); err == nil && refusal == "" {
+			refusal, err = r.permit(ctx, call, arguments, decided)
+		}
+		if err == nil && refusal != "" {
+			call.Approval, call.Client, call.Spawn = nil, nil, nil
+			call.Refusal, err = archive.Keep(ctx, s.store, journal.TextOutput(journal.NotRunText(refusal)), r.inline)
+		}
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 	}
+	s.shareAmongSubagents(calls)
 	return calls, nil
 }
 
-func (s *step) reviewCall(ctx context.Context, call *journal.Call, arguments json.RawMessage, inline int) (err error) {
-	if call.Arguments, err = archive.Keep(ctx, s.store, arguments, inline); err != nil {
-		return err
+// hook returns the arguments as hooks left them.
+func (r *review) hook(ctx context.Context, call *journal.Call, arguments json.RawMessage) (_ json.RawMessage, _ verdict, refusal string) {
+	if r.tools.get(call.Tool) == nil || !isObject(arguments) {
+		return arguments, verdict{}, ""
 	}
-	tool, refusal := s.tools.find(call.Tool, arguments)
-	decision := s.decide(s.settings.PermissionMode, call.Tool, arguments)
+	hooked := hookedCall(*call, arguments)
+	switch decided, err := preToolCall.run(ctx, r.hooks, &hooked); {
+	case err != nil:
+		r.notice(agents.LevelError, "hook", err.Error(), "tool_call_id", call.ID)
+		return arguments, decided, r.failedHookText(err)
+	case decided.Action == agents.ActionSkip:
+		return arguments, decided, "a hook skipped it: " + decided.Text
+	default:
+		return canonicalArguments(hooked.Arguments), decided, ""
+	}
+}
+
+func hookedCall(call journal.Call, arguments json.RawMessage) agents.HookedCall {
+	_, name, _ := strings.Cut(call.Tool, ".")
+	return agents.HookedCall{ToolID: call.Tool, ToolName: name, ToolCallID: call.ID, Arguments: bytes.Clone(arguments)}
+}
+
+func (r *review) permit(ctx context.Context, call *journal.Call, arguments json.RawMessage, decided verdict) (refusal string, err error) {
+	tool, refusal := r.tools.find(call.Tool, arguments)
+	decision := r.decide(call.Tool, arguments)
 	if tool == nil || decision == agents.DecisionDeny {
-		text := journal.NotRunText(cmp.Or(refusal, deniedByPermissions))
-		call.Refusal, err = archive.Keep(ctx, s.store, journal.TextOutput(text), inline)
-		return err
+		return cmp.Or(refusal, deniedByPermissions), nil
 	}
-	call.Repeatable, call.Timeout = tool.repeatable(), cmp.Or(tool.spec.Timeout, limits.ToolTimeout)
-	if decision == agents.DecisionAllow || s.Tail.HasGrant(call.Grant()) {
-		return nil
+	call.Repeatable, call.Timeout, call.Hooked = tool.repeatable(), cmp.Or(tool.spec.Timeout, limits.ToolTimeout), postToolCall.isIn(r.allHooks())
+	switch tool.spec.Kind {
+	case agents.ToolClient:
+		call.Client, err = r.prompt(ctx, agents.CallbackClientTool, "Run "+call.Tool, tool, agents.ApprovalTerms{Timeout: tool.spec.Timeout})
+	case agents.ToolSubagent:
+		call.Spawn, err = r.planSpawn(ctx, arguments)
 	}
-	if granted, err := s.store.Granted(ctx, call.Grant()); granted || err != nil {
-		return err
+
+	ask := decided.Action == agents.ActionAsk
+	if err == nil && !ask && decision == agents.DecisionAsk && !r.Tail.HasGrant(call.Grant()) {
+		var granted bool
+		granted, err = r.store.Granted(ctx, call.Grant())
+		ask = !granted
 	}
-	call.Patience = s.agent.Approvals.Timeout
-	question := journal.Question{Kind: agents.CallbackApproval, Title: "Allow " + call.Tool + "?", Tool: tool.spec}
-	call.Question, err = archive.Keep(ctx, s.store, question, inline)
-	return err
+	if err != nil || !ask {
+		return "", err
+	}
+	terms := r.terms(call.Tool)
+	if r.promptRoom -= journal.Size(terms); r.promptRoom < 0 {
+		return "too many calls of one reply need approval; make fewer at once.", nil
+	}
+	call.Approval, err = r.prompt(ctx, agents.CallbackApproval, cmp.Or(decided.Text, "Allow "+call.Tool+"?"), tool, terms)
+	call.Approval.Hook = decided.hook
+	return "", err
+}
+
+func (r *review) prompt(ctx context.Context, kind agents.CallbackKind, title string, tool *tool, terms agents.ApprovalTerms) (_ *journal.Prompt, err error) {
+	prompt := &journal.Prompt{
+		Kind: kind, Title: limits.Clip(title, titleBytes), Terms: terms,
+		// Notifiers may be added while an approval waits for its reminders.
+		Notify: len(r.agent.Notifiers)+len(terms.Reminders)+len(terms.Escalations) > 0,
+	}
+	question := journal.Question{Agent: r.scope.Member(), Tool: tool.spec}
+	if kind == agents.CallbackClientTool {
+		question.ToolErrors = r.agent.ToolErrors
+	}
+	prompt.Question, err = archive.Keep(ctx, r.store, question, r.inline)
+	return prompt, err
+}
+
+func (m *member) terms(toolID string) agents.ApprovalTerms {
+	if policy := m.agent.Permissions; policy != nil {
+		if rule := policy.Rule(toolID); rule != nil && rule.Approvals != nil {
+			return *rule.Approvals
+		}
+	}
+	return m.agent.Approvals
 }
 
 // decide returns the strictest of the agent's mode, its policy and the session's mode.
-func (a *hosted) decide(session agents.PermissionMode, toolID string, arguments json.RawMessage) agents.Decision {
-	decision := stricter(a.agent.PermissionMode.Decision(), session.Decision())
-	if a.agent.Permissions != nil {
-		decision = stricter(decision, a.agent.Permissions.Decide(toolID, arguments))
+func (m *member) decide(toolID string, arguments json.RawMessage) agents.Decision {
+	decision := stricter(m.agent.PermissionMode.Decision(), m.settings.PermissionMode.Decision())
+	if m.agent.Permissions != nil {
+		decision = stricter(decision, m.agent.Permissions.Decide(toolID, arguments))
 	}
 	return decision
 }

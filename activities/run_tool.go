@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -16,7 +17,6 @@ import (
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
-	"github.com/perdure-run/agents/signals"
 )
 
 // ToolAttempts bounds the attempts at a call whose tool may be repeated.
@@ -27,9 +27,8 @@ const StoreTimeout = time.Minute
 
 // A toolRun is one attempt at a call.
 type toolRun struct {
-	*hosted
+	*member
 	turn.ToolCall
-	store   *archive.Store
 	attempt int32
 }
 
@@ -41,6 +40,9 @@ type ending struct {
 	failure *agents.Failure
 	// again says that another attempt might end better.
 	again bool
+	// With one of these, the call has no result yet.
+	signIn   *journal.Prompt
+	workflow *turn.Workflow
 }
 
 func endWith(outcome agents.Outcome, text string) ending {
@@ -48,16 +50,21 @@ func endWith(outcome agents.Outcome, text string) ending {
 }
 
 // runTool returns an error only to have the call tried again.
-func (a *hosted) runTool(ctx context.Context, call turn.ToolCall) (*journal.Result, error) {
-	work, stop := keepAlive(ctx)
+func (h *Host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, error) {
+	work, stop := h.keepAlive(ctx)
 	defer stop()
-	r := &toolRun{hosted: a, ToolCall: call, attempt: activity.GetInfo(ctx).Attempt}
-	end := r.run(work)
-	if end.again && call.Call.Repeatable && r.attempt < ToolAttempts && work.Err() == nil {
+	r := &toolRun{ToolCall: call, attempt: activity.GetInfo(ctx).Attempt}
+	// Until the member is loaded, there is enough here to word a refusal.
+	r.member = &member{Host: h, scope: call.Scope, store: h.Archive.Session(call.Scope.ID)}
+	switch end := r.run(work); {
+	case end.again && call.Call.Repeatable && r.attempt < ToolAttempts && work.Err() == nil:
 		// The tool's own words stay out of the history, as the agent may hide them.
-		return nil, fmt.Errorf("attempt %d at %s failed", r.attempt, call.Call.Tool)
+		return turn.ToolEnd{}, fmt.Errorf("attempt %d at %s failed", r.attempt, call.Call.Tool)
+	case end.signIn != nil || end.workflow != nil:
+		return turn.ToolEnd{SignIn: end.signIn, Workflow: end.workflow}, nil
+	default:
+		return turn.ToolEnd{Result: r.keep(context.WithoutCancel(ctx), end)}, nil
 	}
-	return r.keep(context.WithoutCancel(ctx), end), nil
 }
 
 // refuse ends an attempt that did not enter the tool. An earlier one may have.
@@ -68,45 +75,67 @@ func (r *toolRun) refuse(why string) ending {
 	return endWith(agents.OutcomeNotRun, journal.NotRunText(why))
 }
 
+func (r *toolRun) tryAgain(why string) ending {
+	end := r.refuse(why)
+	end.again = true
+	return end
+}
+
 func (r *toolRun) run(ctx context.Context) ending {
 	if activity.GetInfo(ctx).WorkflowExecution.RunID != r.RunID {
 		return endWith(agents.OutcomeUnknown, journal.UncertainText("the turn was reset."))
 	}
-	arguments, settings, err := r.load(ctx)
+	arguments, err := r.load(ctx)
 	if err != nil {
-		end := r.refuse(fmt.Sprintf("its arguments could not be loaded: %v.", err))
-		end.again = true
-		return end
+		return r.tryAgain(fmt.Sprintf("its arguments could not be loaded: %v.", err))
 	}
 	// The agent may have changed while the call waited for its approval.
-	tool, refusal := r.tools.find(r.Call.Tool, arguments)
+	tools := r.ownTools()
+	for _, source := range r.agent.ToolSources {
+		if !strings.HasPrefix(r.Call.Tool, source.Name()+".") {
+			continue
+		}
+		listed := r.list(ctx, source, r.Turn)
+		if len(listed.signIn) > 0 {
+			return r.askSignIn(ctx, listed.signIn, agents.ToolSpec{ID: r.Call.Tool})
+		} else if listed.fault != nil {
+			return r.tryAgain(fmt.Sprintf("the tools of %q are unavailable (%s).", source.Name(), listed.fault.Reason))
+		}
+		tools.add(listed.tools...)
+	}
+	tool, refusal := tools.find(r.Call.Tool, arguments)
 	switch {
 	case tool == nil:
 		return r.refuse(refusal)
-	case r.decide("", r.Call.Tool, arguments) == agents.DecisionDeny:
+	case r.decide(r.Call.Tool, arguments) == agents.DecisionDeny:
 		return r.refuse(deniedByPermissions)
 	case r.attempt > 1 && !tool.repeatable():
 		return r.refuse("the tool could no longer be repeated.")
 	case ctx.Err() != nil:
 		return r.refuse("the turn was stopped first.")
+	case tool.spec.ID == agents.SpawnTool:
+		return r.spawn(ctx, arguments)
 	}
+	if workflow, ok := tool.Tool.(*WorkflowTool); ok {
+		return r.launch(workflow, arguments)
+	}
+	return r.enter(ctx, tool, arguments)
+}
 
-	info := agents.Call{SessionID: r.Scope.ID, TurnID: signals.TurnID(r.Turn), ToolCallID: r.Call.ID, Inputs: map[string]json.RawMessage{}}
-	for _, name := range tool.spec.Inputs {
-		if value, ok := settings.Inputs[name]; ok {
-			info.Inputs[name] = value
-		}
-	}
-	ctx, cancel := context.WithTimeoutCause(agents.WithCall(ctx, info), r.Call.Timeout, errTimeLimit)
+func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessage) ending {
+	ctx, cancel := context.WithTimeout(agents.WithCall(ctx, r.call(r.Turn, r.Call.ID, tool.spec.Inputs)), r.Call.Timeout)
 	defer cancel()
 	output, err := guard(ctx, func() (*agents.ToolOutput, error) { return tool.Call(ctx, arguments) })
 
+	signIn, _ := errors.AsType[*agents.SignInError](err)
 	switch told, ok := errors.AsType[*agents.ToolError](err); {
 	case err == nil:
-		return r.check(tool, *cmp.Or(output, &agents.ToolOutput{}))
+		return r.check(tool.spec, *cmp.Or(output, &agents.ToolOutput{}))
 	case ok && told.NotRun && r.attempt == 1:
 		return endWith(agents.OutcomeNotRun, told.Message)
-	case errors.Is(context.Cause(ctx), errTimeLimit):
+	case signIn != nil && len(signIn.Sources) > 0:
+		return r.askSignIn(ctx, signIn.Sources, tool.spec)
+	case outOfTime(ctx):
 		return endWith(agents.OutcomeUnknown, journal.UncertainText(fmt.Sprintf("the tool passed its time limit of %v.", r.Call.Timeout)))
 	case ctx.Err() != nil:
 		return endWith(agents.OutcomeUnknown, journal.UncertainText("the tool was stopped while it was running."))
@@ -115,19 +144,29 @@ func (r *toolRun) run(ctx context.Context) ending {
 	}
 	activity.GetLogger(ctx).Warn("A tool failed.", "tool", r.Call.Tool, "session", r.Scope.ID, "call", r.Call.ID, "error", r.loggable(err))
 	end := r.fail(agents.CodeToolRaised, err)
+	if errors.Is(err, agents.ErrOutcomeUnknown) {
+		end = endWith(agents.OutcomeUnknown, journal.UncertainText("the tool sent its request and had no answer."))
+	}
 	end.again = true
 	return end
 }
 
-func (r *toolRun) load(ctx context.Context) (arguments json.RawMessage, settings signals.Settings, err error) {
-	if r.store, err = r.Host.store(r.Scope); err != nil {
-		return nil, settings, err
+// askSignIn is only for a call that is known to have done nothing, since a refused sign-in ends it as not run.
+func (r *toolRun) askSignIn(ctx context.Context, sources []agents.SignInSource, tool agents.ToolSpec) ending {
+	prompt, err := r.signInPrompt(ctx, sources, tool)
+	if err != nil || (r.attempt > 1 && !tool.Annotations.ReadOnly) {
+		return r.refuse("it lacked the user's authorization.")
 	}
-	if arguments, err = r.Call.Arguments.Load(r.store.Loader(ctx)); err != nil {
-		return nil, settings, err
+	return ending{signIn: prompt}
+}
+
+func (r *toolRun) load(ctx context.Context) (json.RawMessage, error) {
+	loaded, err := r.Host.member(ctx, r.Scope)
+	if err != nil {
+		return nil, err
 	}
-	settings, err = r.Scope.Settings.Load(r.store.Loader(ctx))
-	return arguments, settings, err
+	r.member = loaded
+	return r.Call.Arguments.Load(r.store.Loader(ctx))
 }
 
 // fail follows the agent's ToolErrors.
@@ -145,14 +184,12 @@ func (r *toolRun) fail(code agents.Code, err error) ending {
 	return end
 }
 
-func (r *toolRun) check(tool *tool, output agents.ToolOutput) ending {
+func (r *toolRun) check(spec agents.ToolSpec, output agents.ToolOutput) ending {
 	if err := limits.CheckOutput(output, r.Limits); err != nil {
 		return endWith(agents.OutcomeRan, fmt.Sprintf("%s ran, but its result was dropped: %v.", r.Call.Tool, err))
 	}
-	if tool.output != nil {
-		if err := validate(tool.output, output.StructuredContent); err != nil {
-			return r.fail(agents.CodeToolOutputSchemaMismatch, fmt.Errorf("its result does not fit its schema: %w", err))
-		}
+	if err := checkResult(spec, output); err != nil {
+		return r.fail(agents.CodeToolOutputSchemaMismatch, err)
 	}
 	return ending{output: output, outcome: agents.OutcomeRan}
 }
@@ -171,7 +208,7 @@ func (r *toolRun) keep(ctx context.Context, end ending) *journal.Result {
 		if result.Output = journal.Inline(end.output); !cut && len(result.Output.JSON) <= max(r.Inline, limits.KiB/2) {
 			return struct{}{}, nil
 		}
-		if err := r.Archive.Expect(r.Scope.Archive); err != nil {
+		if err := r.Archive.Expect(r.scope.Archive); err != nil {
 			return struct{}{}, backoff.Permanent(err)
 		}
 		hash, err := r.store.PutBody(ctx, result.Output.JSON)

@@ -3,79 +3,104 @@ package activities
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-
-	"github.com/google/jsonschema-go/jsonschema"
+	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/schema"
 )
 
-// A toolbox is an agent's tools with their schemas compiled.
-type toolbox struct {
-	byID      map[string]*tool
-	catalogue []agents.ModelTool
-}
+// A toolbox holds tools in the order in which a model is shown them.
+type toolbox []tool
 
+// A tool has no code if it is a subagent or came with a message.
 type tool struct {
 	agents.Tool
-	spec          agents.ToolSpec
-	input, output *jsonschema.Resolved
+	spec agents.ToolSpec
 }
 
-func newToolbox(tools []agents.Tool) (*toolbox, error) {
-	box := &toolbox{byID: map[string]*tool{}}
-	for _, t := range tools {
-		spec := t.Spec()
-		input, inputErr := compile(spec.InputSchema)
-		output, outputErr := compile(spec.OutputSchema)
-		if input == nil && inputErr == nil {
-			inputErr = errors.New("it has no input schema")
-		}
-		if err := errors.Join(inputErr, outputErr); err != nil {
-			return nil, fmt.Errorf("tool %q: %w", spec.ID, err)
-		}
-		box.byID[spec.ID] = &tool{Tool: t, spec: spec, input: input, output: output}
-		box.catalogue = append(box.catalogue, agents.ModelTool{ID: spec.ID, Description: spec.Description, InputSchema: spec.InputSchema})
+// ownTools returns the tools that are known without asking anyone.
+func (m *member) ownTools() (box toolbox) {
+	box.add(m.agent.Tools...)
+	if spec, ok := m.spawnTool(); ok {
+		box = append(box, tool{spec: spec})
 	}
-	return box, nil
+	return box
+}
+
+func (b *toolbox) add(tools ...agents.Tool) {
+	for _, t := range tools {
+		*b = append(*b, tool{Tool: t, spec: t.Spec()})
+	}
+}
+
+// offer adds a message's client tools.
+func (b *toolbox) offer(specs []agents.ToolSpec) {
+	for _, spec := range specs {
+		if spec.Kind = agents.ToolClient; b.get(spec.ID) == nil {
+			*b = append(*b, tool{spec: spec})
+		}
+	}
+}
+
+func (b toolbox) get(id string) *tool {
+	if i := slices.IndexFunc(b, func(t tool) bool { return t.spec.ID == id }); i >= 0 {
+		return &b[i]
+	}
+	return nil
+}
+
+func (b toolbox) catalogue() (tools []agents.ModelTool) {
+	for _, t := range b {
+		tools = append(tools, agents.ModelTool{ID: t.spec.ID, Description: t.spec.Description, InputSchema: t.spec.InputSchema})
+	}
+	return tools
 }
 
 // find returns the tool that can take a call, or why none can, in words for the model.
-func (b *toolbox) find(id string, arguments json.RawMessage) (_ *tool, refusal string) {
-	t := b.byID[id]
-	switch {
-	case t == nil:
+func (b toolbox) find(id string, arguments json.RawMessage) (_ *tool, refusal string) {
+	t := b.get(id)
+	if t == nil {
 		return nil, fmt.Sprintf("there is no tool named %q.", id)
-	case !bytes.HasPrefix(arguments, []byte("{")):
-		return nil, fmt.Sprintf("its arguments must be one JSON object, nested at most %d levels deep.", limits.JSONDepth)
 	}
-	if err := validate(t.input, arguments); err != nil {
-		return nil, "its arguments do not fit its schema: " + limits.Clip(err.Error(), limits.ErrorBytes)
+	if refusal = unfit(t.spec, arguments); refusal != "" {
+		return nil, refusal
 	}
 	return t, ""
 }
 
-func (t *tool) repeatable() bool { return t.spec.Annotations.ReadOnly || t.spec.Annotations.Idempotent }
-
-func compile(text json.RawMessage) (*jsonschema.Resolved, error) {
-	if len(text) == 0 {
-		return nil, nil
+// unfit says what is wrong with canonical arguments, if anything is.
+func unfit(spec agents.ToolSpec, arguments json.RawMessage) string {
+	if !isObject(arguments) {
+		return fmt.Sprintf("its arguments must be one JSON object, nested at most %d levels deep.", limits.JSONDepth)
 	}
-	var schema jsonschema.Schema
-	if err := json.Unmarshal(text, &schema); err != nil {
-		return nil, fmt.Errorf("reading its schema: %w", err)
+	if err := schema.Check(spec.InputSchema, arguments); err != nil {
+		return "its arguments do not fit its schema: " + limits.Clip(err.Error(), limits.ErrorBytes)
 	}
-	return schema.Resolve(nil)
+	return ""
 }
 
-func validate(schema *jsonschema.Resolved, text json.RawMessage) error {
-	var instance any
-	if err := json.Unmarshal(text, &instance); err != nil {
-		return err
+func isObject(arguments json.RawMessage) bool { return bytes.HasPrefix(arguments, []byte("{")) }
+
+// launches reports whether the tool runs as a workflow. Making ready for that can always be repeated.
+func (t *tool) launches() bool {
+	return t.spec.Kind == agents.ToolSubagent || t.spec.Kind == agents.ToolWorkflow
+}
+
+func (t *tool) repeatable() bool {
+	return t.spec.Annotations.ReadOnly || t.spec.Annotations.Idempotent || t.launches()
+}
+
+// checkResult reports a structured result that breaks the tool's output schema.
+func checkResult(spec agents.ToolSpec, output agents.ToolOutput) error {
+	if len(spec.OutputSchema) == 0 {
+		return nil
 	}
-	return schema.Validate(instance)
+	if err := schema.Check(spec.OutputSchema, output.StructuredContent); err != nil {
+		return fmt.Errorf("its result does not fit its schema: %w", err)
+	}
+	return nil
 }
 
 // canonicalArguments gives a call's arguments one spelling, so that the policy,

@@ -3,54 +3,75 @@ package activities
 import (
 	"context"
 
-	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
 )
 
-// A sealedTranscript is the transcript of the items in [from, before). Keeping
+// An origin says where a transcript begins.
+type origin struct {
+	// next is its first item, on or after the page that begins at page.
+	page, next journal.Position
+	// context is the hash of what it holds before that item, if anything.
+	context       string
+	importedTurns int
+}
+
+// A sealedTranscript is the transcript from an origin up to a page. Keeping
 // it means that a model call decodes only what is new.
 type sealedTranscript struct {
 	*journal.Transcript
-	from, before journal.Position
-	bytes        int
+	origin
+	before journal.Position
+	bytes  int
 }
 
-func (s *step) transcript(ctx context.Context) ([]agents.ModelMessage, error) {
+func (s *step) origin() origin {
 	from, importedTurns := journal.ChapterStart(1), 0
 	if turns := s.agent.ContextTurns; turns > 0 {
-		from.Turn, importedTurns = max(1, s.Turn-turns+1), turns-s.Turn
+		from.Turn, importedTurns = max(1, s.Turn-turns+1), max(0, turns-s.Turn)
 	}
-	if s.Scope.Imported != "" && (s.agent.ContextTurns == 0 || importedTurns > 0) {
+	if restart := s.Memory.Restart; restart != nil && from.Turn <= restart.Next.Turn {
+		return origin{page: restart.Page, next: restart.Next, context: restart.Context.Hash}
+	}
+	if s.scope.Imported != "" && (s.agent.ContextTurns == 0 || importedTurns > 0) {
 		from.Turn = journal.ImportedChapter
 	}
-	sealed, ok := s.transcripts.Get(s.Scope.ID)
-	if !ok || sealed.from != from || sealed.ImportedTurns != max(0, importedTurns) || s.Tail.Start.Before(sealed.before) {
-		sealed = sealedTranscript{Transcript: &journal.Transcript{ImportedTurns: max(0, importedTurns), ShownBytes: s.Limits.ShownResultBytes}, from: from, before: from}
-	}
+	return origin{page: from, next: from, importedTurns: importedTurns}
+}
 
-	load := s.store.Loader(ctx)
+func (s *step) readTranscript(ctx context.Context) (_ *journal.Transcript, err error) {
+	from, load := s.origin(), s.store.Loader(ctx)
+	sealed, ok := s.transcripts.Get(s.scope.ID)
+	counting := func(hash string) ([]byte, error) {
+		data, err := load(hash)
+		sealed.bytes += len(data)
+		return data, err
+	}
+	if ok = ok && sealed.origin == from && !s.Tail.Start.Before(sealed.before); !ok {
+		sealed = sealedTranscript{Transcript: &journal.Transcript{ImportedTurns: from.importedTurns, ShownBytes: s.Limits.ShownResultBytes}, origin: from, before: from.page}
+		if sealed.Context, err = (journal.Body[journal.Context]{Hash: from.context}).Load(counting); err != nil {
+			return nil, err
+		}
+	}
 	if sealed.before.Before(s.Tail.Start) {
 		sealed.Transcript = sealed.Clone()
-		counting := func(hash string) ([]byte, error) {
-			data, err := load(hash)
-			sealed.bytes += len(data)
-			return data, err
-		}
 		if err := s.store.Walk(ctx, sealed.before, s.Tail.Start, func(item *journal.Item) error {
+			if item.Before(from.next) {
+				return nil
+			}
 			sealed.bytes += journal.Size(item)
 			return sealed.Add(item, counting)
 		}); err != nil {
 			return nil, err
 		}
 		sealed.before = s.Tail.Start
-		s.transcripts.Put(s.Scope.ID, sealed, sealed.bytes)
+		s.transcripts.Put(s.scope.ID, sealed, sealed.bytes)
 	}
 
 	whole := sealed.Clone()
-	for _, item := range s.Tail.From(from) {
+	for _, item := range s.Tail.From(from.next) {
 		if err := whole.Add(&item, load); err != nil {
 			return nil, err
 		}
 	}
-	return whole.Messages(), nil
+	return whole, nil
 }

@@ -5,6 +5,7 @@ package signals
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 const (
 	SessionWorkflow = "PerdureSession" // takes a [Start]
 	TurnWorkflow    = "PerdureTurn"    // started only by its session
+	NotifyWorkflow  = "PerdureNotify"  // delivers notifications, so that no turn waits for them
 )
 
 // TaskTimeout is the workflow task timeout to start a session with. It is half
@@ -21,21 +23,24 @@ const (
 // a client gives up waiting.
 const TaskTimeout = 5 * time.Second
 
-// The signals of a session's workflow. Cancelling the workflow ends the session.
+// The signals of a session's workflow. Its active turn passes them on to it.
+// Cancelling the workflow ends the session.
 const (
 	MessageSignal   = "message"   // takes a [Message]
 	AnswerSignal    = "answer"    // takes an [Answer]
+	ExtendSignal    = "extend"    // takes an [Extension]
 	InterruptSignal = "interrupt" // takes an [Interrupt], or nothing
 )
 
 // RecordQuery is served by both workflows. It takes nothing and returns a [Record].
 const RecordQuery = "record"
 
-// The search attributes. A turn's workflow has the first two.
+// The search attributes. Every workflow of a session has the first two, and a turn the third while it is blocked.
 const (
 	AgentAttribute     = "PerdureAgent"     // keyword
 	SessionAttribute   = "PerdureSession"   // keyword
 	StatusAttribute    = "PerdureStatus"    // keyword: a session status, or [StatusBlocked]
+	OwnerAttribute     = "PerdureOwner"     // keyword: a hash of the owner's name
 	UpdatedAtAttribute = "PerdureUpdatedAt" // datetime
 )
 
@@ -78,10 +83,26 @@ func TurnWorkflowID(sessionID string, turn, segment int) string {
 	return fmt.Sprintf("turn/%s/%d.%d", sessionID, turn, segment)
 }
 
-// BelongsTo reports whether a workflow id is that of a session, or of one of its turns.
-func BelongsTo(workflowID, sessionID string) bool {
-	segment, ok := strings.CutPrefix(workflowID, "turn/"+sessionID+"/")
-	return workflowID == SessionWorkflowID(sessionID) || (ok && !strings.Contains(segment, "/"))
+// ToolWorkflowID returns the workflow id of a call to a tool that is a workflow.
+func ToolWorkflowID(sessionID, callID string) string { return "tool/" + sessionID + "/" + callID }
+
+// NotifyWorkflowID returns the workflow id of one delivery of notifications.
+func NotifyWorkflowID(sessionID, noteID string) string { return "notify/" + sessionID + "/" + noteID }
+
+var subagentSuffix = regexp.MustCompile(`~[0-9a-f]{16}$`)
+
+// RootOf returns the id of a session's root. A subagent's id is its root's, a tilde and 16 hexadecimal digits.
+func RootOf(sessionID string) string { return subagentSuffix.ReplaceAllLiteralString(sessionID, "") }
+
+// BelongsTo reports whether a workflow id is that of a root session, or of any workflow under it.
+func BelongsTo(workflowID, rootID string) bool {
+	kind, sessionID, _ := strings.Cut(workflowID, "/")
+	if kind == "turn" || kind == "tool" || kind == "notify" {
+		sessionID = sessionID[:max(0, strings.LastIndex(sessionID, "/"))]
+	} else if kind+"/" != sessionPrefix {
+		return false
+	}
+	return RootOf(sessionID) == rootID
 }
 
 // TurnID returns the id of a session's nth turn, counted from 1, and "" for 0.

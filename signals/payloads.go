@@ -9,14 +9,34 @@ import (
 
 // Start is the input of a session's workflow. Every field is optional.
 type Start struct {
+	// Agent is needed only on a task queue that is not the agent's own.
+	Agent string `json:"agent,omitempty"`
 	Title string `json:"title,omitempty"`
+	Owner string `json:"owner,omitempty"`
 	Settings
+	// Subagent is set only by the turn that starts one.
+	Subagent *Subagent `json:"subagent,omitempty"`
 	// Imported is the hash of a history that the caller put in the archive.
 	Imported string `json:"imported,omitempty"`
 	// Fingerprint identifies the request, to tell a repeat from a conflict.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Archive is the id of the caller's archive. A worker on another refuses the start.
 	Archive string `json:"archive,omitempty"`
+}
+
+// Subagent is the place of a child session in its tree, and what it was given.
+type Subagent struct {
+	// Parent is the session, and Call the tool call, that it works for.
+	Parent string `json:"parent"`
+	Call   string `json:"call"`
+	// Path names the subagents from the root's down to this one.
+	Path []string `json:"path"`
+	// Task and Context are the hashes of its message and of any copied conversation.
+	Task    string `json:"task"`
+	Context string `json:"context,omitempty"`
+	// Slots is how many subagents may work at once under it. Budget is in tokens; zero means none.
+	Slots  int `json:"slots"`
+	Budget int `json:"budget,omitempty"`
 }
 
 // Settings are what one session changes about its agent.
@@ -28,6 +48,8 @@ type Settings struct {
 	// PermissionMode may be stricter than the agent's, never looser.
 	PermissionMode agents.PermissionMode      `json:"permission_mode,omitempty"`
 	Inputs         map[string]json.RawMessage `json:"inputs,omitempty"`
+	// OutputSchema replaces the agent's output type.
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 }
 
 // Mode says what a [Message] does about an active turn.
@@ -42,9 +64,10 @@ const (
 
 // Message is the payload of [MessageSignal]. It has one of Text, Content and Stored.
 type Message struct {
-	Text    string           `json:"text,omitempty"`
-	Content []agents.Block   `json:"content,omitempty"`
-	Context []agents.Context `json:"context,omitempty"`
+	Text        string            `json:"text,omitempty"`
+	Content     []agents.Block    `json:"content,omitempty"`
+	Context     []agents.Context  `json:"context,omitempty"`
+	ClientTools []agents.ToolSpec `json:"client_tools,omitempty"`
 	// Stored is the hash of a message that the caller put in the archive.
 	Stored string `json:"stored,omitempty"`
 	// Mode is [ModeSend] when empty.
@@ -61,7 +84,16 @@ type Message struct {
 type Answer struct {
 	CallbackID string `json:"callback_id"`
 	agents.Answer
+	// Stored is the hash of an [agents.Answer] in the archive, whose arguments or result are too large for a signal.
+	Stored string `json:"stored,omitempty"`
 	// Key is recorded with the answer, so that its sender can recognize it.
+	Key string `json:"key,omitempty"`
+}
+
+// Extension is the payload of [ExtendSignal].
+type Extension struct {
+	CallbackID string `json:"callback_id"`
+	agents.Extension
 	Key string `json:"key,omitempty"`
 }
 
@@ -86,6 +118,10 @@ type Record struct {
 
 // Memo is what a list of sessions shows beside the search attributes.
 type Memo struct {
+	// Agent is a subagent's own name, where the search attribute has its root's.
+	Agent       string              `json:"agent"`
+	ParentID    string              `json:"parent_id,omitempty"`
+	Owner       string              `json:"owner,omitempty"`
 	Title       string              `json:"title,omitempty"`
 	CreatedAt   time.Time           `json:"created_at"`
 	Termination *agents.Termination `json:"termination,omitempty"`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/names"
 )
 
 func invalid(format string, args ...any) error {
@@ -17,7 +18,7 @@ func invalid(format string, args ...any) error {
 // ValidateSessionID reports an id that no session can have.
 func ValidateSessionID(id string) error {
 	switch {
-	case id == "" || len(id) > limits.SessionIDBytes:
+	case RootOf(id) == "" || len(RootOf(id)) > limits.SessionIDBytes:
 		return invalid("a session id has 1 to %d bytes, not %d", limits.SessionIDBytes, len(id))
 	case strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > '~' }) || strings.TrimSpace(id) != id:
 		// Temporal's SDK sends workflow ids in a header, which can hold nothing else.
@@ -42,6 +43,14 @@ func (s Start) Validate() error {
 	}
 	if s.PermissionMode.Decision() == "" {
 		return invalid("permission mode %q is not auto, ask or deny", limits.Clip(string(s.PermissionMode), 40))
+	}
+	if err := names.CheckPerson(s.Owner); err != nil && s.Owner != "" {
+		return invalid("the owner: %v", err)
+	}
+	if len(s.OutputSchema) > 0 {
+		if err := (&agents.OutputType{Schema: s.OutputSchema}).Validate(); err != nil {
+			return invalid("%v", err)
+		}
 	}
 	settings, err := json.Marshal(s.Settings)
 	switch {
@@ -75,7 +84,7 @@ func (m *Message) Normalize() (err error) {
 		return err
 	}
 	if m.Stored != "" {
-		if m.Text != "" || len(m.Content)+len(m.Context) > 0 {
+		if m.Text != "" || len(m.Content)+len(m.Context)+len(m.ClientTools) > 0 {
 			return invalid("a stored message has no other content")
 		}
 		return nil
@@ -86,25 +95,76 @@ func (m *Message) Normalize() (err error) {
 	if len(m.Context) > limits.ContextsPerInput {
 		return invalid("the message has %d pieces of context; the limit is %d", len(m.Context), limits.ContextsPerInput)
 	}
-	return agents.Message{Content: m.Content, Context: m.Context}.Validate()
+	return m.Message().Validate()
+}
+
+// Message returns what a normalized payload holds, unless that is stored.
+func (m *Message) Message() agents.Message {
+	return agents.Message{Content: m.Content, Context: m.Context, ClientTools: m.ClientTools}
+}
+
+// Kind returns the kind of callback that the answer is for, or "" if it is for none or for several.
+func (a *Answer) Kind() agents.CallbackKind {
+	approval := a.Decision != "" || a.Scope != "" || len(a.Arguments) > 0
+	result := a.Result != nil || a.Error != "" || (a.Stored != "" && !approval)
+	signIn := len(a.Connected)+len(a.Denied) > 0
+	switch {
+	case approval && !result && !signIn:
+		return agents.CallbackApproval
+	case result && !approval && !signIn && (a.Result == nil || a.Error == ""):
+		return agents.CallbackClientTool
+	case signIn && !approval && !result:
+		return agents.CallbackSignIn
+	}
+	return ""
 }
 
 // Normalize puts the answer in its one spelling, or reports why a session would refuse it.
-func (a *Answer) Normalize() (err error) {
-	if a.Key, err = NormalizeKey(a.Key); err != nil {
+func (a *Answer) Normalize() error {
+	if err := normalizeAct(a.CallbackID, &a.Key, &a.By, a.Reason); err != nil {
 		return err
 	}
 	a.Decision = agents.Decision(strings.ToLower(string(a.Decision)))
 	a.Scope = agents.Scope(strings.ToLower(string(a.Scope)))
-	switch {
-	case a.CallbackID == "" || len(a.CallbackID) > maxIDBytes:
-		return invalid("an answer needs a callback_id")
-	case a.Decision != agents.DecisionAllow && a.Decision != agents.DecisionDeny:
-		return invalid("an approval is answered with the decision allow or deny, not %q", a.Decision)
-	case a.Scope != "" && a.Scope != agents.ScopeOnce && (a.Scope != agents.ScopeSession || a.Decision != agents.DecisionAllow):
-		return invalid("scope %q does not fit: an allow is for once or for the session, a denial for once", a.Scope)
-	case len(a.Reason) > limits.ReasonBytes:
-		return invalid("the reason has %d bytes; the limit is %d", len(a.Reason), limits.ReasonBytes)
+	encoded, err := json.Marshal(a)
+	switch kind, allow := a.Kind(), a.Decision == agents.DecisionAllow; {
+	case err != nil:
+		return invalid("the answer's arguments or result are not JSON")
+	case len(encoded) > limits.AnswerBytes:
+		return invalid("an answer in a signal has at most %s; a client puts a larger one in the archive", limits.Size(limits.AnswerBytes))
+	case kind == "":
+		return invalid("an answer has either a decision (allow or deny), a result, an error, or connected and denied sources")
+	case kind != agents.CallbackApproval:
+	case !allow && a.Decision != agents.DecisionDeny:
+		return invalid("an approval is answered with the decision allow or deny, not %.40q", a.Decision)
+	case a.Scope != "" && a.Scope != agents.ScopeOnce && (a.Scope != agents.ScopeSession || !allow):
+		return invalid("scope %.40q does not fit: an allow is for once or for the session, a denial for once", a.Scope)
+	case !allow && (len(a.Arguments) > 0 || a.Stored != ""):
+		return invalid("only an allow can edit the arguments")
+	}
+	return nil
+}
+
+// Normalize puts the extension in its one spelling, or reports why a session would refuse it.
+func (e *Extension) Normalize() error {
+	if e.Deadline = e.Deadline.UTC(); e.Deadline.IsZero() || e.Deadline.Year() > 9999 {
+		return invalid(`an extension needs a deadline, such as "2030-01-31T17:00:00Z"`)
+	}
+	return normalizeAct(e.CallbackID, &e.Key, &e.By, e.Reason)
+}
+
+func normalizeAct(callbackID string, key, by *string, reason string) (err error) {
+	if *key, err = NormalizeKey(*key); err != nil {
+		return err
+	}
+	*by = strings.TrimSpace(*by)
+	switch err := names.CheckPerson(*by); {
+	case callbackID == "" || len(callbackID) > maxIDBytes:
+		return invalid("it needs a callback_id")
+	case len(reason) > limits.ReasonBytes:
+		return invalid("the reason has %d bytes; the limit is %d", len(reason), limits.ReasonBytes)
+	case err != nil && *by != "":
+		return invalid("%v", err)
 	}
 	return nil
 }

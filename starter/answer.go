@@ -4,32 +4,38 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"slices"
+	"fmt"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/signals"
 )
 
-// AnswerOptions are the optional parts of an answer.
+// AnswerOptions are the optional parts of an answer or an extension.
 type AnswerOptions struct {
-	// IdempotencyKey makes a repeat of an answer that counted give [Answered]
+	// IdempotencyKey makes a repeat of one that counted give the same result
 	// again. Empty generates one, which errors that call for a repeat carry.
 	IdempotencyKey string
 }
 
-// AnswerStatus says what became of an answer.
+func (o *AnswerOptions) key() string {
+	return cmp.Or(cmp.Or(o, &AnswerOptions{}).IdempotencyKey, rand.Text())
+}
+
+// AnswerStatus says what became of an answer or an extension.
 type AnswerStatus string
 
 // The statuses. With the last two, nothing changed.
 const (
 	Answered       AnswerStatus = "answered"        // this answer settled the callback
+	Counted        AnswerStatus = "counted"         // this allow counts, and the quorum needs more
+	Extended       AnswerStatus = "extended"        // the deadline was moved
 	AlreadySettled AnswerStatus = "already_settled" // another answer, a deadline or the turn's end was first
-	NotFound       AnswerStatus = "not_found"       // the session never had the callback
+	NotFound       AnswerStatus = "not_found"       // the session never had the callback, or it was a subagent's and is settled
 )
 
-// An AnswerResult is what became of an answer.
+// An AnswerResult is what became of an answer or an extension.
 type AnswerResult struct {
 	Status     AnswerStatus      `json:"type"`
 	Resolution agents.Resolution `json:"resolution,omitempty"`
@@ -42,66 +48,48 @@ func (t *Turn) Answer(ctx context.Context, callbackID string, answer agents.Answ
 	return t.session.Answer(ctx, callbackID, answer, opts)
 }
 
-// Answer settles a callback, from any process. Of answers that race, the first counts.
+// Answer answers a callback of the session or of a subagent under it, from any
+// process. Of answers that race, the first counts. One that does not fit fails with
+// [agents.ErrInvalidArgument] or [agents.ErrNotApprover], and the callback stays open.
 func (s *Session) Answer(ctx context.Context, callbackID string, answer agents.Answer, opts *AnswerOptions) (*AnswerResult, error) {
-	payload := signals.Answer{CallbackID: callbackID, Answer: answer, Key: cmp.Or(cmp.Or(opts, &AnswerOptions{}).IdempotencyKey, rand.Text())}
+	payload := signals.Answer{CallbackID: callbackID, Answer: answer, Key: opts.key()}
+	if err := s.storeLargeAnswer(ctx, &payload); err != nil {
+		return nil, err
+	}
 	if err := payload.Normalize(); err != nil {
 		return nil, err
 	}
-	f, session, err := s.find(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Release()
-	if err := f.Sync(ctx); err != nil {
-		return nil, err
-	}
-
-	// The journal is the receipt: every callback that opens is resolved there, once.
-	reader := f.Read(max(1, journal.CallbackTurn(callbackID)), journal.Cursor{})
-	reader.Silent = true
-	resolve, err := findResolve(ctx, reader, callbackID, false)
-	open := slices.ContainsFunc(reader.View().In(journal.Asking), func(c journal.Call) bool { return journal.CallbackID(c.ID) == callbackID })
-	if err == nil && open {
-		err = s.request(ctx, session, payload.Key, s.signal(signals.AnswerSignal, payload), func(ctx context.Context) (err error) {
-			resolve, err = findResolve(ctx, reader, callbackID, true)
-			return err
-		})
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case resolve == nil:
-		return &AnswerResult{Status: NotFound}, nil
-	}
-	result := &AnswerResult{Status: AlreadySettled, Resolution: resolve.Resolution}
-	if resolve.Answer != nil {
-		result.Answer = new(*resolve.Answer)
-		if resolve.Key == payload.Key && resolve.Answer.Decision == answer.Decision {
-			result.Status = Answered
-		}
-	}
-	return result, nil
+	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, decision: payload.Decision, signal: signals.AnswerSignal, payload: payload})
 }
 
-// findResolve reads on to a callback's resolution, within its turn. Without wait it stops at the head.
-func findResolve(ctx context.Context, r *follow.Reader, callbackID string, wait bool) (*journal.Resolve, error) {
-	for r.View().Outcome == nil {
-		_, more, err := r.Next(ctx)
-		switch item := r.Item(); {
-		case err != nil:
-			return nil, err
-		case more && item.Resolve != nil && journal.CallbackID(item.Resolve.Call) == callbackID:
-			return item.Resolve, nil
-		case !more && !wait:
-			return nil, nil
-		case !more:
-			select {
-			case <-r.Changed():
-			case <-ctx.Done():
-				return nil, ctx.Err()
-			}
-		}
+// Extend moves the deadline of an open callback later. If that names its approvers, only they may.
+func (s *Session) Extend(ctx context.Context, callbackID string, extension agents.Extension, opts *AnswerOptions) (*AnswerResult, error) {
+	payload := signals.Extension{CallbackID: callbackID, Extension: extension, Key: opts.key()}
+	if err := payload.Normalize(); err != nil {
+		return nil, err
 	}
-	return nil, nil
+	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ExtendSignal, payload: payload})
+}
+
+func (s *Session) storeLargeAnswer(ctx context.Context, payload *signals.Answer) error {
+	bulk := agents.Answer{Arguments: payload.Arguments, Result: payload.Result, Error: payload.Error}
+	output := *cmp.Or(bulk.Result, &agents.ToolOutput{})
+	err := cmp.Or(limits.CheckOutput(output, s.client.limits), limits.CheckOutput(agents.ToolOutput{StructuredContent: bulk.Arguments}, s.client.limits))
+	if err != nil {
+		return fmt.Errorf("%w: the answer's arguments or result cannot be kept: %w", agents.ErrInvalidArgument, err)
+	}
+	if payload.Kind() == "" || len(bulk.Arguments)+len(bulk.Error)+limits.OutputBytes(output) <= limits.InlineBytes && len(output.Content) < 64 {
+		return nil
+	}
+	f, _, err := s.find(ctx)
+	if err != nil {
+		return err
+	}
+	f.Release()
+	stored, err := archive.Keep(ctx, s.client.archive.Session(s.id), bulk, 0)
+	if err != nil {
+		return fmt.Errorf("storing the answer in the archive: %w", err)
+	}
+	payload.Stored, payload.Arguments, payload.Result, payload.Error = stored.Hash, nil, nil, ""
+	return nil
 }

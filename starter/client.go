@@ -40,6 +40,8 @@ type Options struct {
 	// Keys turn encryption on. The Temporal client must be made with their ClientOptions.
 	Keys   *encryption.Keys
 	Limits agents.Limits
+	// TaskQueue is where sessions are started, for agents that worker.Register added to a worker of your own. Empty means each agent's own.
+	TaskQueue string
 	Timeouts
 }
 
@@ -61,6 +63,7 @@ type Client struct {
 	hub          *follow.Hub
 	limits       agents.Limits
 	pendingAfter time.Duration
+	taskQueue    string
 }
 
 // New returns a client that works through a Temporal client.
@@ -82,6 +85,7 @@ func New(ctx context.Context, c client.Client, opts *Options) (*Client, error) {
 		archive:      store,
 		hub:          follow.NewHub(source, store, feed.New(o.NATS, store.ID(), keys), cmp.Or(o.Reconnect, time.Minute)),
 		limits:       bounds,
+		taskQueue:    o.TaskQueue,
 		pendingAfter: cmp.Or(o.Pending, 10*time.Second),
 	}, nil
 }

@@ -11,10 +11,13 @@ import (
 	"github.com/perdure-run/agents/internal/purge"
 )
 
-// Erase stops the session and removes it from Temporal and the archive, for
+// Erase stops the session and removes it and its subagents from Temporal and the archive, for
 // good. It needs no worker, and returns once all is gone, which can take a
 // cluster a minute or two. If it is cut short, call it again. Forks stay whole.
 func (s *Session) Erase(ctx context.Context) error {
+	if err := s.onlyForRoot("erase"); err != nil {
+		return err
+	}
 	store := s.client.archive.Session(s.id)
 	// This refuses the wrong archive, namespace or keys, with which only half would be erased.
 	f, err := s.sync(ctx)

@@ -38,10 +38,13 @@ type ForkOptions struct {
 	Title string
 }
 
-// Fork starts a session with this one's agent, settings and history through the
+// Fork starts a session with this one's agent, owner, settings and history through the
 // end of a turn, or of the last that ended if turnID is empty. The fork has a
 // copy of its own, and none of the allows that were given for the session.
 func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*Session, error) {
+	if err := s.onlyForRoot("fork"); err != nil {
+		return nil, err
+	}
 	o := cmp.Or(opts, &ForkOptions{})
 	f, err := s.sync(ctx)
 	if err != nil {
@@ -79,9 +82,13 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 	if err != nil {
 		return nil, err
 	}
+	var output *agents.OutputType
+	if len(settings.OutputSchema) > 0 {
+		output = &agents.OutputType{Schema: settings.OutputSchema}
+	}
 	return s.client.StartSession(ctx, session.Agent, &SessionOptions{
 		ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: cmp.Or(o.Title, session.Title), History: history,
 		Instructions: settings.Instructions, Model: settings.Model, ReasoningEffort: settings.ReasoningEffort,
-		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs,
+		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs, Owner: session.Owner, OutputType: output,
 	})
 }

@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -23,8 +24,12 @@ import (
 
 // ListOptions narrow a list.
 type ListOptions struct {
-	// Agent keeps only the sessions of one agent. Empty keeps all.
+	// Agent keeps only the sessions of one agent, with their subagents. Empty keeps all.
 	Agent string
+	// Owner keeps only the sessions that were started for them.
+	Owner string
+	// Approver keeps only the callbacks that they may answer. It does not narrow a list of sessions.
+	Approver string
 }
 
 // ListSessions yields the sessions, open ones first. The list may lag a moment,
@@ -37,6 +42,7 @@ func (c *Client) ListSessions(ctx context.Context, opts *ListOptions) iter.Seq2[
 // ListCallbacks returns the open callbacks of all sessions, oldest first. One
 // that opened a moment ago may be missing.
 func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents.Callback, error) {
+	approver := cmp.Or(opts, &ListOptions{}).Approver
 	var mu sync.Mutex
 	var callbacks []agents.Callback
 	reads, readCtx := errgroup.WithContext(ctx)
@@ -49,14 +55,22 @@ func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents
 			open, err := c.Session(info.ID).openCallbacks(readCtx)
 			mu.Lock()
 			defer mu.Unlock()
-			callbacks = append(callbacks, open...)
+			for _, callback := range open {
+				// A subagent's are listed from its own session.
+				if callback.SessionID == info.ID && (approver == "" || callback.MayAnswer(approver)) {
+					callbacks = append(callbacks, callback)
+				}
+			}
+			if errors.Is(err, agents.ErrSessionNotFound) {
+				return nil // it was erased a moment ago
+			}
 			return err
 		})
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(callbacks, func(a, b agents.Callback) int { return a.OpenedAt.Compare(b.OpenedAt) })
+	slices.SortStableFunc(callbacks, func(a, b agents.Callback) int { return cmp.Or(a.OpenedAt.Compare(b.OpenedAt), cmp.Compare(a.SessionID, b.SessionID)) })
 	return callbacks, nil
 }
 
@@ -78,6 +92,10 @@ func (c *Client) list(ctx context.Context, opts *ListOptions, filter string) ite
 				return
 			}
 			request.Query += fmt.Sprintf(" AND %s = '%s'", signals.AgentAttribute, agent)
+		}
+		if owner := cmp.Or(opts, &ListOptions{}).Owner; owner != "" {
+			tags := c.archive.Tags(owner)
+			request.Query += fmt.Sprintf(" AND %s IN ('%s', '%s')", signals.OwnerAttribute, tags[0], tags[1])
 		}
 		// A session that is rolling over can show as two runs for a moment.
 		seen := map[string]bool{}
@@ -110,8 +128,7 @@ func (c *Client) describe(run *workflowpb.WorkflowExecutionInfo) (*agents.Sessio
 	}
 	id, _ := signals.SessionOf(workflowID)
 	info := &agents.SessionInfo{
-		ID: id, RootID: id, Title: memo.Title, CreatedAt: memo.CreatedAt.UTC(), Termination: memo.Termination,
-		Agent:     attribute[string](run, signals.AgentAttribute),
+		ID: id, ParentID: memo.ParentID, RootID: signals.RootOf(id), Agent: memo.Agent, Owner: memo.Owner, Title: memo.Title, CreatedAt: memo.CreatedAt.UTC(), Termination: memo.Termination,
 		Status:    attribute[agents.SessionStatus](run, signals.StatusAttribute),
 		UpdatedAt: attribute[time.Time](run, signals.UpdatedAtAttribute).UTC(),
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -16,29 +17,25 @@ import (
 // Its error ends the wait and leaves the turn running.
 type EventHandler func(agents.Event) error
 
-// An ApprovalHandler answers an approval, or returns [agents.KeepOpen]. It runs
-// on a goroutine of its own, for one approval at a time. Its context ends with
-// the wait, or when someone else answers. Its error ends the wait and leaves
-// the approval open.
-type ApprovalHandler func(context.Context, agents.Callback) (agents.Answer, error)
-
 // ResultOptions are the optional parts of a wait.
 type ResultOptions struct {
 	// After resumes an earlier wait: events begin after it, and only a callback
-	// that opened after it ends the wait.
+	// that opened after it ends the wait. So does a subagent's, unless After is a
+	// record that lists it.
 	After agents.Position
 	// Timeout bounds the wait, never the turn. Nil is unbounded, and zero only reads.
-	Timeout    *time.Duration
-	OnEvent    EventHandler
-	OnApproval ApprovalHandler
+	// It does not count the time in which client tools run.
+	Timeout                            *time.Duration
+	OnEvent                            EventHandler
+	OnApproval, OnClientTool, OnSignIn CallbackHandler
 }
 
 // RunOptions are the optional parts of [Session.Run]. See [SendOptions] and [ResultOptions].
 type RunOptions struct {
-	IdempotencyKey string
-	Timeout        *time.Duration
-	OnEvent        EventHandler
-	OnApproval     ApprovalHandler
+	IdempotencyKey                     string
+	Timeout                            *time.Duration
+	OnEvent                            EventHandler
+	OnApproval, OnClientTool, OnSignIn CallbackHandler
 }
 
 // Run is [Session.StartTurn] followed by [Turn.Result].
@@ -53,7 +50,7 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	if err != nil {
 		return nil, err
 	}
-	wait := ResultOptions{Timeout: o.Timeout, OnEvent: o.OnEvent, OnApproval: o.OnApproval}
+	wait := ResultOptions{Timeout: o.Timeout, OnEvent: o.OnEvent, OnApproval: o.OnApproval, OnClientTool: o.OnClientTool, OnSignIn: o.OnSignIn}
 	// A repeat may name a turn that has gone on since the follower last looked.
 	if o.IdempotencyKey != "" || f.Err() != nil || !f.BeganAt(signals.TurnNumber(turn.id)) {
 		return turn.Result(ctx, &wait)
@@ -97,14 +94,14 @@ type waiter struct {
 	ResultOptions
 	reader    *follow.Reader
 	delivered agents.Cursor
-	approvals approvals
+	handlers  *handlers
 }
 
 func (t *Turn) wait(ctx context.Context, f *follow.Follower, reader *follow.Reader, o ResultOptions, until time.Time) (agents.Record, error) {
 	reader.Silent = o.OnEvent == nil
 	w := &waiter{Turn: t, ResultOptions: o, reader: reader, delivered: position(o.After)}
-	w.approvals = approvals{session: t.session, handler: o.OnApproval, offered: map[string]bool{}}
-	defer w.approvals.abandon()
+	w.handlers = newHandlers(t.session, &o)
+	defer w.handlers.drop(func(*handling) bool { return true })
 	record, err := w.run(ctx, f, until)
 	if err != nil {
 		return nil, t.nameInCancellation(ctx, err)
@@ -113,13 +110,9 @@ func (t *Turn) wait(ctx context.Context, f *follow.Follower, reader *follow.Read
 }
 
 func (w *waiter) run(ctx context.Context, f *follow.Follower, until time.Time) (agents.Record, error) {
-	var timeout <-chan time.Time
-	if !until.IsZero() {
-		timeout = time.After(time.Until(until))
-	}
 	for {
 		// Reading stops at the head as it is now, so that a busy turn cannot outrun the timeout.
-		late := !until.IsZero() && !time.Now().Before(until)
+		late := !until.IsZero() && !time.Now().Before(until) && !w.handlers.runsTool()
 		head, _ := f.Head()
 		caughtUp, err := w.readUpTo(ctx, head, late)
 		switch {
@@ -131,30 +124,57 @@ func (w *waiter) run(ctx context.Context, f *follow.Follower, until time.Time) (
 			continue
 		}
 
-		var blocked *agents.Blocked
-		asksAnew := w.reader.HasNewCallback()
-		if asksAnew || (w.reader.View().Blocked() && w.OnApproval != nil) {
-			record, err := w.reader.Record(ctx)
-			if err != nil {
-				return nil, err
-			}
-			blocked, _ = record.(*agents.Blocked)
-		}
-		if busy := w.approvals.offer(ctx, blocked); asksAnew && !busy {
+		if blocked, err := w.handle(ctx); err != nil {
+			return nil, err
+		} else if blocked != nil {
 			return blocked, nil
 		}
-
-		select {
-		case <-w.reader.Changed():
-		case <-timeout:
-		case err := <-w.approvals.done:
-			if w.approvals.abandon(); err != nil {
-				return nil, err
-			}
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if until, err = w.sleep(ctx, until); err != nil {
+			return nil, err
 		}
 	}
+}
+
+// handle offers the open callbacks to the handlers, and returns a record if the wait is to end on them.
+func (w *waiter) handle(ctx context.Context) (*agents.Blocked, error) {
+	pending := w.reader.View().Pending
+	known, _ := w.After.(*agents.Blocked)
+	asksAnew := w.reader.HasNewCallback() || slices.ContainsFunc(pending, func(p journal.Pending) bool {
+		return !p.IsOwn() && (known == nil || !slices.ContainsFunc(known.Callbacks, func(c agents.Callback) bool { return c.ID == p.ID }))
+	})
+	blocked := &agents.Blocked{}
+	if asksAnew || slices.ContainsFunc(pending, func(p journal.Pending) bool { return w.handlers.byKind[p.Kind] != nil }) {
+		record, err := w.reader.Record(ctx)
+		if err != nil {
+			return nil, err
+		}
+		blocked = record.(*agents.Blocked)
+	}
+	if busy := w.handlers.offer(ctx, blocked.Callbacks); busy || !asksAnew {
+		return nil, nil
+	}
+	return blocked, nil
+}
+
+// sleep waits for news or the deadline. It returns the deadline, moved by the time in which client tools ran.
+func (w *waiter) sleep(ctx context.Context, until time.Time) (_ time.Time, err error) {
+	var timeout <-chan time.Time
+	began, paused := time.Now(), w.handlers.runsTool()
+	if !until.IsZero() && !paused {
+		timeout = time.After(until.Sub(began))
+	}
+	select {
+	case <-w.reader.Changed():
+	case <-timeout:
+	case ended := <-w.handlers.done:
+		err = w.handlers.finish(ended)
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if !until.IsZero() && paused {
+		until = until.Add(time.Since(began))
+	}
+	return until, err
 }
 
 // readUpTo delivers events until the turn ends, the reader passes head, or there are no more.

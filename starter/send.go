@@ -62,6 +62,9 @@ func (t *Turn) Steer(ctx context.Context, message agents.Message, opts *SendOpti
 }
 
 func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, opts *SendOptions) (*Turn, error) {
+	if err := s.onlyForRoot("send to"); err != nil {
+		return nil, err
+	}
 	payload, err := s.client.newMessage(mode, turnID, message, cmp.Or(opts, &SendOptions{}).IdempotencyKey)
 	if err != nil {
 		return nil, err
@@ -99,7 +102,7 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 
 func (c *Client) newMessage(mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
 	payload := signals.Message{
-		Content: message.Content, Context: message.Context, Mode: mode, TurnID: turnID,
+		Content: message.Content, Context: message.Context, ClientTools: message.ClientTools, Mode: mode, TurnID: turnID,
 		Key: cmp.Or(key, rand.Text()), RequestID: rand.Text(),
 	}
 	if err := limits.CheckMessage(message, c.limits); err != nil {
@@ -122,12 +125,12 @@ func (s *Session) spare(ctx context.Context, f *follow.Follower) error {
 
 // storeIfLarge returns the message's digest.
 func (s *Session) storeIfLarge(ctx context.Context, payload *signals.Message) (string, error) {
-	body, err := archive.Keep(ctx, s.client.archive.Session(s.id), agents.Message{Content: payload.Content, Context: payload.Context}, limits.InlineBytes)
+	body, err := archive.Keep(ctx, s.client.archive.Session(s.id), payload.Message(), limits.InlineBytes)
 	if err != nil {
 		return "", fmt.Errorf("storing the message in the archive: %w", err)
 	}
 	if body.Hash != "" {
-		payload.Stored, payload.Content, payload.Context = body.Hash, nil, nil
+		payload.Stored, payload.Content, payload.Context, payload.ClientTools = body.Hash, nil, nil, nil
 	}
 	return body.Digest(), nil
 }

@@ -51,8 +51,11 @@ func (s *Session) Info(ctx context.Context) (*agents.SessionInfo, error) {
 }
 
 // Cancel ends the session for good, and returns once it has ended. An active
-// turn is interrupted. Cancelling an ended session changes nothing.
+// turn is interrupted, with its subagents. Cancelling an ended session changes nothing.
 func (s *Session) Cancel(ctx context.Context) error {
+	if err := s.onlyForRoot("interrupt its turn, or cancel"); err != nil {
+		return err
+	}
 	f, session, err := s.find(ctx)
 	if err != nil {
 		return err

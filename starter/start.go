@@ -30,6 +30,10 @@ type SessionOptions struct {
 	// IdempotencyKey makes a repeat of the same start give the same session. Empty generates one.
 	IdempotencyKey string
 	Title          string
+	// Owner is whom the session is for. Lists can be narrowed to it, and the gateway lets only them in.
+	Owner string
+	// OutputType replaces the agent's.
+	OutputType *agents.OutputType
 	// Instructions are appended to the agent's.
 	Instructions string
 	// Model names another model of the agent's provider. ReasoningEffort replaces the agent's.
@@ -152,10 +156,18 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 	s := &starting{
 		Session: c.Session(cmp.Or(o.ID, "s-"+journal.Hash([]byte(key))[:24])),
 		agent:   agent, key: key, keyGiven: o.IdempotencyKey != "",
-		input: signals.Start{Title: o.Title, Settings: signals.Settings{
+		input: signals.Start{Title: o.Title, Owner: o.Owner, Settings: signals.Settings{
 			Instructions: o.Instructions, Model: o.Model, ReasoningEffort: o.ReasoningEffort,
 			PermissionMode: o.PermissionMode, Inputs: o.Inputs,
 		}},
+	}
+	if err := o.OutputType.Validate(); err != nil {
+		return nil, fmt.Errorf("%w: %w", agents.ErrInvalidArgument, err)
+	} else if o.OutputType != nil {
+		s.input.OutputSchema = o.OutputType.Schema
+	}
+	if signals.RootOf(s.id) != s.id {
+		return nil, fmt.Errorf("%w: only a subagent's session has an id that ends in a tilde and 16 hexadecimal digits", agents.ErrInvalidArgument)
 	}
 	if err := errors.Join(signals.ValidateSessionID(s.id), s.input.Validate()); err != nil {
 		return nil, err
@@ -169,7 +181,7 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 		First      *agents.Message
 		History    []json.RawMessage `json:",omitempty"`
 	}{agent, key, s.input, first, s.history}).Digest()
-	s.input.Archive = c.archive.ID()
+	s.input.Agent, s.input.Archive = agent, c.archive.ID()
 	return s, nil
 }
 
@@ -178,7 +190,7 @@ func (s *starting) execute(ctx context.Context) error {
 	defer cancel()
 	_, err := s.client.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:                  signals.SessionWorkflowID(s.id),
-		TaskQueue:           signals.TaskQueue(s.agent),
+		TaskQueue:           s.client.queueOf(s.agent),
 		WorkflowTaskTimeout: signals.TaskTimeout,
 		// A refused start fails its workflow, and leaves the id free.
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
@@ -216,6 +228,8 @@ func (s *starting) confirm(ctx context.Context) error {
 	return nil
 }
 
+func (c *Client) queueOf(agent string) string { return cmp.Or(c.taskQueue, signals.TaskQueue(agent)) }
+
 // workerGrace lets a worker that has only just started show up.
 const workerGrace = 2 * time.Second
 
@@ -223,7 +237,7 @@ func (c *Client) checkHosted(ctx context.Context, agent string) error {
 	ctx, cancel := context.WithTimeout(ctx, workerGrace+c.pendingAfter)
 	defer cancel()
 	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
-		queue, err := c.temporal.DescribeTaskQueue(ctx, signals.TaskQueue(agent), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+		queue, err := c.temporal.DescribeTaskQueue(ctx, c.queueOf(agent), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 		switch {
 		case err != nil:
 			return fmt.Errorf("looking for a worker of agent %q: %w", agent, err)

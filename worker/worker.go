@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	temporal "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
 	"gocloud.dev/blob"
 
 	"github.com/perdure-run/agents"
@@ -23,6 +25,7 @@ import (
 	"github.com/perdure-run/agents/internal/feed"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/workflows"
 )
 
@@ -58,13 +61,64 @@ type Tuning struct {
 // A Worker hosts agents, each on its own task queue.
 type Worker struct {
 	queues []temporal.Worker
+	// sources are the tool sources to close.
+	sources []io.Closer
 }
 
 // New checks the agents and returns a worker for them, which is not yet started.
 func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.Agent) (*Worker, error) {
 	o := *cmp.Or(opts, &Options{})
+	register, err := prepare(ctx, c, o, hosted)
+	if err != nil {
+		return nil, err
+	}
+	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, 30*time.Second)
+	w := &Worker{}
+	for _, agent := range hosted {
+		queue := temporal.New(c, signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName)), o.Temporal)
+		register(queue, agent)
+		w.queues = append(w.queues, queue)
+		for _, member := range activities.Tree(agent) {
+			for _, source := range member.ToolSources {
+				if closer, ok := source.(io.Closer); ok {
+					w.sources = append(w.sources, closer)
+				}
+			}
+		}
+	}
+	return w, nil
+}
+
+// A Registry is a Temporal worker, or the SDK's test environment.
+type Registry interface {
+	temporal.ActivityRegistry
+	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
+}
+
+// Register adds agents to a Temporal worker of your own, which is not yet
+// started. Call it once for a worker, and give clients that worker's task queue.
+// Stopping the worker, and closing any tool sources, is left to you.
+func Register(ctx context.Context, registry Registry, c client.Client, opts *Options, hosted ...*agents.Agent) error {
+	register, err := prepare(ctx, c, *cmp.Or(opts, &Options{}), hosted)
+	if err == nil {
+		register(registry, hosted...)
+	}
+	return err
+}
+
+func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), _ error) {
 	if o.RollOverEvents < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
 		return nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
+	}
+	names := map[string]bool{}
+	for _, agent := range hosted {
+		name := cmp.Or(agent.Name, agents.DefaultName)
+		if err := agent.Validate(); err != nil {
+			return nil, err
+		} else if names[name] {
+			return nil, fmt.Errorf("%w: two agents have the name %q", agents.ErrInvalidArgument, name)
+		}
+		names[name] = true
 	}
 	bounds, err := limits.Resolve(o.Limits)
 	if err != nil {
@@ -75,30 +129,17 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 	if err != nil {
 		return nil, err
 	}
-	host := activities.NewHost(activities.Config{
-		Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: keys.Converter(o.DataConverter), Limits: bounds, Discreet: keys != nil,
+	shared := activities.New(activities.Config{
+		Client: c, Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: keys.Converter(o.DataConverter), Limits: bounds, Discreet: keys != nil,
+		Starter: starter.Options{Archive: o.Archive, DataConverter: o.DataConverter, Keys: o.Keys, Limits: bounds},
 	})
 	tuning := workflows.Tuning{
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
-	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, 30*time.Second)
-
-	w := &Worker{}
-	names := map[string]bool{}
-	for _, agent := range hosted {
-		name := cmp.Or(agent.Name, agents.DefaultName)
-		if names[name] {
-			return nil, fmt.Errorf("%w: two agents have the name %q", agents.ErrInvalidArgument, name)
-		}
-		names[name] = true
-		queue := temporal.New(c, signals.TaskQueue(name), o.Temporal)
-		if err := host.Register(queue, agent); err != nil {
-			return nil, err
-		}
-		workflows.Register(queue, tuning)
-		w.queues = append(w.queues, queue)
-	}
-	return w, nil
+	return func(registry Registry, hosted ...*agents.Agent) {
+		shared.Register(registry, hosted...)
+		workflows.Register(registry, tuning)
+	}, nil
 }
 
 // Start begins to take work, in the background.
@@ -120,4 +161,7 @@ func (w *Worker) Stop() {
 		stopping.Go(queue.Stop)
 	}
 	stopping.Wait()
+	for _, source := range w.sources {
+		_ = source.Close() // nothing is left that could act on an error
+	}
 }

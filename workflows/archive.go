@@ -11,7 +11,7 @@ import (
 )
 
 // untilItWorks is the policy of work on the archive, which nothing can replace.
-var untilItWorks = &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumInterval: 30 * time.Second}
+var untilItWorks = &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumInterval: 15 * time.Second}
 
 // An attempt starts an activity.
 type attempt func() workflow.Future

@@ -21,6 +21,7 @@ type loop struct {
 	tuning    Tuning
 	cancelled bool
 	tasks     []task
+	errands   []errand
 
 	alarmAt     time.Time
 	cancelAlarm workflow.CancelFunc
@@ -40,6 +41,13 @@ func newLoop(root workflow.Context, tuning Tuning) *loop {
 // after has collect call done once a future is ready.
 func (l *loop) after(future workflow.Future, done func(workflow.Future)) {
 	l.tasks = append(l.tasks, task{future, done})
+}
+
+// soon has collect call done, so that an errand never touches the machine itself.
+func (l *loop) soon(done func()) {
+	future, settable := workflow.NewFuture(l.ctx)
+	settable.SetValue(nil)
+	l.after(future, func(workflow.Future) { done() })
 }
 
 // collect hands over the results that are ready, in the order they were asked for.
@@ -93,7 +101,7 @@ func (l *loop) setAlarm(wake time.Time) {
 	}
 	ctx, cancel := workflow.WithCancel(l.ctx)
 	l.alarmAt, l.cancelAlarm = wake, cancel
-	timer := workflow.NewTimerWithOptions(ctx, max(wake.Sub(workflow.Now(ctx)), time.Millisecond), workflow.TimerOptions{Summary: "Next deadline"})
+	timer := workflow.NewTimerWithOptions(ctx, min(max(wake.Sub(workflow.Now(ctx)), time.Millisecond), noTimeout), workflow.TimerOptions{Summary: "Next deadline"})
 	l.after(timer, func(workflow.Future) {
 		if ctx.Err() == nil {
 			l.alarmAt = time.Time{}

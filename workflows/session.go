@@ -12,6 +12,7 @@ import (
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/session"
+	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -24,11 +25,12 @@ type sessionDriver struct {
 }
 
 // runSession is started with a Start alone, and continues as new with its state alone.
-func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.RawValue) error {
+// Only a subagent's session has a result.
+func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.RawValue) (*turn.Conclusion, error) {
 	start, startErr := argument[signals.Start](rawStart)
 	carried, stateErr := argument[*session.State](rawState)
 	if err := cmp.Or(startErr, stateErr); err != nil {
-		return refuseStart("its input is not the JSON object expected: " + err.Error())
+		return nil, refuseStart("its input is not the JSON object expected: " + err.Error())
 	}
 	t.Version = version
 	recorded := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "Worker settings"}, func(workflow.Context) any { return t })
@@ -39,10 +41,10 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 		mustKnow(carried.Version)
 		d.machine = session.Resume(*carried, tuning.WaitingMessages)
 	} else if err := d.open(start); err != nil {
-		return err
+		return nil, err
 	}
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, d.machine.Query); err != nil {
-		return err
+		return nil, err
 	}
 	d.mailbox = mailbox{ctx: ctx, machine: d.machine}
 
@@ -56,30 +58,31 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 			d.machine.Full()
 		}
 
-		ready := d.machine.Ready(workflow.Now(ctx), d.mailbox.isEmpty())
+		ready := d.machine.Ready(workflow.Now(ctx), d.mailbox.isEmpty() && d.owesNothing())
 		d.record(ready.Batch)
 		if err := d.carryOut(ready); err != nil {
-			return err
+			return nil, err
 		}
 		switch {
 		case ready.RollOver != nil:
 			ready.RollOver.Version = tuning.Version
-			return workflow.NewContinueAsNewError(ctx, signals.SessionWorkflow, signals.Start{}, ready.RollOver)
+			return nil, workflow.NewContinueAsNewError(ctx, signals.SessionWorkflow, signals.Start{}, ready.RollOver)
 		case ready.Done != nil && d.cancelled:
-			return temporal.NewCanceledError()
+			return nil, temporal.NewCanceledError(d.machine.Conclusion())
 		case ready.Done != nil:
-			return nil
+			return d.machine.Conclusion(), nil
 		case d.mailbox.isResting():
 			ready.Wake = workflow.Now(ctx)
 		}
-		d.wait(ready.Wake, d.mailbox.canDeliver)
+		owed := !d.owesNothing()
+		d.wait(ready.Wake, func() bool { return d.mailbox.canDeliver() || (owed && d.owesNothing()) })
 	}
 }
 
 func (d *sessionDriver) open(start signals.Start) error {
 	info := workflow.GetInfo(d.ctx)
 	opening := activities.Opening{Start: start, Session: journal.Session{
-		Agent: signals.AgentOf(info.TaskQueueName), CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
+		Scope: journal.Scope{Agent: cmp.Or(start.Agent, signals.AgentOf(info.TaskQueueName))}, CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
 	}}
 	if id, ok := signals.SessionOf(info.WorkflowExecution.ID); ok {
 		opening.Session.ID = id
@@ -114,6 +117,9 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 	if ready.Seal != nil {
 		d.seal(activities.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
 	}
+	d.recall(ready.Recall)
+	d.notify(d.machine.Session().Scope, ready.Notes)
+	d.describe()
 	return d.updateListing(ready)
 }
 

@@ -4,13 +4,13 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/session"
 	"github.com/perdure-run/agents/signals"
 )
 
-// identity returns the search attributes that a session shares with its turns.
-func (d *sessionDriver) identity() []temporal.SearchAttributeUpdate {
-	s := d.machine.Session()
+// identity returns the search attributes that all of a session's workflows share.
+func identity(s journal.Scope) []temporal.SearchAttributeUpdate {
 	return []temporal.SearchAttributeUpdate{
 		temporal.NewSearchAttributeKeyKeyword(signals.AgentAttribute).ValueSet(s.Agent),
 		temporal.NewSearchAttributeKeyKeyword(signals.SessionAttribute).ValueSet(s.ID),
@@ -27,8 +27,11 @@ func (d *sessionDriver) updateListing(ready session.Ready) error {
 		temporal.NewSearchAttributeKeyTime(signals.UpdatedAtAttribute).ValueSet(workflow.Now(d.ctx)),
 	}
 	if s, end := d.machine.Session(), d.machine.Termination(); ready.Batch.Session != nil || end != nil {
-		attributes = append(attributes, d.identity()...)
-		memo := signals.Memo{Title: s.Title, CreatedAt: s.CreatedAt, Termination: end}
+		attributes = append(attributes, identity(s.Scope)...)
+		if s.OwnerTag != "" {
+			attributes = append(attributes, temporal.NewSearchAttributeKeyKeyword(signals.OwnerAttribute).ValueSet(s.OwnerTag))
+		}
+		memo := signals.Memo{Agent: s.Member(), ParentID: s.Parent(), Owner: s.Owner, Title: s.Title, CreatedAt: s.CreatedAt, Termination: end}
 		if err := workflow.UpsertMemo(d.ctx, map[string]any{signals.SessionMemo: memo}); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"errors"
+	"fmt"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
@@ -21,7 +22,8 @@ func (d *sessionDriver) startSegment(segment *turn.Segment) {
 		// A session that an operator resets must not run a turn's tools again.
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
-		TypedSearchAttributes: temporal.NewSearchAttributes(d.identity()...),
+		TypedSearchAttributes: temporal.NewSearchAttributes(identity(segment.Scope)...),
+		StaticSummary:         fmt.Sprintf("Turn %d", segment.View.At.Turn),
 	})
 	child := workflow.ExecuteChildWorkflow(ctx, signals.TurnWorkflow, segment, d.tuning)
 

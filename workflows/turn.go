@@ -2,26 +2,25 @@ package workflows
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"time"
+	"slices"
 
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 )
 
 type turnDriver struct {
 	*loop
-	machine *turn.Machine
-	scope   journal.Scope
+	machine       *turn.Machine
+	scope         journal.Scope
+	listedBlocked bool
 }
 
 func runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
@@ -42,6 +41,7 @@ func runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*t
 		if wasReset(ctx) {
 			return nil, errReset
 		}
+		d.machine.Tick(workflow.Now(ctx))
 		if d.newlyCancelled() {
 			d.machine.Stop()
 		}
@@ -49,17 +49,44 @@ func runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*t
 		d.collect()
 		drain(speaking, d.machine.Speaking)
 		drain(forwards, d.machine.Forward)
+		d.passOn()
 		if tuning.historyIsFull(ctx) {
 			d.machine.Full()
 		}
 
-		ready := d.machine.Ready(workflow.Now(ctx))
+		ready := d.machine.Ready()
 		d.record(ready.Batch)
+		d.runErrands(ready)
+		if err := d.describe(ready.Done != nil); err != nil {
+			return nil, err
+		}
 		if ready.Done != nil {
 			return d.finish(ready.Done)
 		}
 		d.carryOut(ready)
-		d.wait(ready.Wake, func() bool { return forwards.Len()+speaking.Len() > 0 })
+		d.wait(ready.Wake, func() bool { return forwards.Len()+speaking.Len() > 0 || d.hasMisdirected() })
+	}
+}
+
+// sessionSignals are what an operator may send from the page of a blocked turn.
+var sessionSignals = []string{signals.MessageSignal, signals.AnswerSignal, signals.ExtendSignal, signals.InterruptSignal}
+
+func (d *turnDriver) hasMisdirected() bool {
+	return slices.ContainsFunc(sessionSignals, func(name string) bool { return workflow.GetSignalChannel(d.ctx, name).Len() > 0 })
+}
+
+// passOn sends the session its own signals.
+func (d *turnDriver) passOn() {
+	for _, name := range sessionSignals {
+		for channel := workflow.GetSignalChannel(d.ctx, name); channel.Len() > 0; {
+			payload := json.RawMessage(receive(channel))
+			if len(payload) == 0 {
+				payload = nil
+			} else if !json.Valid(payload) {
+				payload = json.RawMessage(`"not JSON"`)
+			}
+			d.signal(signals.SessionWorkflowID(d.scope.ID), name, payload)
+		}
 	}
 }
 
@@ -78,6 +105,15 @@ func (d *turnDriver) carryOut(ready turn.Ready) {
 	for _, call := range ready.Tools {
 		d.runTool(call)
 	}
+	if ready.Hook != nil {
+		d.hookResult(ready.Hook)
+	}
+	if ready.Check != nil {
+		insist(d.loop, d.machine.Checked, onAnyWorker(d.loop, "Check an answer", activities.CheckAnswer, ready.Check))
+	}
+	for _, collection := range ready.Collections {
+		d.collectTool(collection)
+	}
 	if ready.Seal != nil {
 		d.seal(activities.Pages{Scope: d.scope, Items: ready.Seal}, d.machine.Sealed)
 	}
@@ -86,66 +122,35 @@ func (d *turnDriver) carryOut(ready turn.Ready) {
 	}
 }
 
+func (d *turnDriver) runErrands(ready turn.Ready) {
+	for _, launch := range ready.Launches {
+		d.launch(launch)
+	}
+	d.recall(ready.Recall)
+	for _, pass := range ready.Passes {
+		if to := signals.SessionWorkflowID(pass.SessionID); pass.Answer != nil {
+			d.signal(to, signals.AnswerSignal, pass.Answer)
+		} else {
+			d.signal(to, signals.ExtendSignal, pass.Extension)
+		}
+	}
+	if ready.Relay != nil {
+		d.signal(signals.SessionWorkflowID(d.scope.Parent()), turn.RelaySignal, ready.Relay)
+	}
+	d.notify(d.scope, ready.Notes)
+}
+
 func (d *turnDriver) report(progress turn.Progress) workflow.Future {
 	return workflow.SignalExternalWorkflow(d.ctx, signals.SessionWorkflowID(d.scope.ID), "", turn.ProgressSignal, progress)
-}
-
-// callContext derives from the workflow's own context, so cancelling the turn cancels the call.
-func (d *turnDriver) callContext(summary string, timeout time.Duration, attempts int32) workflow.Context {
-	return workflow.WithActivityOptions(d.root, workflow.ActivityOptions{
-		Summary:             summary,
-		StartToCloseTimeout: timeout,
-		HeartbeatTimeout:    d.tuning.HeartbeatTimeout,
-		WaitForCancellation: true,
-		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: attempts, InitialInterval: 500 * time.Millisecond},
-	})
-}
-
-func (d *turnDriver) callModel(call *turn.ModelCall) {
-	// The activity enforces the agent's time limit, and heartbeats show that it lives.
-	ctx := d.callContext(fmt.Sprintf("Model call %d, attempt %d", call.Step, call.Attempt), noTimeout, 1)
-	d.after(workflow.ExecuteActivity(ctx, activities.CallModel, call), func(future workflow.Future) {
-		ended, err := result[turn.ModelResult](d.ctx, future)
-		if err != nil {
-			ended = turn.ModelResult{Reply: journal.Reply{Incomplete: true, Failure: modelFailure(err)}}
-		}
-		d.machine.ModelEnded(workflow.Now(d.ctx), ended)
-	})
-}
-
-func modelFailure(err error) *agents.Failure {
-	if cause := (*temporal.ApplicationError)(nil); errors.As(err, &cause) {
-		return &agents.Failure{Code: agents.CodeTurnFailed, Message: limits.Clip(cause.Message(), limits.ErrorBytes), Retryable: true}
-	}
-	return &agents.Failure{Code: agents.CodeCompletionFailed, Message: "the worker that was calling the model was lost", Retryable: true}
-}
-
-func (d *turnDriver) runTool(call turn.ToolCall) {
-	call.RunID = workflow.GetInfo(d.ctx).OriginalRunID
-	attempts := int32(1)
-	if call.Call.Repeatable {
-		attempts = activities.ToolAttempts
-	}
-	ctx := d.callContext("Tool `"+call.Call.Tool+"`", min(call.Call.Timeout, noTimeout)+2*activities.StoreTimeout, attempts)
-	d.after(workflow.ExecuteActivity(ctx, activities.RunTool, call), func(future workflow.Future) {
-		ended, err := result[*journal.Result](d.ctx, future)
-		switch id := call.Call.ID; {
-		case err == nil && ended != nil && ended.Call == id:
-		case !temporal.IsCanceledError(err):
-			ended = journal.Uncertain(id, "the worker that was running the tool was lost.")
-		case attempts == 1:
-			// An activity that has begun always returns a result, so this one never did.
-			ended = journal.NotRun(id, "the turn was stopped first.")
-		default:
-			ended = journal.Uncertain(id, "the turn was stopped, perhaps between two attempts.")
-		}
-		d.machine.ToolEnded(ended)
-	})
 }
 
 // finish closes the workflow in the state that an operator would look for. The
 // checkpoint reaches the session in each case.
 func (d *turnDriver) finish(checkpoint *turn.Checkpoint) (*turn.Checkpoint, error) {
+	for ; !d.owesNothing(); d.passOn() {
+		_ = workflow.Await(d.ctx, d.owesNothing) // fails only for a context that is cancelled
+	}
+	d.newlyCancelled()
 	switch outcome := checkpoint.Outcome; {
 	case d.cancelled:
 		// A session that is terminated cancels its turn too, and then seals nothing.

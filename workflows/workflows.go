@@ -24,12 +24,13 @@ type Tuning struct {
 	WaitingMessages int `json:"waiting_messages"`
 }
 
-// Register adds both workflows to a worker, or to a replayer.
+// Register adds the workflows to a worker, or to a replayer.
 func Register(registry interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
 }, tuning Tuning) {
 	registry.RegisterWorkflowWithOptions(tuning.runSession, workflow.RegisterOptions{Name: signals.SessionWorkflow})
 	registry.RegisterWorkflowWithOptions(runTurn, workflow.RegisterOptions{Name: signals.TurnWorkflow})
+	registry.RegisterWorkflowWithOptions(runNotify, workflow.RegisterOptions{Name: signals.NotifyWorkflow})
 }
 
 // rollOverBytes keeps a history quick to fetch and to replay.

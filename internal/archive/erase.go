@@ -16,7 +16,7 @@ var ErrErased = errors.New("it has been erased")
 
 // CheckErased reports ErrErased.
 func (s *Store) CheckErased(ctx context.Context) error {
-	erased, err := s.archive.exists(ctx, s.prefix+tombstone)
+	erased, err := s.archive.exists(ctx, s.root+tombstone)
 	if erased {
 		return ErrErased
 	}
@@ -25,24 +25,24 @@ func (s *Store) CheckErased(ctx context.Context) error {
 
 // IsEmpty reports whether nothing was ever stored for the session.
 func (s *Store) IsEmpty(ctx context.Context) (bool, error) {
-	names, err := s.archive.list(ctx, s.prefix)
+	names, err := s.archive.list(ctx, s.root)
 	return len(names) == 0, err
 }
 
 // Bury writes the tombstone. From then on, whatever is stored is taken away again.
 func (s *Store) Bury(ctx context.Context) error {
-	return s.archive.write(ctx, s.prefix+tombstone, nil)
+	return s.archive.write(ctx, s.root+tombstone, nil)
 }
 
 // Clear deletes all but the tombstone.
 func (s *Store) Clear(ctx context.Context) error {
-	s.archive.bodies.Forget(s.prefix)
-	s.archive.pages.Forget(s.prefix)
-	names, err := s.archive.list(ctx, s.prefix)
+	s.archive.bodies.Forget(s.root)
+	s.archive.pages.Forget(s.root)
+	names, err := s.archive.list(ctx, s.root)
 	deletes, ctx := errgroup.WithContext(ctx)
 	deletes.SetLimit(16)
 	for _, name := range names {
-		if name == s.prefix+tombstone {
+		if name == s.root+tombstone {
 			continue
 		}
 		deletes.Go(func() error {

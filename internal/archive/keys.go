@@ -69,11 +69,18 @@ func (a *Archive) digest(hash string) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
+// Tags returns what stands for a name where nothing is encrypted: the tag to
+// write, and then the one from before the archive had a key.
+func (a *Archive) Tags(name string) [2]string {
+	hash := hashOf(a.id + "\x00" + name)
+	return [2]string{a.digest(hash)[:32], hash[:32]}
+}
+
 // readByHash also finds what was stored before the archive had a key.
 func (s *Store) readByHash(ctx context.Context, kind, hash string) ([]byte, error) {
-	data, err := s.archive.read(ctx, s.prefix+kind+s.archive.digest(hash))
+	data, err := s.archive.read(ctx, kind+s.archive.digest(hash))
 	if errors.Is(err, ErrMissing) && s.archive.secret != nil {
-		if data, plainErr := s.archive.read(ctx, s.prefix+kind+hash); !errors.Is(plainErr, ErrMissing) {
+		if data, plainErr := s.archive.read(ctx, kind+hash); !errors.Is(plainErr, ErrMissing) {
 			return data, plainErr
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/signals"
 )
 
 // The kinds of object that are named by a hash.
@@ -20,13 +21,19 @@ const (
 // A Store is one session's part of the archive.
 type Store struct {
 	archive *Archive
-	prefix  string
+	// root is the prefix of the session's tree, which shares its bodies and its tombstone.
+	root, prefix string
 }
 
 // Session returns the store of a session. Its prefix is a hash, so that any id
 // is safe as a path, also where letter case is ignored.
 func (a *Archive) Session(id string) *Store {
-	return &Store{archive: a, prefix: "sessions/" + hashOf(id)[:32] + "/"}
+	rootID := signals.RootOf(id)
+	root := "sessions/" + hashOf(rootID)[:32] + "/"
+	if id == rootID {
+		return &Store{archive: a, root: root, prefix: root}
+	}
+	return &Store{archive: a, root: root, prefix: root + id[len(rootID)+1:] + "/"}
 }
 
 // Keep returns value as a body: inline if its JSON has at most inline bytes, and stored otherwise.
@@ -42,7 +49,7 @@ func Keep[T any](ctx context.Context, s *Store, value T, inline int) (journal.Bo
 // PutBody stores data under its hash.
 func (s *Store) PutBody(ctx context.Context, data []byte) (hash string, err error) {
 	hash = journal.Hash(data)
-	return hash, s.unlessErased(ctx, s.archive.write(ctx, s.prefix+bodyKind+s.archive.digest(hash), data))
+	return hash, s.unlessErased(ctx, s.archive.write(ctx, s.root+bodyKind+s.archive.digest(hash), data))
 }
 
 var hashSyntax = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -53,11 +60,11 @@ func (s *Store) Loader(ctx context.Context) journal.Loader {
 		if !hashSyntax.MatchString(hash) {
 			return nil, fmt.Errorf("a body with a malformed hash is %w", ErrMissing)
 		}
-		name := s.prefix + bodyKind + s.archive.digest(hash)
+		name := s.root + bodyKind + s.archive.digest(hash)
 		if data, ok := s.archive.bodies.Get(name); ok {
 			return data, nil
 		}
-		data, err := s.readByHash(ctx, bodyKind, hash)
+		data, err := s.readByHash(ctx, s.root+bodyKind, hash)
 		if err != nil {
 			return nil, err
 		}
@@ -86,12 +93,12 @@ func (s *Store) Start(ctx context.Context) (*journal.Session, error) {
 
 // Key returns the use of an idempotency key, or nil if no sealed page has it.
 func (s *Store) Key(ctx context.Context, key string) (*journal.KeyUse, error) {
-	return decode[journal.KeyUse](s.prefix + keyKind)(s.readByHash(ctx, keyKind, hashOf(key)))
+	return decode[journal.KeyUse](s.prefix + keyKind)(s.readByHash(ctx, s.prefix+keyKind, hashOf(key)))
 }
 
 // Granted reports whether a sealed page has an allow that covers grant.
 func (s *Store) Granted(ctx context.Context, grant string) (bool, error) {
-	at, err := decode[journal.Position](s.prefix + grantKind)(s.readByHash(ctx, grantKind, hashOf(grant)))
+	at, err := decode[journal.Position](s.prefix + grantKind)(s.readByHash(ctx, s.prefix+grantKind, hashOf(grant)))
 	return at != nil, err
 }
 

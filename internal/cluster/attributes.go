@@ -24,6 +24,7 @@ func SearchAttributes() Attributes {
 		signals.AgentAttribute:     enumspb.INDEXED_VALUE_TYPE_KEYWORD,
 		signals.SessionAttribute:   enumspb.INDEXED_VALUE_TYPE_KEYWORD,
 		signals.StatusAttribute:    enumspb.INDEXED_VALUE_TYPE_KEYWORD,
+		signals.OwnerAttribute:     enumspb.INDEXED_VALUE_TYPE_KEYWORD,
 		signals.UpdatedAtAttribute: enumspb.INDEXED_VALUE_TYPE_DATETIME,
 	}
 }

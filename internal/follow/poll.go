@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -197,9 +198,11 @@ func (f *Follower) applySession(event *historypb.HistoryEvent) error {
 			return f.accept(batch.Session)
 		}
 	case *historypb.HistoryEvent_ChildWorkflowExecutionStartedEventAttributes:
-		child := e.ChildWorkflowExecutionStartedEventAttributes.GetWorkflowExecution()
-		f.dropSegment()
-		f.segment = &stream{Place: history.Place{WorkflowID: child.GetWorkflowId(), RunID: child.GetRunId()}}
+		if started := e.ChildWorkflowExecutionStartedEventAttributes; started.GetWorkflowType().GetName() == signals.TurnWorkflow {
+			child := started.GetWorkflowExecution()
+			f.dropSegment()
+			f.segment = &stream{Place: history.Place{WorkflowID: child.GetWorkflowId(), RunID: child.GetRunId()}}
+		}
 	case *historypb.HistoryEvent_WorkflowExecutionContinuedAsNewEventAttributes:
 		next := e.WorkflowExecutionContinuedAsNewEventAttributes.GetNewExecutionRunId()
 		f.run = &stream{Place: history.Place{WorkflowID: f.run.WorkflowID, RunID: next}}
@@ -241,8 +244,8 @@ func (f *Follower) applyStart(event *historypb.HistoryEvent, started *historypb.
 	}
 	if !f.accepted {
 		f.session = &journal.Session{
-			Scope: journal.Scope{ID: f.id}, Agent: signals.AgentOf(started.GetTaskQueue().GetName()),
-			Title: start.Title, Fingerprint: start.Fingerprint, CreatedAt: event.GetEventTime().AsTime(),
+			Scope: journal.Scope{ID: f.id, Agent: cmp.Or(start.Agent, signals.AgentOf(started.GetTaskQueue().GetName())), Subagent: start.Subagent},
+			Title: start.Title, Owner: start.Owner, Fingerprint: start.Fingerprint, CreatedAt: event.GetEventTime().AsTime(),
 		}
 	}
 	return nil

@@ -31,8 +31,8 @@ type Reader struct {
 	listener   *feed.Listener
 	changed    <-chan struct{}
 	reply      liveReply
-	// asked holds the calls whose callbacks last opened after the cursor.
-	asked []journal.Call
+	// asked holds the callbacks that opened after the cursor and are still open.
+	asked []journal.Pending
 }
 
 // Read returns a reader of the chapters from turn on.
@@ -108,7 +108,9 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 	}
 	if item.Ask != nil && r.isAfterCursor(item.Position) {
 		// An ask's first events are its callbacks, in this order.
-		r.asked = unread(r, item, r.view.In(journal.Asking))
+		r.asked = append(r.asked, unread(r, item, item.Ask.Callbacks)...)
+	} else if item.Resolve != nil {
+		r.asked = slices.DeleteFunc(r.asked, func(p journal.Pending) bool { return p.ID == item.Resolve.Callback })
 	}
 	r.item, r.queue, r.next = item, r.queue[1:], item.Next()
 	if item.EndsPage() {
@@ -118,12 +120,7 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 }
 
 // HasNewCallback reports whether a callback that opened after the reader's cursor is still open.
-func (r *Reader) HasNewCallback() bool {
-	return slices.ContainsFunc(r.asked, func(c journal.Call) bool {
-		open := r.view.Call(c.ID)
-		return open != nil && open.Stage == journal.Asking
-	})
-}
+func (r *Reader) HasNewCallback() bool { return len(r.asked) > 0 }
 
 // isAfterCursor reports whether any of an item's events lie after the reader's cursor.
 func (r *Reader) isAfterCursor(p journal.Position) bool {

@@ -6,6 +6,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/signals"
 )
 
 // CutOff returns the end of a session whose workflow closed without journalling one.
@@ -71,7 +72,7 @@ func (f *Follower) Info(ctx context.Context) (*agents.SessionInfo, error) {
 	}
 	_, view, err := f.foldUntil(ctx, started)
 	info := &agents.SessionInfo{
-		ID: f.id, RootID: f.id, Agent: session.Agent, Title: session.Title,
+		ID: f.id, ParentID: session.Parent(), RootID: signals.RootOf(f.id), Agent: session.Member(), Owner: session.Owner, Title: session.Title,
 		Status: agents.SessionWaiting, CreatedAt: session.CreatedAt.UTC(),
 	}
 	f.mu.Lock()

@@ -14,7 +14,7 @@ import (
 	"github.com/perdure-run/agents/internal/limits"
 )
 
-const kinds = "message, context_message, reasoning, tool_call, tool_result or snapshot"
+const kinds = "message, context_message, reasoning, tool_call, tool_result, checkpoint or snapshot"
 
 // Prepare returns the JSON of the entries as the session will have them: with
 // ids of their own, in no turn, and with one result for each call.
@@ -62,6 +62,8 @@ func (p *preparation) take(entry agents.Entry) error {
 			return errors.New("a snapshot needs data, as JSON")
 		}
 		p.add(&agents.SnapshotEntry{EntryInfo: p.info(), Data: e.Data})
+	case *agents.CheckpointEntry:
+		p.add(&agents.CheckpointEntry{EntryInfo: p.info(), Kind: cmp.Or(e.Kind, agents.CheckpointCompaction), Summary: e.Summary})
 	case *agents.UnknownEntry:
 		return fmt.Errorf("its type %.40q is not %s", e.Type, kinds)
 	default:

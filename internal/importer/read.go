@@ -60,6 +60,7 @@ type line struct {
 	Meta              json.RawMessage    `json:"meta"`
 	IsError           bool               `json:"is_error"`
 	Outcome           agents.Outcome     `json:"outcome"`
+	Summary           string             `json:"summary"`
 	Data              json.RawMessage    `json:"data"`
 	Result            *json.RawMessage   `json:"result"`
 	Error             *string            `json:"error"`
@@ -103,6 +104,8 @@ func decode(data []byte) (agents.Entry, error) {
 		return &agents.ToolCallEntry{EntryInfo: l.EntryInfo, ToolCallID: cmp.Or(l.ToolCallID, l.ID), Name: l.Name, Arguments: l.Arguments}, nil
 	case "tool_result":
 		return l.toolResult()
+	case "checkpoint":
+		return &agents.CheckpointEntry{EntryInfo: l.EntryInfo, Kind: string(l.Kind), Summary: l.Summary}, nil
 	case "snapshot":
 		return &agents.SnapshotEntry{EntryInfo: l.EntryInfo, Data: l.Data}, nil
 	default:

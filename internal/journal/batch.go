@@ -32,8 +32,10 @@ func (b *Batch) IsEmpty() bool {
 // Session holds what is fixed at a session's start.
 type Session struct {
 	Scope
-	Agent       string    `json:"agent"`
-	Title       string    `json:"title,omitempty"`
+	Title string `json:"title,omitempty"`
+	// OwnerTag stands for Owner in lists, where nothing is encrypted.
+	Owner       string    `json:"owner,omitempty"`
+	OwnerTag    string    `json:"owner_tag,omitempty"`
 	CreatedAt   time.Time `json:"created_at"`
 	Fingerprint string    `json:"fingerprint,omitempty"`
 	Namespace   string    `json:"namespace"`
@@ -46,11 +48,30 @@ type Session struct {
 // Scope is the part of a Session that every activity needs.
 type Scope struct {
 	ID string `json:"id"`
+	// Agent is the root's, also in a subagent's session.
+	Agent    string            `json:"agent"`
+	Subagent *signals.Subagent `json:"subagent,omitempty"`
 	// Archive is the id of the archive that holds the session's data.
 	Archive  string                 `json:"archive"`
 	Settings Body[signals.Settings] `json:"settings,omitzero"`
 	// Imported is the hash of the imported chapter's manifest, if there is one.
 	Imported string `json:"imported,omitempty"`
+}
+
+// Member returns the name of the agent or subagent that the session talks to.
+func (s *Scope) Member() string {
+	if s.Subagent != nil && len(s.Subagent.Path) > 0 {
+		return s.Subagent.Path[len(s.Subagent.Path)-1]
+	}
+	return s.Agent
+}
+
+// Parent returns the id of a subagent's parent session, and "" for a root.
+func (s *Scope) Parent() string {
+	if s.Subagent != nil {
+		return s.Subagent.Parent
+	}
+	return ""
 }
 
 // Carried is the part of a rollover's input that readers need.
@@ -72,6 +93,7 @@ const (
 	KeyConflict Verdict = "key_conflict"
 	Overloaded  Verdict = "overloaded"
 	Invalid     Verdict = "invalid"
+	Unsupported Verdict = "unsupported"
 	Terminated  Verdict = "terminated"
 )
 

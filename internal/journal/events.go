@@ -11,7 +11,7 @@ import (
 
 // Project applies item to the view and returns the events that it yields.
 func (v *View) Project(session *Session, item *Item, load Loader) ([]agents.Event, error) {
-	p := projection{session: session, item: item, load: load, view: v, announced: v.Speaking, turnID: signals.TurnID(item.Turn)}
+	p := projection{session: session, item: item, load: load, view: v, announced: v.Speaking, blocked: v.Blocked(), turnID: signals.TurnID(item.Turn)}
 	if item.Result != nil {
 		if call := v.Call(item.Result.Call); call != nil {
 			p.tool = call.Tool
@@ -33,9 +33,9 @@ type projection struct {
 	load    Loader
 	view    *View
 	turnID  string
-	// announced and tool are what the view knew before the item.
-	announced bool
-	tool      string
+	// These are what the view knew before the item.
+	announced, blocked bool
+	tool               string
 
 	events []agents.Event
 	infos  []*agents.EventInfo
@@ -59,25 +59,18 @@ func (p *projection) project() error {
 			return err
 		}
 		p.entry(entry)
+	case item.Compacted != nil:
+		summary, err := item.Compacted.Summary.Load(p.load)
+		p.entry(&agents.CheckpointEntry{EntryInfo: p.entryInfo(0), Kind: agents.CheckpointCompaction, Summary: summary})
+		return err
 	case item.Ask != nil:
-		callbacks, err := p.view.Callbacks(p.session.ID, p.load)
-		if err != nil {
-			return err
-		}
-		for _, callback := range callbacks {
-			e := &agents.CallbackOpened{Callback: callback}
-			p.emit(e, &e.EventInfo)
-		}
-		p.turnStatus(agents.TurnBlocked)
+		return p.ask(item.Ask)
+	case item.Update != nil:
+		return p.update(item.Update)
 	case item.Resolve != nil:
-		e := &agents.CallbackResolved{CallbackID: CallbackID(item.Resolve.Call), Resolution: item.Resolve.Resolution}
-		if item.Resolve.Answer != nil {
-			e.Answer = new(*item.Resolve.Answer)
-		}
-		p.emit(e, &e.EventInfo)
-		if !p.view.Blocked() {
-			p.turnStatus(agents.TurnRunning)
-		}
+		return p.resolve(item.Resolve)
+	case item.Refusal != nil:
+		p.notice(item.Refusal.notice())
 	case item.Result != nil:
 		output, err := item.Result.Output.Load(p.load)
 		if err != nil {
@@ -88,9 +81,7 @@ func (p *projection) project() error {
 			ToolOutput: output, IsError: item.Result.IsError, Outcome: item.Result.Outcome,
 		})
 	case item.Notice != nil:
-		n := item.Notice
-		e := &agents.Notice{Message: n.Message, Level: n.Level, Source: n.Source, Details: maps.Clone(n.Details)}
-		p.emit(e, &e.EventInfo)
+		p.notice(item.Notice)
 	case item.End != nil:
 		record, err := p.view.Record(p.session.ID, p.load)
 		if err != nil {
@@ -103,6 +94,52 @@ func (p *projection) project() error {
 		p.emit(e, &e.EventInfo)
 	}
 	return nil
+}
+
+func (p *projection) notice(n *Notice) {
+	e := &agents.Notice{Message: n.Message, Level: n.Level, Source: n.Source, Details: maps.Clone(n.Details)}
+	p.emit(e, &e.EventInfo)
+}
+
+func (p *projection) ask(ask *Ask) error {
+	for i := range ask.Callbacks {
+		callback, err := ask.Callbacks[i].Callback(p.session.ID, p.load)
+		if err != nil {
+			return err
+		}
+		e := &agents.CallbackOpened{Callback: callback}
+		p.emit(e, &e.EventInfo)
+	}
+	if !p.blocked {
+		p.turnStatus(agents.TurnBlocked)
+	}
+	return nil
+}
+
+func (p *projection) update(update *Update) (err error) {
+	pending := p.view.Callback(update.Callback)
+	if pending == nil {
+		return nil
+	}
+	e := &agents.CallbackUpdated{Change: update.Change, At: update.At}
+	if update.Extension != nil {
+		e.Extension = new(*update.Extension)
+	}
+	p.emit(e, &e.EventInfo)
+	if e.Answer, err = update.LoadAnswer(p.load); err == nil {
+		e.Callback, err = pending.Callback(p.session.ID, p.load)
+	}
+	return err
+}
+
+func (p *projection) resolve(resolve *Resolve) (err error) {
+	e := &agents.CallbackResolved{CallbackID: resolve.Callback, Resolution: resolve.Resolution, At: resolve.At}
+	e.Answer, err = resolve.LoadAnswer(p.load)
+	p.emit(e, &e.EventInfo)
+	if !p.view.Blocked() {
+		p.turnStatus(agents.TurnRunning)
+	}
+	return err
 }
 
 func (p *projection) input(input *Input) error {
@@ -135,8 +172,10 @@ func (p *projection) reply(reply *Reply) error {
 	if reply.HasText && !p.announced {
 		p.added(p.replyEntry("", false))
 	}
-	if reply.HasText || p.announced {
+	if reply.HasText {
 		p.completed(p.replyEntry(said.Text, reply.Incomplete))
+	} else if p.announced {
+		p.completed(p.replyEntry("", true))
 	}
 	for i, call := range reply.Calls {
 		arguments, err := call.Arguments.Load(p.load)

@@ -3,7 +3,11 @@ package journal
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/signals"
 )
 
 // Ids begin with their turn's number, so that a reader knows which chapter to open.
@@ -14,15 +18,33 @@ func ReplyID(turn, step int) string { return fmt.Sprintf("reply-%d-%d", turn, st
 // CallID returns the id of a reply's nth tool call.
 func CallID(turn, step, n int) string { return fmt.Sprintf("call-%d-%d-%d", turn, step, n) }
 
-// CallbackID returns the id of the callback that asks about a call.
-func CallbackID(callID string) string { return "approval-" + strings.TrimPrefix(callID, "call-") }
+// CallbackID returns the id of a callback about a call. A call can need several
+// sign-ins, which earlier counts. A subagent's ids end as its session's does, so
+// they are unique in the tree and say who asks.
+func CallbackID(sessionID string, kind agents.CallbackKind, callID string, earlier int) string {
+	id := string(kind) + strings.TrimPrefix(callID, "call")
+	if kind == agents.CallbackSignIn {
+		id += "-" + strconv.Itoa(earlier+1)
+	}
+	return id + strings.TrimPrefix(sessionID, signals.RootOf(sessionID))
+}
+
+// CallbackSession returns the session that a callback id belongs to, given any session of its tree.
+func CallbackSession(sessionID, callbackID string) string {
+	return signals.RootOf(sessionID) + strings.TrimPrefix(callbackID, signals.RootOf(callbackID))
+}
 
 // CallbackTurn returns the turn that a callback id belongs to, or 0.
-func CallbackTurn(callbackID string) (turn int) {
-	if _, err := fmt.Sscanf(callbackID, "approval-%d-", &turn); err != nil {
-		return 0
-	}
+func CallbackTurn(callbackID string) int {
+	_, numbers, _ := strings.Cut(callbackID, "-")
+	first, _, _ := strings.Cut(numbers, "-")
+	turn, _ := strconv.Atoi(first)
 	return max(turn, 0)
+}
+
+// SubagentID returns the id of the session that a call starts.
+func SubagentID(parentID, callID string) string {
+	return signals.RootOf(parentID) + "~" + Hash([]byte(parentID + "\x00" + callID))[:16]
 }
 
 // EntryID returns the id of the nth entry that an item yields.

@@ -13,7 +13,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"time"
+	"reflect"
 
 	"github.com/perdure-run/agents"
 )
@@ -53,16 +53,33 @@ type Fact struct {
 	Input   *Input `json:"input,omitempty"`
 	// Step: a model call began, and has read every input before this item.
 	Step bool `json:"step,omitempty"`
+	// Screened, Sources and Compacted prepare that call.
+	Screened  *Screened  `json:"screened,omitempty"`
+	Sources   *Sources   `json:"sources,omitempty"`
+	Compacted *Compacted `json:"compacted,omitempty"`
 	// Speaking: that call has written text.
 	Speaking bool   `json:"speaking,omitempty"`
 	Reply    *Reply `json:"reply,omitempty"`
 	// Entry is a history entry that has no fact of its own, in its public JSON.
-	Entry   *Body[json.RawMessage] `json:"entry,omitempty"`
-	Ask     *Ask                   `json:"ask,omitempty"`
-	Resolve *Resolve               `json:"resolve,omitempty"`
+	Entry *Body[json.RawMessage] `json:"entry,omitempty"`
+	// Hooks replaces the hooks' states.
+	Hooks *Body[HookStates] `json:"hooks,omitempty"`
+
+	Ask     *Ask     `json:"ask,omitempty"`
+	Update  *Update  `json:"update,omitempty"`
+	Resolve *Resolve `json:"resolve,omitempty"`
+	Refusal *Refusal `json:"refusal,omitempty"`
+
 	// Run is the id of a tool call that was handed to a worker.
-	Run    string   `json:"run,omitempty"`
-	Result *Result  `json:"result,omitempty"`
+	Run    string  `json:"run,omitempty"`
+	Launch *Launch `json:"launch,omitempty"`
+	// Spawned is the id of a subagent's session that now exists.
+	Spawned string   `json:"spawned,omitempty"`
+	Relayed *Relayed `json:"relayed,omitempty"`
+	// Ran is a result that hooks have yet to see. The call's Result follows.
+	Ran    *Result `json:"ran,omitempty"`
+	Result *Result `json:"result,omitempty"`
+
 	Notice *Notice  `json:"notice,omitempty"`
 	End    *Outcome `json:"end,omitempty"`
 	// Close: the session ended.
@@ -92,14 +109,18 @@ func (it *Item) IsImport() bool {
 
 // IsLike reports whether two items have the same place and kind.
 func (it Item) IsLike(other Item) bool {
-	return it.Position == other.Position && it.kinds() == other.kinds()
+	return it.Position == other.Position && it.kind() == other.kind()
 }
 
-func (f *Fact) kinds() [14]bool {
-	return [...]bool{
-		f.Waiting, f.Input != nil, f.Step, f.Speaking, f.Reply != nil, f.Entry != nil, f.Ask != nil,
-		f.Resolve != nil, f.Run != "", f.Result != nil, f.Notice != nil, f.End != nil, f.Close != nil, f.Break,
+// kind returns the index of the field that is set, or -1.
+func (f *Fact) kind() int {
+	fields := reflect.ValueOf(f).Elem()
+	for i := range fields.NumField() {
+		if !fields.Field(i).IsZero() {
+			return i
+		}
 	}
+	return -1
 }
 
 type plainItem Item
@@ -142,8 +163,26 @@ type Reply struct {
 	Truncated  bool `json:"truncated,omitempty"`
 	// Last says that the agent allows no further iteration.
 	Last bool `json:"last,omitempty"`
+	// Stop says why the turn completes early. Said is then a hook's reason, if there is one, and no entry.
+	Stop agents.StopReason `json:"stop,omitempty"`
+	// Typed says that there is an output type, and Invalid why a final answer does not fit it.
+	Typed   bool   `json:"typed,omitempty"`
+	Invalid string `json:"invalid,omitempty"`
 	// Failure fails the turn.
 	Failure *agents.Failure `json:"failure,omitempty"`
+}
+
+// Screened says that hooks have seen the inputs through a position.
+type Screened struct {
+	Through Position `json:"through"`
+	// Changed holds those that the model is to read otherwise.
+	Changed []Rewrite `json:"changed,omitempty"`
+}
+
+// A Rewrite is what the model reads in place of an input. With no Message, it reads nothing.
+type Rewrite struct {
+	At      Position             `json:"at"`
+	Message Body[agents.Message] `json:"message,omitzero"`
 }
 
 // Said is the body of a reply.
@@ -151,88 +190,6 @@ type Said struct {
 	Text      string                `json:"text,omitempty"`
 	Reasoning string                `json:"reasoning,omitempty"`
 	State     *agents.ProviderState `json:"state,omitempty"`
-}
-
-// Call is a tool call with the worker's verdict on it. Workflows know nothing
-// of the agent, so changing an agent never breaks replay.
-type Call struct {
-	ID        string                `json:"id"`
-	Tool      string                `json:"tool"`
-	Arguments Body[json.RawMessage] `json:"arguments"`
-	// Refusal is the result of a call that must not run.
-	Refusal Body[agents.ToolOutput] `json:"refusal,omitzero"`
-	// Question is set when the call needs an approval, which may stay open for Patience.
-	Question Body[Question] `json:"question,omitzero"`
-	Patience time.Duration  `json:"patience,omitempty"`
-	// Repeatable says that the tool may be entered again.
-	Repeatable bool          `json:"repeatable,omitempty"`
-	Timeout    time.Duration `json:"timeout,omitempty"`
-}
-
-// Grant identifies the call's tool and arguments, for an allow that lasts the session.
-func (c *Call) Grant() string { return c.Tool + " " + c.Arguments.Digest() }
-
-// Question is what a callback shows beside the call's arguments.
-type Question struct {
-	Kind  agents.CallbackKind `json:"kind"`
-	Title string              `json:"title"`
-	Tool  agents.ToolSpec     `json:"tool"`
-}
-
-// Ask opens a callback for every call of the latest reply that has a question.
-type Ask struct {
-	At time.Time `json:"at"`
-}
-
-// Resolve settles the callback of a call.
-type Resolve struct {
-	Call       string            `json:"call"`
-	Resolution agents.Resolution `json:"resolution"`
-	Answer     *agents.Answer    `json:"answer,omitempty"`
-	// Key is the answer's idempotency key.
-	Key string `json:"key,omitempty"`
-	// Grant is set by an allow that lasts the session.
-	Grant string `json:"grant,omitempty"`
-}
-
-// Result is the one result of a call.
-type Result struct {
-	Call   string                  `json:"call"`
-	Output Body[agents.ToolOutput] `json:"output"`
-	// Shown replaces Output for the model, when that is too large to show.
-	Shown   Body[agents.ToolOutput] `json:"shown,omitzero"`
-	IsError bool                    `json:"is_error,omitempty"`
-	Outcome agents.Outcome          `json:"outcome"`
-	// Failure fails the turn.
-	Failure *agents.Failure `json:"failure,omitempty"`
-}
-
-// ErrorResult returns a result that the runtime words itself.
-func ErrorResult(call string, outcome agents.Outcome, text string) *Result {
-	return &Result{Call: call, Output: Inline(TextOutput(text)), IsError: true, Outcome: outcome}
-}
-
-// NotRun returns the result of a call that never began.
-func NotRun(call, why string) *Result {
-	return ErrorResult(call, agents.OutcomeNotRun, NotRunText(why))
-}
-
-// NotRunText tells the model that a call never began.
-func NotRunText(why string) string { return "The tool was not run: " + why }
-
-// Uncertain returns the result of a call that may have had its effect.
-func Uncertain(call, why string) *Result {
-	return ErrorResult(call, agents.OutcomeUnknown, UncertainText(why))
-}
-
-// UncertainText tells the model that a call may have had its effect.
-func UncertainText(why string) string {
-	return "The outcome is unknown: " + why + " The effect of this call is uncertain; check before repeating it."
-}
-
-// TextOutput returns a tool output of one text block.
-func TextOutput(text string) agents.ToolOutput {
-	return agents.ToolOutput{Content: []agents.Block{agents.TextBlock(text)}}
 }
 
 // Notice is a message for the developer.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/schema"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -34,7 +35,17 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 				return nil, err
 			}
 		}
-		return &agents.Completed{RecordInfo: info, Output: mustEncode(said.Text), StopReason: o.StopReason, ToolCalls: calls}, nil
+		completed := &agents.Completed{RecordInfo: info, StopReason: o.StopReason, ToolCalls: calls}
+		switch {
+		case !v.Typed:
+			completed.Output = mustEncode(said.Text)
+		case o.StopReason != "":
+		case v.Invalid != "":
+			completed.InvalidOutput = &agents.InvalidOutput{Raw: said.Text, Message: v.Invalid}
+		default:
+			completed.Output = schema.Unwrap(said.Text)
+		}
+		return completed, nil
 	case o.Kind == Interrupted:
 		return &agents.Interrupted{RecordInfo: info, Cause: o.Cause}, nil
 	case o.Kind == Failed && o.Failure != nil:
@@ -44,28 +55,13 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 	}
 }
 
-// Callbacks returns the open callbacks, in call order.
-func (v *View) Callbacks(sessionID string, load Loader) ([]agents.Callback, error) {
-	var callbacks []agents.Callback
-	for _, call := range v.In(Asking) {
-		question, err := call.Question.Load(load)
-		if err != nil {
+// Callbacks returns the open callbacks, oldest first.
+func (v *View) Callbacks(sessionID string, load Loader) (callbacks []agents.Callback, err error) {
+	callbacks = make([]agents.Callback, len(v.Pending))
+	for i := range v.Pending {
+		if callbacks[i], err = v.Pending[i].Callback(sessionID, load); err != nil {
 			return nil, err
 		}
-		callback := agents.Callback{
-			ID: CallbackID(call.ID), SessionID: sessionID, TurnID: signals.TurnID(v.At.Turn),
-			Kind: question.Kind, Title: question.Title, Tool: question.Tool, ToolCallID: call.ID,
-			OpenedAt: v.AskedAt, Deadline: v.Deadline(call),
-		}
-		if callback.Input, err = call.Arguments.Load(load); err != nil {
-			return nil, err
-		}
-		if question.Kind != agents.CallbackApproval {
-			if callback.Raw, err = Body[json.RawMessage](call.Question).Load(load); err != nil {
-				return nil, err
-			}
-		}
-		callbacks = append(callbacks, callback)
 	}
 	return callbacks, nil
 }

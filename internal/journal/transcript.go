@@ -3,6 +3,7 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,14 +19,38 @@ type Transcript struct {
 	ImportedTurns, ShownBytes int
 	importing                 importing
 
-	messages []agents.ModelMessage
+	Context
 	// results belongs to the latest reply: one message per call, in call order.
+	// edited holds the arguments that approvers put in place of the model's.
 	results []agents.ModelMessage
-	// unread waits for the next model call. Inputs can arrive during a reply or
+	edited  map[string]json.RawMessage
+	// measured is the provider's count of the tokens in the first messages.
+	measured struct{ tokens, messages int }
+	// Overflowed says that the provider refused the context for its size.
+	Overflowed bool
+}
+
+// A Context is all that a transcript holds while a model call is being prepared.
+type Context struct {
+	Settled []agents.ModelMessage `json:"settled,omitempty"`
+	// Sent is where the settled messages begin that the latest model call was the first to send.
+	Sent int `json:"sent"`
+	// Fresh follows Settled. No model has answered it, so hooks may still change it.
+	Fresh []Unanswered `json:"fresh,omitempty"`
+	// Unread waits for the next model call. Inputs can arrive during a reply or
 	// between a call and its result, where no provider accepts them.
-	unread []agents.ModelMessage
-	// sent is where the messages begin that the latest model call was the first to send.
-	sent int
+	Unread []Unanswered `json:"unread,omitempty"`
+	// ClientTools are those that the turn's messages have offered.
+	ClientTools []agents.ToolSpec `json:"client_tools,omitempty"`
+}
+
+// Unanswered is a message for the model that no reply follows yet.
+type Unanswered struct {
+	agents.Message
+	At     Position `json:"at"`
+	Joined bool     `json:"joined,omitempty"`
+	// Unscreened marks a user's message that no hook has seen.
+	Unscreened bool `json:"unscreened,omitempty"`
 }
 
 // Add folds in the next item.
@@ -33,14 +58,16 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 	switch {
 	case item.Input != nil:
 		message, err := item.Input.Message.Load(load)
-		for _, context := range message.Context {
-			t.addUnread(agents.Text(context.Text).Content)
+		if item.Input.Opens || len(message.ClientTools) > 0 {
+			t.ClientTools, message.ClientTools = message.ClientTools, nil
 		}
-		t.addUnread(message.Content)
+		t.Unread = append(t.Unread, Unanswered{Message: message, At: item.Position, Joined: !item.Input.Opens, Unscreened: true})
 		return err
 	case item.Entry != nil:
 		entry, err := loadEntry(item, load)
-		if context, ok := entry.(*agents.ContextMessage); ok {
+		if context, ok := entry.(*agents.ContextMessage); ok && context.Kind == agents.ContextSource {
+			t.Fresh = slices.Insert(slices.Clip(t.Fresh), 0, Unanswered{Message: agents.Message{Content: context.Content}})
+		} else if ok {
 			t.addUnread(context.Content)
 		}
 		return err
@@ -52,8 +79,14 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 		t.endImport()
 	case item.Step:
 		t.flush()
+	case item.Screened != nil:
+		return t.screen(item.Screened, load)
 	case item.Reply != nil:
 		return t.addReply(item.Reply, load)
+	case item.Update != nil:
+		return t.noteEdit(&item.Update.Act, load)
+	case item.Resolve != nil:
+		return t.noteEdit(&item.Resolve.Act, load)
 	case item.Result != nil:
 		return t.addResult(item.Result, load)
 	}
@@ -61,28 +94,78 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 }
 
 func (t *Transcript) flush() {
-	t.sent = len(t.messages)
-	t.messages = append(append(t.messages, t.results...), t.unread...)
-	t.results, t.unread = nil, nil
+	t.Sent = len(t.Settled)
+	t.Settled, t.Fresh = append(t.Settled, t.results...), append(t.Fresh, t.Unread...)
+	t.results, t.edited, t.Unread = nil, nil, nil
+}
+
+func (t *Transcript) settle() { t.Settled, t.Fresh = append(t.Settled, t.FreshMessages()...), nil }
+
+// FreshMessages returns the end of the conversation that no model has answered.
+func (c *Context) FreshMessages() (messages []agents.ModelMessage) {
+	for _, fresh := range c.Fresh {
+		for _, context := range fresh.Context {
+			messages = append(messages, agents.ModelMessage{Role: agents.RoleUser, Content: agents.Text(context.Text).Content})
+		}
+		messages = append(messages, agents.ModelMessage{Role: agents.RoleUser, Content: fresh.Content})
+	}
+	return messages
 }
 
 // Messages returns the conversation as of the latest model call's start.
-func (t *Transcript) Messages() []agents.ModelMessage { return slices.Clip(t.messages) }
+func (t *Transcript) Messages() []agents.ModelMessage {
+	return append(slices.Clip(t.Settled), t.FreshMessages()...)
+}
+
+// Measured returns the provider's own count of the tokens in the first of the messages, instructions and tools included.
+func (t *Transcript) Measured() (tokens, messages int) { return t.measured.tokens, t.measured.messages }
 
 // Clone returns a transcript that can grow apart from t.
 func (t *Transcript) Clone() *Transcript {
 	clone := *t
-	clone.messages, clone.results, clone.unread = slices.Clip(t.messages), slices.Clone(t.results), slices.Clip(t.unread)
+	clone.Settled, clone.Fresh, clone.Unread = slices.Clip(t.Settled), slices.Clip(t.Fresh), slices.Clip(t.Unread)
+	clone.results, clone.edited = slices.Clone(t.results), maps.Clone(t.edited)
 	return &clone
 }
 
 func (t *Transcript) addUnread(content []agents.Block) {
-	t.unread = append(t.unread, agents.ModelMessage{Role: agents.RoleUser, Content: content})
+	t.Unread = append(t.Unread, Unanswered{Message: agents.Message{Content: content}})
+}
+
+func (t *Transcript) screen(screened *Screened, load Loader) (err error) {
+	var kept []Unanswered
+	for _, fresh := range t.Fresh {
+		fresh.Unscreened = fresh.Unscreened && screened.Through.Before(fresh.At)
+		if i := slices.IndexFunc(screened.Changed, func(r Rewrite) bool { return r.At == fresh.At }); i >= 0 {
+			if fresh.Message, err = screened.Changed[i].Message.Load(load); err != nil {
+				return err
+			}
+		}
+		if len(fresh.Content) > 0 {
+			kept = append(kept, fresh)
+		}
+	}
+	t.Fresh = kept
+	return nil
+}
+
+func (t *Transcript) noteEdit(act *Act, load Loader) (err error) {
+	if act.Call != "" {
+		if t.edited == nil {
+			t.edited = map[string]json.RawMessage{}
+		}
+		t.edited[act.Call], err = act.Edited.Load(load)
+	}
+	return err
 }
 
 func (t *Transcript) addReply(reply *Reply, load Loader) error {
-	if f := reply.Failure; f != nil && (f.Code == agents.CodeCompletionRejected || f.Code == agents.CodeCompletionContextTooLarge) {
+	if f := reply.Failure; f != nil && slices.Contains(refusals, f.Code) {
 		t.shrinkSent()
+		t.Overflowed = f.Code == agents.CodeCompletionContextTooLarge
+	}
+	if reply.Stop != "" {
+		return nil
 	}
 	said, err := reply.Said.Load(load)
 	if err != nil {
@@ -104,6 +187,9 @@ func (t *Transcript) addReply(reply *Reply, load Loader) error {
 		t.addCall(&message, agents.ModelToolCall{ID: call.ID, ToolID: call.Tool, Arguments: arguments})
 	}
 	t.addSaid(message)
+	if !reply.Incomplete && len(t.Fresh) == 0 {
+		t.measured.tokens, t.measured.messages, t.Overflowed = reply.Usage.Total(), len(t.Settled), false
+	}
 	return nil
 }
 
@@ -120,19 +206,23 @@ func (t *Transcript) addCall(message *agents.ModelMessage, call agents.ModelTool
 
 func (t *Transcript) addSaid(message agents.ModelMessage) {
 	if len(message.Content)+len(message.ToolCalls) > 0 {
-		t.messages = append(t.messages, message)
+		t.settle()
+		t.Settled = append(t.Settled, message)
 	}
 }
+
+var refusals = []agents.Code{agents.CodeCompletionRejected, agents.CodeCompletionContextTooLarge, agents.CodeCompactionReplacementTooLarge}
 
 // shrinkSent keeps only the start of the text of what a provider refused. Sent
 // again as it was, an attachment or a huge text would fail every later turn.
 func (t *Transcript) shrinkSent() {
-	t.messages = slices.Clone(t.messages)
-	for i := t.sent; i < len(t.messages); i++ {
-		content := t.messages[i].Content
+	t.settle()
+	t.Settled = slices.Clone(t.Settled)
+	for i := t.Sent; i < len(t.Settled); i++ {
+		content := t.Settled[i].Content
 		text := agents.JoinText(content)
 		if len(text) > keptOfRefused || slices.ContainsFunc(content, func(b agents.Block) bool { return b.Type != agents.BlockText }) {
-			t.messages[i].Content = agents.Text(limits.Clip(text, keptOfRefused) + "\n[The rest is left out: the model's provider refused it.]").Content
+			t.Settled[i].Content = agents.Text(limits.Clip(text, keptOfRefused) + "\n[The rest is left out: the model's provider refused it.]").Content
 		}
 	}
 }
@@ -153,6 +243,10 @@ func (t *Transcript) setResult(callID string, output agents.ToolOutput, isError 
 	for i := range t.results {
 		if message := &t.results[i]; message.ToolCallID == callID {
 			message.Content, message.IsError = modelContent(output), isError
+			if arguments := t.edited[callID]; arguments != nil {
+				note := agents.TextBlock("[An approver changed this call's arguments to: " + limits.Clip(string(arguments), limits.ErrorBytes) + "]")
+				message.Content = append([]agents.Block{note}, message.Content...)
+			}
 		}
 	}
 }

@@ -38,9 +38,9 @@ func (t *Transcript) addImported(at Position, entry agents.Entry) {
 		}
 	case *agents.ContextMessage:
 		t.endReply()
-		if t.addUnread(e.Content); e.Kind == agents.ContextInput && len(t.unread) > 1 {
+		if t.addUnread(e.Content); e.Kind == agents.ContextInput && len(t.Unread) > 1 {
 			// It is listed after its input, and read before it.
-			slices.Reverse(t.unread[len(t.unread)-2:])
+			slices.Reverse(t.Unread[len(t.Unread)-2:])
 		}
 	case *agents.ToolCallEntry:
 		t.continueReply(callsPart)
@@ -70,16 +70,17 @@ func (t *Transcript) endReply() {
 func (t *Transcript) endImport() {
 	t.endReply()
 	t.flush()
+	t.settle()
 	t.importing = importing{}
-	for i, left := len(t.messages)-1, t.ImportedTurns; i > 0 && left > 0; i-- {
-		if t.messages[i].Role == agents.RoleUser && t.messages[i-1].Role != agents.RoleUser {
+	for i, left := len(t.Settled)-1, t.ImportedTurns; i > 0 && left > 0; i-- {
+		if t.Settled[i].Role == agents.RoleUser && t.Settled[i-1].Role != agents.RoleUser {
 			if left--; left == 0 {
-				t.messages = slices.Clone(t.messages[i:])
+				t.Settled = slices.Clone(t.Settled[i:])
 			}
 		}
 	}
-	if len(t.messages) > 0 && t.messages[0].Role != agents.RoleUser {
+	if len(t.Settled) > 0 && t.Settled[0].Role != agents.RoleUser {
 		// Providers want a user to speak first.
-		t.messages = slices.Insert(t.messages, 0, agents.ModelMessage{Role: agents.RoleUser, Content: agents.Text("[The conversation begins.]").Content})
+		t.Settled = slices.Insert(t.Settled, 0, agents.ModelMessage{Role: agents.RoleUser, Content: agents.Text("[The conversation begins.]").Content})
 	}
 }

@@ -3,7 +3,6 @@ package journal
 import (
 	"encoding/json"
 	"slices"
-	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/limits"
@@ -25,19 +24,28 @@ type View struct {
 	// Thinking: a model call has begun and not ended. Speaking: its reply was announced.
 	Thinking bool `json:"thinking,omitempty"`
 	Speaking bool `json:"speaking,omitempty"`
+	// Briefed and Compacted say what was done to prepare the latest model call.
+	Briefed   bool `json:"briefed,omitempty"`
+	Compacted bool `json:"compacted,omitempty"`
+	// SignIns counts the sign-ins that tool sources have asked for.
+	SignIns int `json:"sign_ins,omitempty"`
 	// Text is the latest reply that had any.
 	Text  Body[Said]   `json:"text,omitzero"`
 	Usage agents.Usage `json:"usage,omitzero"`
-	// UsedTools and LastStep describe the latest reply.
-	UsedTools bool `json:"used_tools,omitempty"`
-	LastStep  bool `json:"last_step,omitempty"`
+	// These describe the latest reply.
+	Stop      agents.StopReason `json:"stop,omitempty"`
+	Typed     bool              `json:"typed,omitempty"`
+	Invalid   string            `json:"invalid,omitempty"`
+	UsedTools bool              `json:"used_tools,omitempty"`
+	LastStep  bool              `json:"last_step,omitempty"`
 	// Truncations counts the latest replies in a row that hit the output cap.
 	Truncations int             `json:"truncations,omitempty"`
 	Failure     *agents.Failure `json:"failure,omitempty"`
 
 	// Open holds the calls that have no result yet.
-	Open    []OpenCall `json:"open,omitempty"`
-	AskedAt time.Time  `json:"asked_at,omitzero"`
+	Open []OpenCall `json:"open,omitempty"`
+	// Pending holds the open callbacks, subagents' too, oldest first.
+	Pending []Pending `json:"pending,omitempty"`
 
 	// Made lists every call of the turn, unless Forgot is set.
 	Made   []MadeCall `json:"made,omitempty"`
@@ -53,12 +61,20 @@ const (
 	Asking   Stage = "asking"
 	Settled  Stage = "settled"
 	Running  Stage = "running"
+	Launched Stage = "launched"
+	Hooking  Stage = "hooking"
 )
 
 // An OpenCall is a call without a result.
 type OpenCall struct {
 	Call
-	Stage Stage `json:"stage,omitempty"`
+	Stage   Stage `json:"stage,omitempty"`
+	SignIns int   `json:"sign_ins,omitempty"`
+	// WorkflowID and Idle are a launched call's.
+	WorkflowID string `json:"workflow_id,omitempty"`
+	Idle       bool   `json:"idle,omitempty"`
+	// Ran is what hooks are to see.
+	Ran *Result `json:"ran,omitempty"`
 }
 
 // A MadeCall is what a completed record says of a call.
@@ -74,30 +90,43 @@ func (v *View) Apply(item *Item) {
 	}
 	v.At = item.Position
 	v.Taken = max(v.Taken, item.Delivery)
+	v.Usage = v.Usage.Add(item.usage())
 	switch {
 	case item.Input != nil:
 		v.Started = true
 		v.Unread++
-	case item.Entry != nil:
+	case item.Entry != nil && !v.Thinking:
 		v.Unread++
 	case item.Step:
 		v.Steps++
-		v.Thinking, v.Unread = true, 0
+		v.Thinking, v.Unread, v.Briefed, v.Compacted = true, 0, false, false
+	case item.Sources != nil:
+		v.Briefed = true
+	case item.Compacted != nil:
+		v.Compacted = true
 	case item.Speaking:
 		v.Speaking = true
 	case item.Reply != nil:
 		v.applyReply(item.Reply)
 	case item.Ask != nil:
-		v.AskedAt = item.Ask.At
-		for i := range v.Open {
-			if !v.Open[i].Question.IsZero() {
-				v.Open[i].Stage = Asking
-			}
+		for _, pending := range item.Ask.Callbacks {
+			v.open(pending)
+		}
+	case item.Update != nil:
+		if pending := v.Callback(item.Update.Callback); pending != nil {
+			pending.apply(item.Update)
+			v.change(item.Update.Call, func(c *OpenCall) { c.Arguments = item.Update.Edited })
 		}
 	case item.Resolve != nil:
-		v.setStage(item.Resolve.Call, Settled)
+		v.resolve(item.Resolve)
 	case item.Run != "":
-		v.setStage(item.Run, Running)
+		v.change(item.Run, func(c *OpenCall) { c.Stage = Running })
+	case item.Launch != nil:
+		v.change(item.Launch.Call, func(c *OpenCall) { c.Stage, c.WorkflowID = Launched, item.Launch.WorkflowID })
+	case item.Relayed != nil:
+		v.change(item.Relayed.Call, func(c *OpenCall) { c.Idle = item.Relayed.Idle })
+	case item.Ran != nil:
+		v.change(item.Ran.Call, func(c *OpenCall) { c.Stage, c.Ran = Hooking, item.Ran })
 	case item.Result != nil:
 		v.Open = slices.DeleteFunc(v.Open, func(c OpenCall) bool { return c.ID == item.Result.Call })
 		if v.Failure == nil {
@@ -108,12 +137,35 @@ func (v *View) Apply(item *Item) {
 	}
 }
 
+func (v *View) open(pending Pending) {
+	v.Pending = append(v.Pending, pending)
+	if !pending.IsOwn() {
+		return
+	}
+	if pending.Call == "" {
+		v.SignIns++
+	}
+	v.change(pending.Call, func(c *OpenCall) {
+		if c.Stage, c.Approval = Asking, nil; pending.Kind == agents.CallbackSignIn {
+			c.SignIns++
+		}
+	})
+}
+
+func (v *View) resolve(resolve *Resolve) {
+	if pending := v.Callback(resolve.Callback); pending != nil && pending.IsOwn() {
+		v.change(pending.Call, func(c *OpenCall) { c.Stage = Settled })
+		v.change(resolve.Call, func(c *OpenCall) { c.Arguments = resolve.Edited })
+	}
+	v.Pending = slices.DeleteFunc(v.Pending, func(p Pending) bool { return p.ID == resolve.Callback })
+}
+
 func (v *View) applyReply(reply *Reply) {
 	v.Thinking, v.Speaking = false, false
 	v.UsedTools, v.LastStep = len(reply.Calls) > 0, reply.Last
-	v.Usage = v.Usage.Add(reply.Usage)
+	v.Stop, v.Typed, v.Invalid = reply.Stop, reply.Typed, reply.Invalid
 	v.Failure = reply.Failure
-	if reply.HasText {
+	if reply.HasText || (reply.Stop != "" && !reply.Said.IsZero()) {
 		v.Text = reply.Said
 	}
 	if reply.Truncated {
@@ -129,10 +181,18 @@ func (v *View) applyReply(reply *Reply) {
 	}
 }
 
-func (v *View) setStage(callID string, stage Stage) {
+func (v *View) change(callID string, change func(*OpenCall)) {
 	if call := v.Call(callID); call != nil {
-		call.Stage = stage
+		change(call)
 	}
+}
+
+// Callback returns the open callback with an id, or nil.
+func (v *View) Callback(id string) *Pending {
+	if i := slices.IndexFunc(v.Pending, func(p Pending) bool { return p.ID == id }); i >= 0 {
+		return &v.Pending[i]
+	}
+	return nil
 }
 
 // Call returns the open call with an id, or nil.
@@ -143,31 +203,22 @@ func (v *View) Call(id string) *OpenCall {
 	return nil
 }
 
-// In returns a copy of the open calls that are at a stage.
-func (v *View) In(stage Stage) []Call {
-	var calls []Call
-	for _, c := range v.Open {
-		if c.Stage == stage {
-			calls = append(calls, c.Call)
-		}
-	}
-	return calls
-}
-
-// Deadline returns when the callback of a call expires; zero means never.
-func (v *View) Deadline(call Call) time.Time {
-	if call.Patience == 0 {
-		return time.Time{}
-	}
-	return v.AskedAt.Add(call.Patience)
+// In returns a copy of the open calls that are at any of the stages.
+func (v *View) In(stages ...Stage) []OpenCall {
+	return slices.DeleteFunc(slices.Clone(v.Open), func(c OpenCall) bool { return !slices.Contains(stages, c.Stage) })
 }
 
 // Active reports whether the turn has begun and not ended.
 func (v *View) Active() bool { return v.Started && v.Outcome == nil }
 
 // Blocked reports whether any callback is open.
-func (v *View) Blocked() bool {
-	return slices.ContainsFunc(v.Open, func(c OpenCall) bool { return c.Stage == Asking })
+func (v *View) Blocked() bool { return len(v.Pending) > 0 }
+
+// Idle reports whether the turn, with its subagents, waits on nothing but callbacks.
+func (v *View) Idle() bool {
+	return v.Blocked() && !slices.ContainsFunc(v.Open, func(c OpenCall) bool {
+		return c.Stage == Running || c.Stage == Hooking || (c.Stage == Launched && !c.Idle)
+	})
 }
 
 // Bound forgets the list of calls once it is large, as a workflow's state must not grow with its turn.
@@ -180,6 +231,6 @@ func (v *View) Bound() {
 // Clone returns a view that shares no mutable memory with v.
 func (v *View) Clone() View {
 	clone := *v
-	clone.Open, clone.Made = slices.Clone(v.Open), slices.Clone(v.Made)
+	clone.Open, clone.Pending, clone.Made = slices.Clone(v.Open), slices.Clone(v.Pending), slices.Clone(v.Made)
 	return clone
 }

@@ -79,8 +79,22 @@ func CheckMessage(m agents.Message, l agents.Limits) error {
 	for _, c := range m.Context {
 		size += len(c.Text) + len(c.Source)
 	}
+	for _, tool := range m.ClientTools {
+		size += len(tool.Description) + len(tool.InputSchema) + len(tool.OutputSchema)
+	}
 	if size > l.MessageBytes {
 		return fmt.Errorf("%w: the message has %d bytes; the limit is %s", agents.ErrInvalidArgument, size, Size(l.MessageBytes))
+	}
+	if len(m.ClientTools) > ClientToolsPerInput {
+		return fmt.Errorf("%w: the message offers %d tools; the limit is %d", agents.ErrInvalidArgument, len(m.ClientTools), ClientToolsPerInput)
+	}
+	for _, tool := range m.ClientTools {
+		if TooDeep(tool.InputSchema) || TooDeep(tool.OutputSchema) {
+			return fmt.Errorf("%w: a schema of tool %.200q nests deeper than %d levels", agents.ErrInvalidArgument, tool.ID, JSONDepth)
+		}
+		if err := tool.Validate(); err != nil {
+			return fmt.Errorf("%w: %w", agents.ErrInvalidArgument, err)
+		}
 	}
 	return nil
 }

@@ -17,19 +17,24 @@ const (
 
 // Bounds on what users, models and tools send, beside those of agents.Limits.
 const (
-	ContextsPerInput = 64
-	ErrorBytes       = 16 * KiB
-	ReasonBytes      = 4 * KiB
-	SettingsBytes    = 256 * KiB
-	TitleBytes       = 1 * KiB
-	SessionIDBytes   = 200
-	KeyChars         = 256
-	JSONDepth        = 200
+	ContextsPerInput    = 64
+	ErrorBytes          = 16 * KiB
+	ReasonBytes         = 4 * KiB
+	SettingsBytes       = 256 * KiB
+	TitleBytes          = 1 * KiB
+	SessionIDBytes      = 200
+	AnswerBytes         = 64 * KiB
+	ClientToolsPerInput = 128
+	HookStateBytes      = 256 * KiB
+	SignInSources       = 8
+	KeyChars            = 256
+	JSONDepth           = 200
 )
 
 // Default time limits.
 const (
 	ToolTimeout  = 10 * time.Minute
+	HookTimeout  = time.Minute
 	ModelTimeout = 30 * time.Minute
 )
 

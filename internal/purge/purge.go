@@ -93,10 +93,10 @@ func (p *purge) traced(ctx context.Context, workflowID string) (runs []run, err 
 	return runs, nil
 }
 
-// listed also finds the runs that no history leads to: resets, and starts that were refused.
+// listed also finds the runs that the session does not lead to: subagents, resets, and starts that were refused.
 func (p *purge) listed(ctx context.Context) (runs []run, err error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf("%s = %s OR WorkflowId = %s",
-		signals.SessionAttribute, strconv.Quote(p.sessionID), strconv.Quote(signals.SessionWorkflowID(p.sessionID)))}
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf("%[1]s = %[2]s OR %[1]s STARTS_WITH %[3]s OR WorkflowId = %[4]s",
+		signals.SessionAttribute, strconv.Quote(p.sessionID), strconv.Quote(p.sessionID+"~"), strconv.Quote(signals.SessionWorkflowID(p.sessionID)))}
 	for first := true; first || len(request.NextPageToken) > 0; first = false {
 		page, err := p.client.ListWorkflow(ctx, request)
 		if err != nil {

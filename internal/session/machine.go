@@ -74,6 +74,9 @@ type Ready struct {
 	Start   *turn.Segment
 	Forward *turn.Forward
 	Cancel  bool
+	// Recall names launched workflows to cancel. The run stays open until that is done, and Notes are on their way.
+	Recall []string
+	Notes  []journal.Note
 	// Status is the new value of the status attribute, if it changed.
 	Status string
 	// Wake is when to call Ready again if nothing happens before; zero means never.
@@ -92,6 +95,12 @@ func Begin(session journal.Session, mostWaiting int) *Machine {
 	}, mostWaiting)
 	m.announce, m.status = true, ""
 	m.log.Write(journal.Fact{Waiting: true})
+	if sub := session.Subagent; sub != nil {
+		if start := journal.ChapterStart(1); sub.Context != "" {
+			m.log.Memory.Restart = &journal.Restart{Context: journal.Body[journal.Context]{Hash: sub.Context}, Next: start, Page: start}
+		}
+		m.log.Write(journal.Fact{Input: &journal.Input{Message: journal.Body[agents.Message]{Hash: sub.Task}, Opens: true}})
+	}
 	return m
 }
 
@@ -111,6 +120,14 @@ func (m *Machine) Termination() *agents.Termination {
 		return nil
 	}
 	return m.ending
+}
+
+// Conclusion returns what an ended subagent tells its parent, and nil for a root session.
+func (m *Machine) Conclusion() *turn.Conclusion {
+	if view := &m.log.View; m.session.Subagent != nil {
+		return &turn.Conclusion{Outcome: *view.Outcome, Text: view.Text, Usage: view.Usage}
+	}
+	return nil
 }
 
 // Query answers the record query.
@@ -142,12 +159,14 @@ func (m *Machine) Sealed(before journal.Position) {
 	m.log.Tail.Merge(before, nil)
 }
 
-// Ready decides what follows from all that was reported. Drained says that the
-// driver holds no signal that it has not reported: a run may close only then.
+// Ready decides what follows from all that was reported. Drained says that the driver holds
+// no signal that it has not reported, and owes nothing: a run may close only then.
 func (m *Machine) Ready(now time.Time, drained bool) Ready {
+	m.log.Now = now.UTC()
 	var rolling bool
 	for moved := true; moved; moved = m.interrupt() || m.stop(now) || m.decide(rolling) {
 		m.enforceLimits(now, drained)
+		drained = drained && len(m.ready.Recall) == 0 && !m.log.HasNotes()
 		rolling = m.full && drained && m.ending == nil
 	}
 	switch {
@@ -169,7 +188,7 @@ func (m *Machine) Ready(now time.Time, drained bool) Ready {
 		m.status, m.ready.Status = status, status
 	}
 	ready := m.ready
-	ready.Batch = m.log.Flush()
+	ready.Batch, ready.Notes = m.log.Flush(), m.log.Notes()
 	if m.announce {
 		ready.Batch.Session = &m.session
 	}

@@ -26,7 +26,7 @@ type Request struct {
 func newRequest(m signals.Message) Request {
 	body := journal.Body[agents.Message]{Hash: m.Stored}
 	if m.Stored == "" {
-		body = journal.Inline(agents.Message{Content: m.Content, Context: m.Context})
+		body = journal.Inline(m.Message())
 	}
 	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, RequestID: m.RequestID}
 }
@@ -101,6 +101,9 @@ func (m *Machine) decide(rolling bool) bool {
 func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal.Receipt, decided bool) {
 	if prior := m.findKey(request.Key); prior != nil {
 		return prior.Repeat(request.Message.Digest()), true
+	}
+	if m.session.Subagent != nil {
+		return journal.Receipt{Verdict: journal.Unsupported, Reason: "a subagent takes no messages"}, true
 	}
 	if m.ending != nil {
 		return journal.Receipt{Verdict: journal.Terminated, Reason: "the session has ended"}, true

@@ -30,6 +30,16 @@ func (m *Machine) Signal(name string, payload []byte) {
 		if err = parse(payload, &answer); err == nil {
 			m.post(Outgoing{Delivery: turn.Delivery{Answer: &answer}})
 		}
+	case signals.ExtendSignal:
+		var extension signals.Extension
+		if err = parse(payload, &extension); err == nil {
+			m.post(Outgoing{Delivery: turn.Delivery{Extension: &extension}})
+		}
+	case turn.RelaySignal:
+		var relay turn.Relay
+		if err = json.Unmarshal(payload, &relay); err == nil {
+			m.post(Outgoing{Delivery: turn.Delivery{Relay: &relay}})
+		}
 	case signals.InterruptSignal:
 		var interrupt signals.Interrupt
 		if err = parse(payload, &interrupt); err == nil {
@@ -37,7 +47,7 @@ func (m *Machine) Signal(name string, payload []byte) {
 		}
 		requestID = interrupt.RequestID
 	default:
-		err = errors.New("a session takes only the signals message, answer and interrupt")
+		err = errors.New("a session takes only the signals message, answer, extend and interrupt")
 	}
 	if err == nil {
 		return

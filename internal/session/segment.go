@@ -28,17 +28,10 @@ type Outgoing struct {
 	// Mode and RequestID are a message's.
 	Mode      signals.Mode `json:"mode,omitempty"`
 	RequestID string       `json:"request_id,omitempty"`
+	Bytes     int          `json:"bytes,omitempty"`
 }
 
-func (o Outgoing) bytes() int {
-	switch {
-	case o.Input != nil:
-		return len(o.Input.Message.JSON)
-	case o.Answer != nil:
-		return len(o.Answer.Reason)
-	}
-	return 0
-}
+func (o Outgoing) bytes() int { return o.Bytes }
 
 // SegmentStarted says that the segment's workflow exists and can be signalled.
 func (m *Machine) SegmentStarted() { m.segment.started = true }
@@ -68,17 +61,22 @@ func (m *Machine) standing() turn.Standing {
 	return turn.ProgressOf(&m.log.View).Standing
 }
 
-// post hands an answer, a notice or a joining message to the journal's writer.
+// Activity returns the active turn, or 0, and its open callbacks as an operator is shown them.
+func (m *Machine) Activity() (turn int, questions string) {
+	return m.activeTurn(), m.standing().Questions
+}
+
+// post hands a request to the journal's writer.
 func (m *Machine) post(outgoing Outgoing) {
 	switch {
 	case m.closed:
 	case m.log.View.Active():
 		m.Deliveries++
-		outgoing.Number = m.Deliveries
+		outgoing.Number, outgoing.Bytes = m.Deliveries, journal.Size(outgoing.Delivery)
 		m.Outbox = append(m.Outbox, outgoing)
-	case outgoing.Answer != nil:
-		m.log.Write(journal.Fact{Notice: turn.NotOpen(outgoing.Answer)})
-	default:
+	case outgoing.NotOpen() != nil:
+		m.log.Write(journal.Fact{Refusal: outgoing.NotOpen()})
+	case outgoing.Notice != nil:
 		m.log.Write(journal.Fact{Notice: outgoing.Notice})
 	}
 }
@@ -152,8 +150,13 @@ func (m *Machine) endTurn(now time.Time, outcome journal.Outcome) {
 			outcome.Cause = agents.CauseOperator
 		}
 	}
+	m.log.Now = now.UTC()
+	m.ready.Recall = append(m.ready.Recall, turn.Launched(&m.log.View)...)
 	m.log.Settle(journal.Reply{})
 	m.log.Write(journal.Fact{End: &outcome})
+	if m.session.Subagent != nil && m.ending == nil {
+		m.ending = &agents.Termination{Kind: agents.TerminationCompleted}
+	}
 	if m.ending == nil {
 		m.log.Write(journal.Fact{Waiting: true})
 	}

@@ -1,8 +1,6 @@
 package turn
 
 import (
-	"time"
-
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
@@ -12,6 +10,7 @@ import (
 const (
 	ForwardSignal  = "perdure.forward"  // session to turn: a Forward
 	ProgressSignal = "perdure.progress" // turn to session: a Progress
+	RelaySignal    = "perdure.relay"    // a subagent's turn to its parent session: a Relay
 	SpeakingSignal = "perdure.speaking" // model call to turn: the number of its step
 )
 
@@ -43,13 +42,30 @@ type Forward struct {
 	HandBack bool `json:"hand_back,omitempty"`
 }
 
-// A Delivery is one forwarded request. It has one of Input, Answer and Notice,
+// A Delivery is one forwarded request. It has one field beside its number,
 // and always leaves an item that bears its number.
 type Delivery struct {
-	Number int             `json:"number"`
-	Input  *journal.Input  `json:"input,omitempty"`
-	Answer *signals.Answer `json:"answer,omitempty"`
-	Notice *journal.Notice `json:"notice,omitempty"`
+	Number    int                `json:"number"`
+	Input     *journal.Input     `json:"input,omitempty"`
+	Answer    *signals.Answer    `json:"answer,omitempty"`
+	Notice    *journal.Notice    `json:"notice,omitempty"`
+	Extension *signals.Extension `json:"extension,omitempty"`
+	Relay     *Relay             `json:"relay,omitempty"`
+}
+
+// NotOpen returns the refusal of an answer or an extension that came too late
+// or names no callback. It is nil for any other delivery.
+func (d *Delivery) NotOpen() *journal.Refusal {
+	refusal := &journal.Refusal{Fault: journal.NotOpen, Reason: "its callback is not open"}
+	switch {
+	case d.Answer != nil:
+		refusal.Callback, refusal.Key, refusal.By = d.Answer.CallbackID, d.Answer.Key, d.Answer.By
+	case d.Extension != nil:
+		refusal.Callback, refusal.Key, refusal.By = d.Extension.CallbackID, d.Extension.Key, d.Extension.By
+	default:
+		return nil
+	}
+	return refusal
 }
 
 // Progress is what a session must know of a running segment.
@@ -66,12 +82,13 @@ type Standing struct {
 	Blocked bool `json:"blocked,omitempty"`
 	// Idle says that the turn waits on nothing but callbacks.
 	Idle bool `json:"idle,omitempty"`
+	// Questions shows the open callbacks to an operator.
+	Questions string `json:"questions,omitempty"`
 }
 
 // ProgressOf returns the progress that a view shows.
 func ProgressOf(v *journal.View) Progress {
-	standing := Standing{Taken: v.Taken, Blocked: v.Blocked()}
-	standing.Idle = standing.Blocked && len(v.In(journal.Asking)) == len(v.Open)
+	standing := Standing{Taken: v.Taken, Blocked: v.Blocked(), Idle: v.Idle(), Questions: questions(v.Pending)}
 	if v.Taken > 0 {
 		// Only forwarded messages can pile up, so a plain turn never signals.
 		standing.Unread = v.Unread
@@ -79,38 +96,23 @@ func ProgressOf(v *journal.View) Progress {
 	return Progress{At: v.At, Standing: standing}
 }
 
-// A ModelCall is one attempt at a step.
-type ModelCall struct {
-	Scope   journal.Scope `json:"scope"`
-	Tail    journal.Tail  `json:"tail"`
-	Turn    int           `json:"turn"`
-	Step    int           `json:"step"`
-	Attempt int           `json:"attempt"`
+// A Relay is what a subagent's turn tells its parent, which takes them in the order sent.
+type Relay struct {
+	journal.Relayed
+	Session string `json:"session"`
+	// Facts open, change and settle the subagent's callbacks.
+	Facts []journal.Fact `json:"facts,omitempty"`
 }
 
-// A ModelResult is how a ModelCall ended. A call that failed or was stopped
-// still has the text so far.
-type ModelResult struct {
-	journal.Reply
-	RetryAfter time.Duration `json:"retry_after,omitempty"`
+// A Pass hands an answer or an extension on to the subagent that asks.
+type Pass struct {
+	SessionID string
+	Delivery
 }
 
-// A ToolCall is a call to run.
-type ToolCall struct {
-	Scope journal.Scope `json:"scope"`
-	Turn  int           `json:"turn"`
-	Call  journal.Call  `json:"call"`
-	// Inline is how large a result may be and stay out of the archive.
-	Inline int `json:"inline"`
-	// RunID is the run that made the call. The driver sets it. A reset schedules the call again under another.
-	RunID string `json:"run_id"`
-}
-
-// NotOpen returns the notice for an answer that came too late or names no callback.
-func NotOpen(answer *signals.Answer) *journal.Notice {
-	return &journal.Notice{
-		Level: agents.LevelWarning, Source: signals.AnswerSignal,
-		Message: "An answer was refused: its callback is not open.",
-		Details: map[string]string{"callback_id": answer.CallbackID},
-	}
+// A Conclusion is the result of a subagent's workflow.
+type Conclusion struct {
+	Outcome journal.Outcome            `json:"outcome"`
+	Text    journal.Body[journal.Said] `json:"text,omitzero"`
+	Usage   agents.Usage               `json:"usage,omitzero"`
 }

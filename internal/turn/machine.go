@@ -28,6 +28,15 @@ type Machine struct {
 	reported Standing
 	model    modelCall
 	sealing  bool
+	hooking  bool
+	// checked is the verdict on the first delivery in the inbox.
+	checking bool
+	checked  *Checked
+
+	// launching counts the workflows whose start is not yet confirmed.
+	launching   int
+	recalled    bool
+	relayedIdle bool
 
 	handBack bool
 	stopping bool
@@ -40,9 +49,19 @@ type Ready struct {
 	Batch journal.Batch
 	Model *ModelCall
 	Tools []ToolCall
+	Hook  *HookCall
+	Check *AnswerCheck
+	// Collections are of workflows that an earlier segment launched.
+	Collections []Collection
 	// Seal holds whole pages to write to the archive.
 	Seal     []journal.Item
 	Progress *Progress
+	// The driver carries these out one after another, in the order asked for, and all before the segment ends.
+	Launches []Launch
+	Recall   []string
+	Passes   []Pass
+	Relay    *Relay
+	Notes    []journal.Note
 	// Wake is when to call Ready again if nothing happens before; zero means never.
 	Wake time.Time
 	// Done ends the segment.
@@ -51,22 +70,24 @@ type Ready struct {
 
 // New returns the machine for a segment.
 func New(segment Segment) *Machine {
-	return &Machine{
-		scope:    segment.Scope,
-		log:      journal.Writer{State: segment.Clone()},
-		began:    segment.View.At,
-		reported: ProgressOf(&segment.View).Standing,
+	m := &Machine{
+		scope:       segment.Scope,
+		log:         journal.Writer{State: segment.Clone()},
+		began:       segment.View.At,
+		reported:    ProgressOf(&segment.View).Standing,
+		relayedIdle: segment.View.Idle(),
 	}
+	for _, call := range segment.View.In(journal.Launched) {
+		m.ready.Collections = append(m.ready.Collections, Collection{ToolCall: m.toolCall(call), WorkflowID: call.WorkflowID})
+	}
+	return m
 }
+
+// Tick gives the time of all that is reported and decided until the next Tick.
+func (m *Machine) Tick(now time.Time) { m.log.Now = now.UTC() }
 
 // View returns the turn's state. The caller must not change it.
 func (m *Machine) View() *journal.View { return &m.log.View }
-
-// Forward queues requests from the session.
-func (m *Machine) Forward(forward Forward) {
-	m.inbox = append(m.inbox, forward.Deliveries...)
-	m.handBack = m.handBack || forward.HandBack
-}
 
 // Full says that the workflow's history is long enough to end the segment.
 func (m *Machine) Full() {
@@ -85,36 +106,50 @@ func (m *Machine) Sealed(before journal.Position) {
 }
 
 // Ready decides what follows from all that was reported.
-func (m *Machine) Ready(now time.Time) Ready {
-	if m.stopping {
-		m.windDown(now)
-	} else {
-		m.advance(now)
+func (m *Machine) Ready() Ready {
+	switch {
+	case m.stopping:
+		m.windDown()
+	case m.log.View.Failure != nil:
+		m.fail()
+	default:
+		m.advance()
 	}
 	if m.ready.Done == nil {
+		m.runHooks()
+		m.watchTime()
 		m.report()
 		m.seal()
 	}
 	ready := m.ready
-	ready.Batch = m.log.Flush()
+	ready.Batch, ready.Notes = m.log.Flush(), m.log.Notes()
+	ready.Relay = m.relay(ready.Batch.Items)
 	m.ready = Ready{}
 	return ready
 }
 
-func (m *Machine) advance(now time.Time) {
+// fail leaves running tools to finish, as their true outcome matters more than
+// haste. Launched workflows could take days, so they are stopped.
+func (m *Machine) fail() {
 	view := &m.log.View
-	if view.Failure != nil {
-		// Running tools are left to finish: their true outcome matters more than haste.
-		m.log.DropUnstarted()
-		if len(view.Open) == 0 {
-			m.finish(&journal.Outcome{Kind: journal.Failed, Failure: view.Failure})
+	m.log.DropUnstarted()
+	m.recall()
+	if launched := view.In(journal.Launched); len(launched) > 0 && !m.inGrace() {
+		for _, call := range launched {
+			m.log.End(journal.Uncertain(call.ID, "the turn failed while the tool was running."))
 		}
-		return
 	}
+	if len(view.Open) == 0 {
+		m.finish(&journal.Outcome{Kind: journal.Failed, Failure: view.Failure})
+	}
+}
+
+func (m *Machine) advance() {
+	view := &m.log.View
 	// A workflow cannot tell when an answer was sent, so after an outage the deadline wins.
-	m.expire(now)
+	m.keepTime()
 	m.take()
-	m.triage(now)
+	m.triage()
 
 	between := !view.Thinking && len(view.Open) == 0
 	switch {
@@ -123,21 +158,29 @@ func (m *Machine) advance(now time.Time) {
 			m.finish(&journal.Outcome{Kind: journal.Completed, StopReason: stopReason(view)})
 		}
 	case m.log.Tail.Backlogged():
-	case m.handBack && !view.Thinking && len(view.In(journal.Running)) == 0:
+	case m.handBack && m.atRest():
 		m.finish(nil)
 	case between:
 		m.log.Write(journal.Fact{Step: true})
 		m.model = modelCall{}
 		m.callModel()
-	case view.Thinking:
-		m.retryModel(now)
-	default:
+	case !view.Thinking:
 		m.runTools()
+	case !view.Blocked():
+		m.retryModel()
 	}
+}
+
+// atRest reports whether another segment could go on from here.
+func (m *Machine) atRest() bool {
+	view := &m.log.View
+	return (!view.Thinking || view.Blocked()) && len(view.In(journal.Running, journal.Hooking)) == 0 && m.launching == 0
 }
 
 func stopReason(view *journal.View) agents.StopReason {
 	switch {
+	case view.Stop != "":
+		return view.Stop
 	case view.Truncations > 0:
 		return agents.StopOutputLimit
 	case view.UsedTools:
@@ -146,33 +189,26 @@ func stopReason(view *journal.View) agents.StopReason {
 	return ""
 }
 
-func (m *Machine) take() {
-	for len(m.inbox) > 0 && !m.log.Tail.Backlogged() {
-		delivery := m.inbox[0]
-		m.inbox = m.inbox[1:]
-		switch {
-		case delivery.Number <= m.log.View.Taken:
-		case delivery.Input != nil:
-			m.log.Deliver(delivery.Number, journal.Fact{Input: delivery.Input})
-		case delivery.Answer != nil:
-			m.answer(delivery.Number, delivery.Answer)
-		case delivery.Notice != nil:
-			m.log.Deliver(delivery.Number, journal.Fact{Notice: delivery.Notice})
-		}
-	}
-}
-
-func (m *Machine) windDown(now time.Time) {
-	if m.graceEnd.IsZero() {
-		m.graceEnd = now.Add(stopGrace)
-	}
+func (m *Machine) windDown() {
 	m.log.DropUnstarted()
-	if (m.model.inFlight || len(m.log.View.Open) > 0) && now.Before(m.graceEnd) {
-		m.wakeAt(m.graceEnd)
+	m.recall()
+	if (m.model.inFlight || len(m.log.View.Open) > 0) && m.inGrace() {
 		return
 	}
 	m.log.Settle(m.model.partial)
 	m.finish(&journal.Outcome{Kind: journal.Interrupted})
+}
+
+// inGrace reports whether calls that were told to stop may still say how they ended.
+func (m *Machine) inGrace() bool {
+	if m.graceEnd.IsZero() {
+		m.graceEnd = m.log.Now.Add(stopGrace)
+	}
+	if !m.log.Now.Before(m.graceEnd) {
+		return false
+	}
+	m.wakeAt(m.graceEnd)
+	return true
 }
 
 func (m *Machine) finish(outcome *journal.Outcome) {

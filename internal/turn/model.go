@@ -37,25 +37,45 @@ func (m *Machine) Speaking(step int) {
 }
 
 // ModelEnded reports the end of the model call in flight.
-func (m *Machine) ModelEnded(now time.Time, result ModelResult) {
+func (m *Machine) ModelEnded(result ModelResult) {
 	m.model.inFlight = false
-	reply := result.Reply
-	if reply.Failure == nil && (!reply.Incomplete || reply.Truncated) {
-		m.log.Write(journal.Fact{Reply: &reply})
-		if reply.Truncated && !reply.Last && m.log.View.Truncations <= shorterRequests && !m.stopping {
-			m.askForShorter()
+	view, now := &m.log.View, m.log.Now
+	m.write(result.Facts)
+	for _, brief := range result.Briefs {
+		m.tell(agents.ContextSource, brief)
+	}
+	if result.Prepared {
+		m.model.attempt--
+		if result.SignIn != nil {
+			id := journal.CallbackID(m.scope.ID, agents.CallbackSignIn, journal.CallID(view.At.Turn, view.Steps, 0), view.SignIns)
+			m.ask(journal.Pending{ID: id, Prompt: *result.SignIn})
 		}
 		return
 	}
+	reply := result.Reply
+	if reply.Failure == nil && (!reply.Incomplete || reply.Truncated) {
+		reply.Usage = reply.Usage.Add(m.model.partial.Usage)
+		m.log.Write(journal.Fact{Reply: &reply})
+		m.model.partial = journal.Reply{}
+		switch {
+		case m.stopping:
+		case result.Feedback != nil:
+			m.tell(agents.ContextFeedback, *result.Feedback)
+		case reply.Truncated && !reply.Last && view.Truncations <= shorterRequests:
+			m.tell(agents.ContextFeedback, agents.Context{Source: "perdure", Text: "Your reply was cut off at the output token limit. Give a shorter one."})
+		}
+		return
+	}
+	m.model.partial.Usage = m.model.partial.Usage.Add(reply.Usage)
 	if reply.HasText {
-		m.model.partial = journal.Reply{Said: reply.Said, HasText: true}
+		m.model.partial.Said, m.model.partial.HasText = reply.Said, true
 	}
 	switch failure := reply.Failure; {
 	case m.stopping:
 	case failure == nil:
 		// Something other than this turn cancelled the call, such as a worker that is stopping.
 		m.model.retryAt = now
-	case failure.Retryable && m.model.attempt < modelAttempts:
+	case failure.Retryable && failure.Code != agents.CodeCompletionContextTooLarge && m.model.attempt < modelAttempts:
 		pause := min(max(result.RetryAfter, firstBackoff<<(m.model.attempt-1)), longestPause)
 		m.model.retryAt = now.Add(pause)
 		m.log.Write(journal.Fact{Notice: &journal.Notice{
@@ -72,18 +92,17 @@ func (m *Machine) ModelEnded(now time.Time, result ModelResult) {
 	}
 }
 
-func (m *Machine) askForShorter() {
+func (m *Machine) tell(kind agents.ContextKind, context agents.Context) {
 	at := m.log.Tail.Next()
 	info := agents.EntryInfo{ID: journal.EntryID(at, 0), TurnID: signals.TurnID(at.Turn)}
-	request := agents.Context{Source: "perdure", Text: "Your reply was cut off at the output token limit. Give a shorter one."}
-	entry := journal.Body[json.RawMessage](journal.Inline(journal.ContextEntry(info, agents.ContextFeedback, request)))
+	entry := journal.Body[json.RawMessage](journal.Inline(journal.ContextEntry(info, kind, context)))
 	m.log.Write(journal.Fact{Entry: &entry})
 }
 
-func (m *Machine) retryModel(now time.Time) {
+func (m *Machine) retryModel() {
 	switch {
 	case m.model.inFlight:
-	case now.Before(m.model.retryAt):
+	case m.log.Now.Before(m.model.retryAt):
 		m.wakeAt(m.model.retryAt)
 	default:
 		m.callModel()
@@ -93,8 +112,10 @@ func (m *Machine) retryModel(now time.Time) {
 func (m *Machine) callModel() {
 	m.model.attempt++
 	m.model.inFlight = true
+	view := &m.log.View
 	m.ready.Model = &ModelCall{
-		Scope: m.scope, Tail: m.log.Tail.Clone(),
-		Turn: m.log.View.At.Turn, Step: m.log.View.Steps, Attempt: m.model.attempt,
+		Scope: m.scope, Tail: m.log.Tail.Clone(), Memory: m.log.Memory,
+		Turn: view.At.Turn, Step: view.Steps, Attempt: m.model.attempt, Spent: view.Usage.Total(),
+		Briefed: view.Briefed, Compacted: view.Compacted, SignedIn: view.SignIns > 0,
 	}
 }

@@ -36,7 +36,9 @@ func TestAnApprovalWaitsAcrossARestart(t *testing.T) {
 	f.startWorker()
 	require.Zero(t, f.paid.Load())
 	other := f.newClient().Session(session.ID()).Turn(earlier.ID())
-	require.Equal(t, &starter.AnswerResult{Status: starter.Answered, Resolution: "answered", Answer: new(agents.Allow())}, f.answer(other, callback, agents.Allow()))
+	answered := f.answer(other, callback, agents.Allow())
+	require.WithinRange(t, answered.Answer.At, callback.OpenedAt, time.Now())
+	require.Equal(t, &starter.AnswerResult{Status: starter.Answered, Resolution: "answered", Answer: &agents.Answer{Decision: "allow", At: answered.Answer.At}}, answered)
 	require.Equal(t, "saw: paid", f.result(turn).Info().Text)
 	require.Len(t, f.server.Requests(), 3)
 
@@ -84,6 +86,7 @@ func TestOfRacingAnswersTheFirstCounts(t *testing.T) {
 		for i, result := range results {
 			require.Equal(t, results[0].Answer, result.Answer)
 			if result.Status == starter.Answered {
+				answers[i].At = result.Answer.At
 				winners = append(winners, answers[i])
 			}
 		}
@@ -105,7 +108,7 @@ func TestWhatIsNoAnswerLeavesTheApprovalOpen(t *testing.T) {
 		require.ErrorIs(t, err, agents.ErrInvalidArgument)
 	}
 	broken := errors.New("broken")
-	for want, handler := range map[string]starter.ApprovalHandler{
+	for want, handler := range map[string]starter.CallbackHandler{
 		"broken":           func(context.Context, agents.Callback) (agents.Answer, error) { return agents.Allow(), broken },
 		"panic":            func(context.Context, agents.Callback) (agents.Answer, error) { panic("oops") },
 		"invalid argument": always(agents.Answer{}),

@@ -348,7 +348,7 @@ func recorder(events *[]agents.Event) starter.EventHandler {
 	}
 }
 
-func always(answer agents.Answer) starter.ApprovalHandler {
+func always(answer agents.Answer) starter.CallbackHandler {
 	return func(context.Context, agents.Callback) (agents.Answer, error) { return answer, nil }
 }
 

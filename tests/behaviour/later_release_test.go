@@ -54,8 +54,8 @@ func TestWhatALaterReleaseWritesPassesThrough(t *testing.T) {
 	f := setUp(t)
 	session := f.impersonate(
 		opening+`,`+event+`,{"turn":1,"index":3,"entry":{"json":`+entry+`}},{"turn":1,"index":4,"step":true},
-		{"turn":1,"index":5,"reply":{"calls":[{"id":"call-1-1-1","tool":"client.a","arguments":{"json":{}},"question":{"json":`+question+`}}]}},
-		{"turn":1,"index":6,"ask":{"at":"2030-01-01T00:00:00Z"}}`,
+		{"turn":1,"index":5,"reply":{"calls":[{"id":"call-1-1-1","tool":"client.a","arguments":{"json":{}}}]}},
+		{"turn":1,"index":6,"ask":{"callbacks":[{"id":"riddle-1-1-1","kind":"riddle","call":"call-1-1-1","question":{"json":`+question+`}}]}}`,
 		`{"turn":1,"index":7,"end":`+outcome+`},{"turn":2,"index":1,"close":{"type":"merged"}}`)
 	turn := session.Turn("turn-1")
 

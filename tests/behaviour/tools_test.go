@@ -30,7 +30,7 @@ func TestTheModelSeesOnlyAToolsNameDescriptionAndSchema(t *testing.T) {
 	tools := last(f.server.Requests()).Tools
 	require.Equal(t, []string{"client.pay", "Pay someone.", "shop.stock"}, []string{tools[0].ID, tools[0].Description, tools[2].ID})
 	require.JSONEq(t, `{"type":"object","properties":{"amount":{"type":"integer"},"to":{"type":"string"}},"additionalProperties":false}`, string(tools[0].InputSchema))
-	require.JSONEq(t, `{"type":"object","additionalProperties":false}`, string(tools[2].InputSchema))
+	require.JSONEq(t, `{"type":"object","properties":{},"additionalProperties":false}`, string(tools[2].InputSchema))
 }
 
 // Rules: O3, D3, D4.

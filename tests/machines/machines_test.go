@@ -1,6 +1,7 @@
 package machines_test
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -43,9 +44,8 @@ func (c *caller) act() {
 	case n < 30:
 		c.sendMessage()
 	case n < 54:
-		if open := c.openCallbacks(); len(open) > 0 {
-			answers := []agents.Answer{agents.Allow(), agents.Deny("no"), {Decision: agents.DecisionAllow, Scope: agents.ScopeSession}}
-			c.answer(rapid.SampledFrom(open).Draw(c.t, "callback"), rapid.SampledFrom(answers).Draw(c.t, "answer"))
+		if open := c.view().Pending; len(open) > 0 {
+			c.answerAnyhow(rapid.SampledFrom(open).Draw(c.t, "callback"))
 		}
 	case n < 60:
 		c.interrupts = append(c.interrupts, fmt.Sprint("interrupt-", len(c.interrupts)))
@@ -107,12 +107,36 @@ func (c *caller) view() (view journal.View) {
 	return view
 }
 
-func (c *caller) openCallbacks() (ids []string) {
-	view := c.view()
-	for _, call := range view.In(journal.Asking) {
-		ids = append(ids, journal.CallbackID(call.ID))
+// answerAnyhow gives an answer that fits, or one that need not.
+func (c *caller) answerAnyhow(pending journal.Pending) {
+	answer := rapid.SampledFrom([]agents.Answer{
+		fitting(pending), fitting(pending), agents.Allow(), agents.Deny("no"), agents.ToolResult("done"), agents.SignedIn(nil, []string{"bank"}),
+		{Decision: agents.DecisionAllow, Scope: agents.ScopeSession},
+		{Decision: agents.DecisionAllow, Arguments: json.RawMessage(`{"n":1}`), Revision: pending.Revision},
+	}).Draw(c.t, "answer")
+	if answer.By == "" {
+		answer.By = rapid.SampledFrom([]string{"", "stranger", "first", "FIRST", "second"}).Draw(c.t, "by")
 	}
-	return ids
+	if c.chance(8, "extends instead") {
+		extension := agents.Extension{Deadline: c.now.Add(20 * time.Second), By: answer.By}
+		c.send(signals.ExtendSignal, journal.Inline(signals.Extension{CallbackID: pending.ID, Extension: extension}).JSON)
+	} else {
+		c.answer(pending.ID, answer)
+	}
+}
+
+func fitting(pending journal.Pending) agents.Answer {
+	switch pending.Kind {
+	case agents.CallbackClientTool:
+		return agents.ToolResult("done")
+	case agents.CallbackSignIn:
+		return agents.SignedIn([]string{"bank"}, nil)
+	}
+	answer := agents.Answer{Decision: agents.DecisionAllow, Revision: pending.Revision, By: "first"}
+	if len(pending.Allows) > 0 && strings.EqualFold(pending.Allows[0].By, "first") {
+		answer.By = "second"
+	}
+	return answer
 }
 
 // settle stops the faults and answers every question. All work must then end.
@@ -126,8 +150,8 @@ func (c *caller) settle() {
 		if view := c.view(); !view.Active() {
 			return
 		}
-		for _, id := range c.openCallbacks() {
-			c.answer(id, agents.Allow())
+		for _, pending := range c.view().Pending {
+			c.answer(pending.ID, fitting(pending))
 		}
 		c.pass(5 * time.Second)
 	}
@@ -137,7 +161,7 @@ func (c *caller) settle() {
 // Invariants: an accepted request takes effect once; every call gets one result,
 // which tells the truth; an ended turn never makes a start busy; reads never go back.
 //
-// Rules: T3, T10, T11, T12, T16, T17, E2, E3, E7, E8, E15, A5, A13, D2, D3, D4, D5.
+// Rules: T3, T10, T11, T12, T16, T17, E2, E3, E7, E8, E15, A5, A13, D2, D3, D4, D5, K7, L1, L3, L5, L6.
 func TestMachinesKeepTheirInvariants(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := &caller{world: newWorld(t)}
@@ -150,6 +174,7 @@ func TestMachinesKeepTheirInvariants(t *testing.T) {
 		c.checkRequests()
 		c.checkCalls()
 		c.checkEvents()
+		c.checkErrands()
 	})
 }
 
@@ -202,16 +227,44 @@ func (c *caller) end(turn int) *journal.Outcome {
 }
 
 func (c *caller) checkCalls() {
-	mayRun := map[string]bool{}
+	mayRun, asked := map[string]bool{}, map[string]journal.Pending{}
+	// allowed holds who has allowed each approval since its last edit.
+	allowed := map[string]map[string]bool{}
+	count := func(act journal.Act) {
+		if pending := asked[act.Callback]; act.Answer != nil && pending.IsOwn() {
+			require.True(c.t, pending.MayAnswer(act.Answer.By), "a stranger's answer counted")
+			require.False(c.t, pending.Terms.Timeout > 0 && !act.At.Before(pending.Deadline), "a late answer counted")
+			if !act.Edited.IsZero() {
+				clear(allowed[act.Callback])
+			}
+			allowed[act.Callback][strings.ToLower(act.Answer.By)] = true
+		}
+	}
 	unread := false
 	for _, item := range c.items {
 		switch {
 		case item.Reply != nil:
 			for _, call := range item.Reply.Calls {
-				mayRun[call.ID] = call.Question.IsZero() && call.Refusal.IsZero()
+				mayRun[call.ID] = call.Approval == nil && call.Refusal.IsZero()
+			}
+		case item.Ask != nil:
+			for _, pending := range item.Ask.Callbacks {
+				require.NotContains(c.t, asked, pending.ID, "a callback id was used twice")
+				if asked[pending.ID], allowed[pending.ID] = pending, map[string]bool{}; pending.Kind == agents.CallbackClientTool {
+					c.entered[pending.Call]++
+				}
+			}
+		case item.Update != nil:
+			if count(item.Update.Act); item.Update.Extension != nil {
+				pending := asked[item.Update.Callback]
+				pending.Deadline = item.Update.Extension.Deadline
+				asked[pending.ID] = pending
 			}
 		case item.Resolve != nil:
-			mayRun[item.Resolve.Call] = item.Resolve.Answer != nil && item.Resolve.Answer.Decision == agents.DecisionAllow
+			count(item.Resolve.Act)
+			if pending, answer := asked[item.Resolve.Callback], item.Resolve.Answer; pending.IsOwn() && pending.Kind == agents.CallbackApproval {
+				mayRun[pending.Call] = answer != nil && answer.Decision == agents.DecisionAllow && len(allowed[pending.ID]) >= pending.Terms.Quorum
+			}
 		case item.Result != nil:
 			entered := c.entered[item.Result.Call]
 			require.True(c.t, entered == 0 || mayRun[item.Result.Call], "a call ran without leave")
@@ -234,4 +287,20 @@ func (c *caller) checkEvents() {
 		events = append(events, projected...)
 	}
 	require.NoError(c.t, order.Check(events))
+}
+
+func (c *caller) checkErrands() {
+	var opened, closed []string
+	for _, note := range c.notes {
+		switch note.Kind {
+		case agents.NotifyOpened:
+			opened = append(opened, note.Pending.ID)
+		case agents.NotifyClosed:
+			closed = append(closed, note.Pending.ID)
+		}
+	}
+	require.ElementsMatch(c.t, opened, closed, "notifiers were not told of each callback's opening and closing, once")
+	for id, child := range c.children {
+		require.True(c.t, child.ended, "workflow %s outlived its turn and was never cancelled", id)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/signals"
 )
 
 // checkTranscript builds what the model activity would, from the archive and the call's tail alone.
@@ -35,6 +36,10 @@ func (w *world) checkTranscript(call turn.ModelCall) {
 
 func (w *world) callModel(s *segment, call turn.ModelCall) {
 	w.checkTranscript(call)
+	if !call.SignedIn && w.chance(12, "a source wants a sign-in") {
+		w.toSegment(s, func() { s.machine.ModelEnded(turn.ModelResult{Prepared: true, SignIn: signIn()}) })
+		return
+	}
 	if w.chance(2, "speaks") {
 		w.toSegment(s, func() { s.machine.Speaking(call.Step) })
 	}
@@ -52,41 +57,145 @@ func (w *world) callModel(s *segment, call turn.ModelCall) {
 				result.Calls = append(result.Calls, w.propose(journal.CallID(call.Turn, call.Step, i+1)))
 			}
 		}
-		s.machine.ModelEnded(w.now, result)
+		s.machine.ModelEnded(result)
 	})
 }
 
+func signIn() *journal.Prompt {
+	return &journal.Prompt{Kind: agents.CallbackSignIn, Sources: []agents.SignInSource{{ID: "bank"}}, Notify: true}
+}
+
 func (w *world) propose(id string) journal.Call {
-	call := journal.Call{ID: id, Tool: "client.pay", Arguments: journal.Inline(json.RawMessage(`{}`))}
-	switch {
-	case w.chance(2, "asks"):
-		call.Question = journal.Inline(journal.Question{Kind: agents.CallbackApproval})
-		if w.chance(4, "has a deadline") {
-			call.Patience = 10 * time.Second
-		}
-	case w.chance(5, "refused"):
+	call := journal.Call{ID: id, Tool: "client.pay", Arguments: journal.Inline(json.RawMessage(`{}`)), Hooked: w.chance(3, "hooked")}
+	if w.chance(10, "refused") {
 		call.Refusal = journal.Inline(journal.TextOutput("no"))
+		return call
+	}
+	if w.chance(2, "asks") {
+		call.Approval = &journal.Prompt{Kind: agents.CallbackApproval, Notify: true}
+		if terms := &call.Approval.Terms; w.chance(4, "has a deadline") {
+			terms.Timeout, terms.Reminders = 10*time.Second, []time.Duration{3 * time.Second, 12 * time.Second}
+		} else if w.chance(3, "has a quorum") {
+			terms.Approvers, terms.Quorum = []string{"first", "second"}, 2
+		}
+	}
+	if w.chance(6, "client tool") {
+		call.Client = &journal.Prompt{Kind: agents.CallbackClientTool, Notify: true}
+	} else if w.chance(4, "subagent") {
+		call.Spawn = &journal.Spawn{Lanes: 1, Slots: 1}
 	}
 	return call
 }
 
 func (w *world) runTool(s *segment, call journal.Call) {
+	end := func(end turn.ToolEnd) { s.machine.ToolEnded(call.ID, end) }
 	w.toSegment(s, func() {
-		if s.cancelled {
-			s.machine.ToolEnded(journal.NotRun(call.ID, "stopped"))
-			return
+		switch {
+		case s.cancelled:
+			end(turn.ToolEnd{Result: journal.NotRun(call.ID, "stopped")})
+		case call.Spawn != nil:
+			end(turn.ToolEnd{Workflow: &turn.Workflow{ID: signals.SessionWorkflowID(journal.SubagentID("s", call.ID))}})
+		case w.chance(6, "wants a sign-in"):
+			end(turn.ToolEnd{SignIn: signIn()})
+		default:
+			w.entered[call.ID]++
+			w.toSegment(s, func() { end(turn.ToolEnd{Result: w.result(call.ID)}) })
 		}
-		w.entered[call.ID]++
-		w.toSegment(s, func() {
-			result := &journal.Result{Call: call.ID, Outcome: agents.OutcomeRan, Output: journal.Inline(journal.TextOutput(w.padding()))}
-			if w.chance(8, "worker lost") {
-				result = journal.Uncertain(call.ID, "lost")
-			} else if w.chance(12, "raises") {
-				result.Failure = &agents.Failure{Code: agents.CodeToolRaised}
-			}
-			s.machine.ToolEnded(result)
-		})
 	})
+}
+
+func (w *world) result(callID string) *journal.Result {
+	result := &journal.Result{Call: callID, Outcome: agents.OutcomeRan, Output: journal.Inline(journal.TextOutput(w.padding()))}
+	if w.chance(8, "worker lost") {
+		result = journal.Uncertain(callID, "lost")
+	} else if w.chance(12, "raises") {
+		result.Failure = &agents.Failure{Code: agents.CodeToolRaised}
+	}
+	return result
+}
+
+// hook counts its calls in its state, which shows whether each starts from the last.
+func (w *world) hook(s *segment, call turn.HookCall) {
+	w.toSegment(s, func() {
+		states, err := call.Hooks.Load(w.load)
+		require.NoError(w.t, err)
+		var memory journal.Memory
+		for _, item := range w.items {
+			memory.Apply(&item)
+		}
+		require.Equal(w.t, memory.Hooks, call.Hooks, "a hook started from an old state")
+		next := journal.Inline(journal.HookStates{"count": append(json.RawMessage("1"), states["count"]...)})
+		s.machine.Hooked(turn.Hooked{Facts: []journal.Fact{{Hooks: &next}}, Result: &call.Result})
+	})
+}
+
+func (w *world) check(s *segment, check turn.AnswerCheck) {
+	w.toSegment(s, func() {
+		switch {
+		case w.chance(4, "unfit"):
+			s.machine.Checked(turn.Checked{Refusal: "unfit"})
+		case check.Pending.Kind == agents.CallbackClientTool:
+			s.machine.Checked(turn.Checked{Result: w.result(check.Pending.Call)})
+		default:
+			s.machine.Checked(turn.Checked{Edited: journal.Inline(check.Answer.Arguments)})
+		}
+	})
+}
+
+// A child stands for a subagent's session, which may ask one question.
+type child struct {
+	call, session, callback string
+	ended                   bool
+	// collect ends the call in whichever segment waits for it.
+	collect func()
+}
+
+func (w *world) launch(s *segment, launch turn.Launch) {
+	require.Len(w.t, turn.Launched(s.machine.View()), 1, "more subagents run than there are lanes")
+	c := &child{call: launch.Call.ID, session: journal.SubagentID("s", launch.Call.ID)}
+	w.children[launch.Workflow.ID] = c
+	w.entered[c.call]++
+	w.toSegment(s, func() { s.machine.Launched(launch.Workflow.ID, true) })
+	w.collect(s, launch.Workflow.ID)
+	if w.chance(2, "subagent asks") {
+		c.callback = journal.CallbackID(c.session, agents.CallbackApproval, journal.CallID(1, 1, 1), 0)
+		w.relay(c, journal.Fact{Ask: &journal.Ask{Callbacks: []journal.Pending{{ID: c.callback, Prompt: journal.Prompt{Kind: agents.CallbackApproval, Notify: true}}}}})
+	} else {
+		w.later(c.end)
+	}
+}
+
+func (c *child) end() {
+	if !c.ended {
+		c.ended = true
+		c.collect()
+	}
+}
+
+func (w *world) collect(s *segment, workflowID string) {
+	c := w.children[workflowID]
+	c.collect = func() { w.toSegment(s, func() { s.machine.ToolEnded(c.call, turn.ToolEnd{Result: w.result(c.call)}) }) }
+	if c.ended {
+		c.collect()
+	}
+}
+
+func (w *world) relay(c *child, fact journal.Fact) {
+	relay := turn.Relay{Relayed: journal.Relayed{Call: c.call, Idle: fact.Ask != nil}, Session: c.session, Facts: []journal.Fact{fact}}
+	w.send(turn.RelaySignal, journal.Inline(relay).JSON)
+}
+
+func (w *world) passOn(pass turn.Pass) {
+	if c := w.children[signals.SessionWorkflowID(pass.SessionID)]; !c.ended && pass.Answer != nil {
+		w.relay(c, journal.Fact{Resolve: &journal.Resolve{Act: journal.Act{Callback: c.callback, Answer: &pass.Answer.Answer}, Resolution: agents.ResolutionAnswered}})
+		w.later(c.end)
+	}
+}
+
+func (w *world) recall(workflowIDs []string) {
+	for _, id := range workflowIDs {
+		w.later(w.children[id].end)
+	}
 }
 
 // padding is sometimes long enough to cut pages and to fill queues.

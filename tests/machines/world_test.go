@@ -45,6 +45,8 @@ type world struct {
 	keys     map[string]*journal.KeyUse
 	bodies   map[string][]byte
 	entered  map[string]int
+	children map[string]*child
+	notes    []journal.Note
 	// shown is the latest position that any query has shown.
 	shown journal.Position
 }
@@ -62,7 +64,7 @@ func newWorld(t *rapid.T) *world {
 	w := &world{
 		t: t, now: time.Unix(1_800_000_000, 0).UTC(),
 		at: map[journal.Position]int{}, receipts: map[string][]journal.Receipt{}, pages: map[journal.Position][]journal.Item{},
-		keys: map[string]*journal.KeyUse{}, bodies: map[string][]byte{}, entered: map[string]int{},
+		keys: map[string]*journal.KeyUse{}, bodies: map[string][]byte{}, entered: map[string]int{}, children: map[string]*child{},
 	}
 	w.start = journal.Session{Scope: journal.Scope{ID: "s"}, CreatedAt: w.now}
 	if w.chance(10, "idle limit") {
@@ -188,6 +190,8 @@ func (w *world) stepSession() {
 	if ready.Cancel {
 		w.cancelSegment(w.segment)
 	}
+	w.recall(ready.Recall)
+	w.notes = append(w.notes, ready.Notes...)
 	w.done = ready.Done != nil
 	if ready.RollOver != nil {
 		w.session = session.Resume(viaJSON(w, *ready.RollOver), 1000)
@@ -223,6 +227,7 @@ func (w *world) startSegment(start turn.Segment) {
 func (w *world) toSegment(s *segment, input func()) {
 	w.later(func() {
 		if !s.closed {
+			s.machine.Tick(w.now)
 			input()
 			if !w.chance(4, "share a workflow task") {
 				w.stepSegment(s)
@@ -253,9 +258,17 @@ func (w *world) terminateSegment(s *segment) {
 }
 
 func (w *world) stepSegment(s *segment) {
-	ready := s.machine.Ready(w.now)
+	ready := s.machine.Ready()
 	w.record(ready.Batch)
 	s.batches, s.wake = append(s.batches, viaJSON(w, ready.Batch)), ready.Wake
+	for _, launch := range ready.Launches {
+		w.launch(s, launch)
+	}
+	for _, pass := range ready.Passes {
+		w.passOn(pass)
+	}
+	w.recall(ready.Recall)
+	w.notes = append(w.notes, ready.Notes...)
 	if ready.Done != nil {
 		s.closed = true
 		w.toSession(func(m *session.Machine) { m.SegmentEnded(w.now, viaJSON(w, *ready.Done)) })
@@ -266,6 +279,15 @@ func (w *world) stepSegment(s *segment) {
 	}
 	for _, call := range ready.Tools {
 		w.runTool(s, call.Call)
+	}
+	for _, collection := range ready.Collections {
+		w.collect(s, collection.WorkflowID)
+	}
+	if ready.Hook != nil {
+		w.hook(s, viaJSON(w, *ready.Hook))
+	}
+	if ready.Check != nil {
+		w.check(s, viaJSON(w, *ready.Check))
 	}
 	if ready.Seal != nil {
 		w.toSegment(s, func() { s.machine.Sealed(w.seal(ready.Seal)) })

@@ -127,7 +127,9 @@ func (c *checker) next(event agents.Event) error {
 	case *agents.TextDelta:
 		return need(c.entries[e.EntryID], "its entry is not open")
 	case *agents.CallbackOpened:
-		return errors.Join(c.callbacks.open(e.Callback.ID), need(c.calls[e.Callback.ToolCallID], "its call is not open"))
+		return errors.Join(c.callbacks.open(e.Callback.ID), need(c.calls[e.Callback.ToolCallID] || !isOwnCall(e.Callback), "its call is not open"))
+	case *agents.CallbackUpdated:
+		return need(c.callbacks[e.Callback.ID], "its callback is not open")
 	case *agents.CallbackResolved:
 		return c.callbacks.close(e.CallbackID)
 	case *agents.SessionUpdated:
@@ -135,6 +137,11 @@ func (c *checker) next(event agents.Event) error {
 		return need(e.TurnID == "" && c.active == "", "it names a turn or lies in one")
 	}
 	return nil
+}
+
+// isOwnCall is false for a tool source's sign-in, and for a subagent's callback, which may be about another session's call.
+func isOwnCall(callback agents.Callback) bool {
+	return callback.ToolCallID != "" && !strings.Contains(callback.ID, "~")
 }
 
 func isUserMessage(entry agents.Entry) bool {

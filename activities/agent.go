@@ -1,0 +1,137 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/signals"
+)
+
+// A member is one session's agent or subagent, with what that session fixed at its start.
+type member struct {
+	*Host
+	scope    journal.Scope
+	agent    agents.Agent
+	settings signals.Settings
+	store    *archive.Store
+}
+
+// A goneError says that this worker's configuration has no such agent or subagent.
+type goneError struct{ name string }
+
+func (e *goneError) Error() string { return fmt.Sprintf("the worker hosts no agent %.100q", e.name) }
+
+func (h *Host) member(ctx context.Context, scope journal.Scope) (m *member, err error) {
+	m = &member{Host: h, scope: scope}
+	if m.store, err = h.store(scope); err != nil {
+		return nil, err
+	}
+	if m.agent, err = h.agentOf(scope); err != nil {
+		return nil, err
+	}
+	m.settings, err = scope.Settings.Load(m.store.Loader(ctx))
+	return m, err
+}
+
+// bystander is member for work that must end even if the agent is gone. That agent then allows nothing.
+func (h *Host) bystander(ctx context.Context, scope journal.Scope) (*member, error) {
+	m, err := h.member(ctx, scope)
+	if _, gone := errors.AsType[*goneError](err); gone {
+		return &member{Host: h, scope: scope, store: h.Archive.Session(scope.ID), agent: agents.Agent{PermissionMode: agents.PermissionDeny}}, nil
+	}
+	return m, err
+}
+
+func (h *Host) agentOf(scope journal.Scope) (agents.Agent, error) {
+	agent, ok := h.agents[scope.Agent]
+	if !ok {
+		return agent, &goneError{scope.Agent}
+	}
+	for _, name := range pathOf(scope) {
+		sub := subagentOf(&agent, name)
+		if sub == nil {
+			return agent, &goneError{name}
+		}
+		agent = inherit(agent, sub)
+	}
+	return agent, nil
+}
+
+func pathOf(scope journal.Scope) []string {
+	if scope.Subagent == nil {
+		return nil
+	}
+	return scope.Subagent.Path
+}
+
+func subagentOf(agent *agents.Agent, name string) *agents.Agent {
+	if i := slices.IndexFunc(agent.Subagents, func(sub *agents.Agent) bool { return sub.Name == name }); i >= 0 {
+		return agent.Subagents[i]
+	}
+	return nil
+}
+
+// inherit returns a subagent with what it takes from its parent. What is not set here is always the root's.
+func inherit(a agents.Agent, sub *agents.Agent) agents.Agent {
+	a.Name, a.Description, a.Instructions, a.OutputType = sub.Name, sub.Description, sub.Instructions, sub.OutputType
+	if sub.Model != nil {
+		a.Model = sub.Model
+	}
+	a.Fallbacks = unlessNil(sub.Fallbacks, a.Fallbacks)
+	a.Tools = unlessNil(sub.Tools, a.Tools)
+	a.ToolSources = unlessNil(sub.ToolSources, a.ToolSources)
+	a.Guardrails = unlessNil(sub.Guardrails, a.Guardrails)
+	a.Hooks = unlessNil(sub.Hooks, a.Hooks)
+	a.Subagents = unlessNil(sub.Subagents, a.Subagents)
+	a.ReasoningEffort = cmp.Or(sub.ReasoningEffort, a.ReasoningEffort)
+	a.Temperature = cmp.Or(sub.Temperature, a.Temperature)
+	a.MaxOutputTokens = cmp.Or(sub.MaxOutputTokens, a.MaxOutputTokens)
+	a.MaxIterations = cmp.Or(sub.MaxIterations, a.MaxIterations)
+	a.ModelTimeout = cmp.Or(sub.ModelTimeout, a.ModelTimeout)
+	a.ContextTurns = cmp.Or(sub.ContextTurns, a.ContextTurns)
+	a.AutoCompactThreshold = cmp.Or(sub.AutoCompactThreshold, a.AutoCompactThreshold)
+	a.ToolErrors = cmp.Or(sub.ToolErrors, a.ToolErrors)
+	return a
+}
+
+func unlessNil[T any](own, inherited []T) []T {
+	if own == nil {
+		return inherited
+	}
+	return own
+}
+
+// Tree returns an agent and each of the subagents under it, once, as they were declared.
+func Tree(root *agents.Agent) []*agents.Agent {
+	tree := []*agents.Agent{root}
+	for i := 0; i < len(tree); i++ {
+		for _, sub := range tree[i].Subagents {
+			if !slices.Contains(tree, sub) {
+				tree = append(tree, sub)
+			}
+		}
+	}
+	return tree
+}
+
+// call returns what a tool or a tool source is told.
+func (m *member) call(turn int, callID string, inputs []string) agents.Call {
+	return agents.Call{SessionID: m.scope.ID, TurnID: signals.TurnID(turn), ToolCallID: callID, Inputs: m.inputs(inputs)}
+}
+
+func (m *member) inputs(names []string) map[string]json.RawMessage {
+	inputs := map[string]json.RawMessage{}
+	for _, name := range names {
+		if value, ok := m.settings.Inputs[name]; ok {
+			inputs[name] = value
+		}
+	}
+	return inputs
+}

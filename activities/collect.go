@@ -1,0 +1,119 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/signals"
+)
+
+// A WorkflowTool runs as a Temporal workflow, which takes the arguments and returns the result.
+type WorkflowTool struct {
+	agents.Tool
+	Type, TaskQueue string
+}
+
+// Spec gives the kind [agents.ToolWorkflow].
+func (t *WorkflowTool) Spec() agents.ToolSpec {
+	spec := t.Tool.Spec()
+	spec.Kind = agents.ToolWorkflow
+	return spec
+}
+
+func (r *toolRun) launch(tool *WorkflowTool, arguments json.RawMessage) ending {
+	// They pass through the turn's history, with those of the reply's other calls.
+	if limit := 8 * r.Inline; len(arguments) > limit {
+		return r.refuse(fmt.Sprintf("its arguments have %d bytes, and the limit for a workflow is %s.", len(arguments), limits.Size(limit)))
+	}
+	return ending{workflow: &turn.Workflow{
+		ID: signals.ToolWorkflowID(r.scope.ID, r.Call.ID), Type: tool.Type, TaskQueue: tool.TaskQueue, Input: arguments, Timeout: tool.Spec().Timeout,
+	}}
+}
+
+// StillWaiting has the server try an activity again later, which holds no worker and adds nothing to a history.
+func StillWaiting(forWhat string) error {
+	return temporal.NewApplicationErrorWithOptions("waiting for "+forWhat, "StillWaiting", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+}
+
+func (h *Host) collectTool(ctx context.Context, in turn.Collection) (_ *journal.Result, err error) {
+	ctx, stop := h.keepAlive(ctx)
+	defer stop()
+	r := &toolRun{ToolCall: in.ToolCall}
+	if r.member, err = h.bystander(ctx, in.Scope); err != nil {
+		return nil, err
+	}
+	described, err := h.Client.DescribeWorkflowExecution(ctx, in.WorkflowID, "")
+	switch {
+	case history.IsNotFound(err):
+		return journal.Uncertain(in.Call.ID, "its workflow no longer exists."), nil
+	case err != nil:
+		return nil, err
+	case described.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING:
+		return nil, StillWaiting(in.WorkflowID)
+	}
+	var value json.RawMessage
+	err = h.Client.GetWorkflow(ctx, in.WorkflowID, "").Get(ctx, &value)
+	if _, closedBadly := errors.AsType[*temporal.WorkflowExecutionError](err); err != nil && !closedBadly {
+		return nil, err
+	}
+	if in.Call.Spawn == nil {
+		return r.keep(ctx, r.workflowEnding(value, err)), nil
+	}
+	return r.subagentResult(ctx, value, err)
+}
+
+func (r *toolRun) workflowEnding(value json.RawMessage, closed error) ending {
+	var text string
+	switch failed, ok := errors.Unwrap(closed).(*temporal.ApplicationError); { //nolint:errorlint // one that a timeout or cancellation wraps does not count
+	case ok && failed.Type() == "ToolError":
+		return endWith(agents.OutcomeRan, failed.Message())
+	case ok:
+		return r.fail(agents.CodeToolRaised, errors.New(failed.Message()))
+	case closed == nil && json.Unmarshal(value, &text) == nil && text != "":
+		return r.check(agents.ToolSpec{}, journal.TextOutput(text))
+	case closed == nil:
+		return r.check(agents.ToolSpec{}, agents.ToolOutput{StructuredContent: value})
+	}
+	return endWith(agents.OutcomeUnknown, journal.UncertainText("its workflow was stopped, ran out of time or broke off."))
+}
+
+func (r *toolRun) subagentResult(ctx context.Context, value json.RawMessage, closed error) (*journal.Result, error) {
+	var concluded turn.Conclusion
+	refused, _ := errors.AsType[*temporal.ApplicationError](closed)
+	switch cancelled, ok := errors.AsType[*temporal.CanceledError](closed); {
+	case ok && cancelled.Details(&concluded) == nil, closed == nil && json.Unmarshal(value, &concluded) == nil:
+	case refused != nil && refused.Type() == signals.RefusedStart:
+		return journal.NotRun(r.Call.ID, "the subagent refused to start: "+limits.Clip(refused.Message(), limits.KiB/4)), nil
+	default:
+		return journal.Uncertain(r.Call.ID, "the subagent's session was ended from outside."), nil
+	}
+	said, err := concluded.Text.Load(r.store.Loader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	var end ending
+	switch outcome := concluded.Outcome; {
+	case outcome.Kind == journal.Completed && outcome.StopReason == "":
+		end = r.check(agents.ToolSpec{}, journal.TextOutput(said.Text))
+	case outcome.Kind == journal.Completed:
+		end = endWith(agents.OutcomeRan, fmt.Sprintf("The subagent stopped early (%s). It last said: %s", outcome.StopReason, said.Text))
+	case outcome.Failure != nil:
+		// The message may hold what the agent's ToolErrors hides.
+		end = endWith(agents.OutcomeRan, fmt.Sprintf("The subagent failed (%s), perhaps after doing part of its task.", outcome.Failure.Code))
+	default:
+		end = endWith(agents.OutcomeUnknown, journal.UncertainText("the subagent was stopped while it was working."))
+	}
+	result := r.keep(ctx, end)
+	result.Usage = concluded.Usage
+	return result, nil
+}

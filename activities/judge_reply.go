@@ -1,0 +1,81 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/schema"
+)
+
+// judge shows a whole reply to hooks, and makes what they leave of it the step's result.
+func (s *step) judge(ctx context.Context, reply *agents.ModelReply) (err error) {
+	hooked := agents.HookedReply{Text: reply.Text, Reasoning: reply.Reasoning, Usage: reply.Usage, FinishReason: finishReason(reply)}
+	final := hooked.FinishReason == agents.FinishStop
+	for _, call := range reply.ToolCalls {
+		hooked.ToolCalls = append(hooked.ToolCalls, agents.ToolCall{Name: call.ToolID, Arguments: canonicalArguments(call.Arguments)})
+	}
+	if final {
+		hooked.OutputError = s.outputError(reply.Text)
+	}
+	decided, err := postModelCall.run(ctx, s.hooks, &hooked)
+	if err == nil && decided.Action == "" && (final || s.result.Last) {
+		_, err = postAgentTurn.run(ctx, s.hooks, &hooked)
+	}
+	switch {
+	case err != nil:
+		return hookFailure(err)
+	case decided.Action == agents.ActionReject:
+		return &halt{agents.StopRejected, decided.Text}
+	case decided.Action == agents.ActionRetry && s.result.Last:
+		return &halt{reason: agents.StopIterationLimit}
+	case decided.Action == agents.ActionRetry:
+		s.result.Feedback = &agents.Context{Source: decided.hook, Text: cmp.Or(strings.TrimSpace(decided.Text), "Try again.")}
+		return nil
+	}
+
+	if s.result.Invalid = hooked.OutputError; hooked.Text != reply.Text {
+		if s.takes > 0 {
+			speaker := s.speak()
+			speaker.Say(hooked.Text)
+			speaker.Close()
+		}
+		if final {
+			s.result.Invalid = s.outputError(hooked.Text)
+		}
+	}
+	s.result.HasText, s.result.Truncated, s.result.Incomplete = hooked.Text != "", reply.Truncated, reply.Truncated
+	said := journal.Said{Text: hooked.Text, Reasoning: reply.Reasoning, State: reply.State}
+	if s.result.Said, err = s.keepSaid(context.WithoutCancel(ctx), said); err == nil && !reply.Truncated {
+		s.result.Calls, err = s.review(ctx, reply.ToolCalls)
+	}
+	return err
+}
+
+func finishReason(reply *agents.ModelReply) agents.FinishReason {
+	switch {
+	case reply.Truncated:
+		return agents.FinishLength
+	case len(reply.ToolCalls) > 0:
+		return agents.FinishToolCalls
+	}
+	return agents.FinishStop
+}
+
+// outputError says why a final answer does not fit the output type, if there is one.
+func (s *step) outputError(text string) string {
+	if !s.result.Typed {
+		return ""
+	}
+	answer := schema.Unwrap(text)
+	if limits.TooDeep(answer) {
+		return "it nests too deeply"
+	}
+	if err := schema.Check(s.outputSchema(), answer); err != nil {
+		return limits.Clip(err.Error(), 2*limits.KiB)
+	}
+	return ""
+}

@@ -1,0 +1,115 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/starter"
+)
+
+// RefusedTurn is the type of the error that a user's workflow gets for a turn that cannot be run.
+const RefusedTurn = "PerdureRefusedTurn"
+
+// TurnRequest is the input of [StartTurn].
+type TurnRequest struct {
+	Agent        string                     `json:"agent"`
+	Message      agents.Message             `json:"message"`
+	Key          string                     `json:"key"`
+	SessionID    string                     `json:"session_id,omitempty"`
+	Title        string                     `json:"title,omitempty"`
+	Owner        string                     `json:"owner,omitempty"`
+	Instructions string                     `json:"instructions,omitempty"`
+	Inputs       map[string]json.RawMessage `json:"inputs,omitempty"`
+	OutputType   *agents.OutputType         `json:"output_type,omitempty"`
+}
+
+// StartedTurn is the result of [StartTurn], and the input of [AwaitTurn] and [InterruptTurn].
+type StartedTurn struct {
+	SessionID string `json:"session_id"`
+	TurnID    string `json:"turn_id"`
+}
+
+// asCaller runs work with a client, and keeps the server from retrying what cannot succeed.
+func asCaller[T any](ctx context.Context, h *Host, work func(context.Context, *starter.Client) (T, error)) (result T, _ error) {
+	ctx, stop := h.keepAlive(ctx)
+	defer stop()
+	h.callerLock.Lock()
+	var err error
+	if info := activity.GetInfo(ctx); h.caller == nil {
+		options := h.Starter
+		options.Namespace, options.TaskQueue = info.Namespace, info.TaskQueue
+		h.caller, err = starter.New(ctx, h.Client, &options)
+	}
+	caller := h.caller
+	h.callerLock.Unlock()
+	if err == nil {
+		result, err = work(ctx, caller)
+	}
+	final := []error{agents.ErrInvalidArgument, agents.ErrIdempotencyConflict, agents.ErrSessionTerminated, agents.ErrSessionNotFound, agents.ErrUnsupported}
+	if slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) }) {
+		err = temporal.NewNonRetryableApplicationError(err.Error(), RefusedTurn, nil)
+	} else if ctx.Err() != nil && err != nil {
+		err = context.Cause(ctx)
+	}
+	return result, err
+}
+
+func (h *Host) startTurn(ctx context.Context, in TurnRequest) (StartedTurn, error) {
+	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (StartedTurn, error) {
+		// A turn that has started must be reported, so that its caller can interrupt it.
+		ctx = context.WithoutCancel(ctx)
+		options := &starter.SessionOptions{ID: in.SessionID, Title: in.Title, Owner: in.Owner, Instructions: in.Instructions, Inputs: in.Inputs, OutputType: in.OutputType}
+		if in.SessionID == "" {
+			options.IdempotencyKey = in.Key
+		}
+		session, err := c.StartSession(ctx, in.Agent, options)
+		if errors.Is(err, agents.ErrSessionExists) {
+			session = c.Session(in.SessionID)
+		} else if err != nil {
+			return StartedTurn{}, err
+		}
+		turn, err := session.StartTurn(ctx, in.Message, &starter.SendOptions{IdempotencyKey: in.Key})
+		if busy, ok := errors.AsType[*starter.BusyError](err); ok {
+			return StartedTurn{}, StillWaiting(busy.ActiveTurnID + " to end")
+		} else if err != nil {
+			return StartedTurn{}, err
+		}
+		return StartedTurn{SessionID: session.ID(), TurnID: turn.ID()}, nil
+	})
+}
+
+func (h *Host) awaitTurn(ctx context.Context, in StartedTurn) (json.RawMessage, error) {
+	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (json.RawMessage, error) {
+		record, err := c.Session(in.SessionID).Turn(in.TurnID).Result(ctx, &starter.ResultOptions{Timeout: new(10 * time.Second)})
+		switch record.(type) {
+		case nil:
+			return nil, err
+		case *agents.Running, *agents.Blocked:
+			return nil, StillWaiting(in.TurnID + " to end")
+		}
+		data, err := json.Marshal(record)
+		if len(data) > limits.MiB {
+			return nil, fmt.Errorf("%w: the record of %s of session %q is over 1 MiB; read it with a client", agents.ErrUnsupported, in.TurnID, in.SessionID)
+		}
+		return data, err
+	})
+}
+
+func (h *Host) interruptTurn(ctx context.Context, in StartedTurn) (struct{}, error) {
+	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (none struct{}, _ error) {
+		err := c.Session(in.SessionID).Turn(in.TurnID).Interrupt(ctx)
+		if _, ended := errors.AsType[*agents.TurnConflictError](err); ended {
+			return none, nil
+		}
+		return none, err
+	})
+}

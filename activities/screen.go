@@ -1,0 +1,65 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+)
+
+// screen shows hooks the users' messages that they have not seen, and reports
+// whether there were any. One may be left from a turn that was stopped at once.
+func (s *step) screen(ctx context.Context) (prepared bool, err error) {
+	unseen := slices.DeleteFunc(slices.Clone(s.transcript.Fresh), func(m journal.Unanswered) bool { return !m.Unscreened })
+	if len(unseen) == 0 || !preAgentTurn.isIn(s.allHooks()) {
+		return false, nil
+	}
+	screened := &journal.Screened{}
+	s.record(journal.Fact{Screened: screened})
+	for _, input := range unseen {
+		before := journal.Inline(input.Message)
+		message, decided, hookErr := s.screenMessage(ctx, before, input.Joined)
+		if ctx.Err() != nil {
+			return false, ctx.Err()
+		}
+		screened.Through = input.At
+		rewrite := journal.Rewrite{At: input.At}
+		switch {
+		case hookErr != nil || decided.Action == agents.ActionSkip:
+			if screened.Changed = append(screened.Changed, rewrite); input.At.Turn != s.Turn {
+				continue
+			} else if hookErr != nil {
+				return false, hookFailure(hookErr)
+			}
+			return false, &halt{agents.StopSkipped, decided.Text}
+		case journal.Inline(message).Digest() != before.Digest():
+			if rewrite.Message, err = archive.Keep(ctx, s.store, message, min(limits.InlineBytes, limits.BurstBytes/len(unseen))); err != nil {
+				return false, err
+			}
+			screened.Changed = append(screened.Changed, rewrite)
+		}
+	}
+	return true, nil
+}
+
+func (s *step) screenMessage(ctx context.Context, sent journal.Body[agents.Message], joined bool) (message agents.Message, _ verdict, _ error) {
+	// Decoded afresh, so that a hook cannot write into the cached transcript.
+	if err := json.Unmarshal(sent.JSON, &message); err != nil {
+		return message, verdict{}, err
+	}
+	hooked := agents.HookedMessage{Content: message.Content, Context: message.Context, Joined: joined}
+	decided, err := preAgentTurn.run(ctx, s.hooks, &hooked)
+	message = agents.Message{Content: hooked.Content, Context: hooked.Context}
+	if err == nil && decided.Action == "" {
+		if err = cmp.Or(message.Validate(), limits.CheckMessage(message, s.Limits)); err != nil {
+			err = fmt.Errorf("a hook left a message that cannot be used: %s", limits.Reason(err))
+		}
+	}
+	return message, decided, err
+}

@@ -1,0 +1,124 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/signals"
+)
+
+const (
+	defaultMaxDepth   = 2
+	defaultMaxRunning = 8
+)
+
+type spawnArguments struct {
+	Agent            string `json:"agent"`
+	Task             string `json:"task"`
+	CopyConversation bool   `json:"copy_conversation"`
+}
+
+// spawnTool describes the tool that starts subagents, if this session may have any.
+func (m *member) spawnTool() (agents.ToolSpec, bool) {
+	if len(m.agent.Subagents) == 0 || len(pathOf(m.scope)) >= cmp.Or(m.agent.SubagentPolicy.MaxDepth, defaultMaxDepth) {
+		return agents.ToolSpec{}, false
+	}
+	var description strings.Builder
+	description.WriteString("Hand a task to a subagent, and get its final answer. Calls in one reply work side by side. The subagents are:")
+	names := &jsonschema.Schema{Type: "string"}
+	for _, sub := range m.agent.Subagents {
+		names.Enum = append(names.Enum, sub.Name)
+		fmt.Fprintf(&description, "\n- %s: %s", sub.Name, sub.Description)
+	}
+	input := &jsonschema.Schema{Type: "object", Required: []string{"agent", "task"}, Properties: map[string]*jsonschema.Schema{
+		"agent":             names,
+		"task":              {Type: "string", Description: "what the subagent is to do, with all that it needs to know"},
+		"copy_conversation": {Type: "boolean", Description: "also show it this conversation so far; otherwise it sees only the task"},
+	}}
+	return agents.ToolSpec{
+		ID: agents.SpawnTool, Kind: agents.ToolSubagent, Description: description.String(), InputSchema: journal.Inline(input).JSON,
+		Annotations: agents.Annotations{Destructive: true, OpenWorld: true},
+	}, true
+}
+
+// planSpawn copies the conversation now, while the step has it.
+func (s *step) planSpawn(ctx context.Context, arguments json.RawMessage) (_ *journal.Spawn, err error) {
+	spawn := &journal.Spawn{}
+	if in := (spawnArguments{}); json.Unmarshal(arguments, &in) == nil && in.CopyConversation {
+		spawn.Context, err = s.store.PutBody(ctx, journal.Inline(journal.Context{Settled: s.transcript.Messages()}).JSON)
+	}
+	return spawn, err
+}
+
+// shareAmongSubagents divides the session's slots and tokens, so that no counter is shared across a tree.
+func (s *step) shareAmongSubagents(calls []journal.Call) {
+	spawning := slices.DeleteFunc(slices.Clone(calls), func(c journal.Call) bool { return c.Spawn == nil })
+	slots := cmp.Or(s.agent.SubagentPolicy.MaxRunning, defaultMaxRunning)
+	if sub := s.scope.Subagent; sub != nil {
+		slots = max(1, min(slots, sub.Slots))
+	}
+	left, bounded := s.tokensLeft()
+	for _, call := range spawning {
+		call.Spawn.Lanes = min(slots, len(spawning))
+		if call.Spawn.Slots = slots / call.Spawn.Lanes; bounded {
+			call.Spawn.Budget = max(1, left/len(spawning))
+		}
+	}
+}
+
+func (r *toolRun) spawn(ctx context.Context, arguments json.RawMessage) ending {
+	var in spawnArguments
+	err := json.Unmarshal(arguments, &in)
+	task := agents.Text(in.Task)
+	if err = cmp.Or(err, task.Validate(), limits.CheckMessage(task, r.Limits)); err != nil || r.Call.Spawn == nil {
+		return r.refuse(fmt.Sprintf("its task cannot be used: %v.", err))
+	}
+	sub := &signals.Subagent{
+		Parent: r.scope.ID, Call: r.Call.ID, Path: append(slices.Clip(pathOf(r.scope)), in.Agent),
+		Slots: r.Call.Spawn.Slots, Budget: r.Call.Spawn.Budget,
+	}
+	if in.CopyConversation {
+		sub.Context = r.Call.Spawn.Context
+	}
+	if sub.Task, err = r.store.PutBody(ctx, journal.Inline(task).JSON); err != nil {
+		return r.tryAgain(fmt.Sprintf("its task could not be stored: %v.", err))
+	}
+	// The child finds its settings in its parent's start.
+	start := signals.Start{Agent: r.scope.Agent, Title: in.Agent, Archive: r.scope.Archive, Subagent: sub}
+	return ending{workflow: &turn.Workflow{
+		ID: signals.SessionWorkflowID(journal.SubagentID(r.scope.ID, r.Call.ID)), Type: signals.SessionWorkflow, Input: journal.Inline(start).JSON,
+	}}
+}
+
+// adopt gives a subagent's start what it has from its parent session.
+func (h *Host) adopt(ctx context.Context, start *signals.Start, scope journal.Scope) (refusal string, _ error) {
+	sub := start.Subagent
+	parent, err := h.Archive.Session(sub.Parent).Start(ctx)
+	if err != nil {
+		return "", err
+	}
+	if parent == nil || scope.ID != journal.SubagentID(sub.Parent, sub.Call) || len(sub.Path) != len(pathOf(parent.Scope))+1 {
+		return "a subagent is started only by its parent's turn", nil
+	}
+	m, err := h.member(ctx, parent.Scope)
+	if err != nil {
+		return "", err
+	}
+	start.Owner, start.Settings = parent.Owner, signals.Settings{PermissionMode: m.settings.PermissionMode, Inputs: m.settings.Inputs}
+	if own := subagentOf(&m.agent, scope.Member()); own != nil && own.Model == nil {
+		if start.Model = m.settings.Model; own.ReasoningEffort == "" {
+			start.ReasoningEffort = m.settings.ReasoningEffort
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,104 @@
+package journal
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/perdure-run/agents"
+)
+
+// Call is a tool call with the worker's verdict on it. Workflows know nothing
+// of the agent, so changing an agent never breaks replay.
+type Call struct {
+	ID        string                `json:"id"`
+	Tool      string                `json:"tool"`
+	Arguments Body[json.RawMessage] `json:"arguments"`
+	// Refusal is the result of a call that must not run.
+	Refusal Body[agents.ToolOutput] `json:"refusal,omitzero"`
+	// Approval is asked first, if it is set. Client is asked in place of running the tool.
+	Approval *Prompt `json:"approval,omitempty"`
+	Client   *Prompt `json:"client,omitempty"`
+	// Repeatable says that the tool may be entered again.
+	Repeatable bool          `json:"repeatable,omitempty"`
+	Timeout    time.Duration `json:"timeout,omitempty"`
+	// Hooked says that hooks see the result before the model does.
+	Hooked bool   `json:"hooked,omitempty"`
+	Spawn  *Spawn `json:"spawn,omitempty"`
+}
+
+// Grant identifies the call's tool and arguments, for an allow that lasts the session.
+func (c *Call) Grant() string { return c.Tool + " " + c.Arguments.Digest() }
+
+// Spawn is a subagent's share of what its parent may use.
+type Spawn struct {
+	// Lanes is how many of the reply's subagents may run at once, and Slots how many each may have under it.
+	Lanes int `json:"lanes"`
+	Slots int `json:"slots"`
+	// Budget is in tokens; zero means none.
+	Budget int `json:"budget,omitempty"`
+	// Context is the hash of the conversation, if the model asked to copy it.
+	Context string `json:"context,omitempty"`
+}
+
+// Launch says that a call goes on as a workflow of its own, which outlives the turn's segment.
+type Launch struct {
+	Call       string `json:"call"`
+	WorkflowID string `json:"workflow_id"`
+}
+
+// Relayed ends a report from the subagent of a call.
+type Relayed struct {
+	Call string `json:"call"`
+	// Idle says that the subagent waits on nothing but callbacks.
+	Idle bool `json:"idle,omitempty"`
+}
+
+// Result is the one result of a call.
+type Result struct {
+	Call   string                  `json:"call"`
+	Output Body[agents.ToolOutput] `json:"output"`
+	// Shown replaces Output for the model, when that is too large to show.
+	Shown   Body[agents.ToolOutput] `json:"shown,omitzero"`
+	IsError bool                    `json:"is_error,omitempty"`
+	Outcome agents.Outcome          `json:"outcome"`
+	// Usage is a subagent's.
+	Usage agents.Usage `json:"usage,omitzero"`
+	// Failure fails the turn.
+	Failure *agents.Failure `json:"failure,omitempty"`
+}
+
+// ErrorResult returns a result that the runtime words itself.
+func ErrorResult(call string, outcome agents.Outcome, text string) *Result {
+	return &Result{Call: call, Output: Inline(TextOutput(text)), IsError: true, Outcome: outcome}
+}
+
+// Withheld returns a result without its output, which hooks had to see first and did not pass.
+func (r *Result) Withheld(why string) *Result {
+	withheld := ErrorResult(r.Call, r.Outcome, fmt.Sprintf("The call's outcome is %q, but its result is withheld: %s", r.Outcome, why))
+	withheld.Usage, withheld.Failure = r.Usage, r.Failure
+	return withheld
+}
+
+// NotRun returns the result of a call that never began.
+func NotRun(call, why string) *Result {
+	return ErrorResult(call, agents.OutcomeNotRun, NotRunText(why))
+}
+
+// NotRunText tells the model that a call never began.
+func NotRunText(why string) string { return "The tool was not run: " + why }
+
+// Uncertain returns the result of a call that may have had its effect.
+func Uncertain(call, why string) *Result {
+	return ErrorResult(call, agents.OutcomeUnknown, UncertainText(why))
+}
+
+// UncertainText tells the model that a call may have had its effect.
+func UncertainText(why string) string {
+	return "The outcome is unknown: " + why + " The effect of this call is uncertain; check before repeating it."
+}
+
+// TextOutput returns a tool output of one text block.
+func TextOutput(text string) agents.ToolOutput {
+	return agents.ToolOutput{Content: []agents.Block{agents.TextBlock(text)}}
+}

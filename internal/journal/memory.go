@@ -1,0 +1,78 @@
+package journal
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/perdure-run/agents"
+)
+
+// Memory is the fold of all chapters that a model call needs. Its size does not grow with the session's age.
+type Memory struct {
+	Hooks Body[HookStates] `json:"hooks,omitzero"`
+	// Tokens counts all that the session and its subagents have spent.
+	Tokens int `json:"tokens,omitempty"`
+	// Down names the tool sources that the model was told are gone.
+	Down []string `json:"down,omitempty"`
+	// Declined holds the ids of the sources to which the user would not sign in.
+	Declined []string `json:"declined,omitempty"`
+	// Restart is where the model's context begins, if not with the session.
+	Restart *Restart `json:"restart,omitempty"`
+}
+
+// HookStates holds each hook's state by its name.
+type HookStates map[string]json.RawMessage
+
+// A Restart is a model's context as of a position, so that nothing earlier need be read.
+type Restart struct {
+	Context Body[Context] `json:"context"`
+	// Next is the first item that Context lacks, and Page is the start of a page at or before it.
+	Next Position `json:"next"`
+	Page Position `json:"page"`
+}
+
+// Compacted replaces the older part of the model's context by a summary.
+type Compacted struct {
+	Restart
+	Summary Body[string] `json:"summary"`
+	Usage   agents.Usage `json:"usage,omitzero"`
+}
+
+// Sources says which tool sources are down from now on.
+type Sources struct {
+	Down []string `json:"down,omitempty"`
+}
+
+const mostDeclined = 32
+
+// Apply folds in the next item.
+func (m *Memory) Apply(item *Item) {
+	m.Tokens += item.usage().Total()
+	switch {
+	case item.Hooks != nil:
+		m.Hooks = *item.Hooks
+	case item.Sources != nil:
+		m.Down = item.Sources.Down
+	case item.Compacted != nil:
+		m.Restart = &item.Compacted.Restart
+	case item.Resolve != nil && item.Resolve.Answer != nil:
+		answer := item.Resolve.Answer
+		declined := slices.DeleteFunc(slices.Clone(m.Declined), func(id string) bool {
+			return slices.Contains(answer.Connected, id) || slices.Contains(answer.Denied, id)
+		})
+		declined = append(declined, answer.Denied...)
+		m.Declined = declined[max(0, len(declined)-mostDeclined):]
+	}
+}
+
+func (f *Fact) usage() agents.Usage {
+	switch {
+	case f.Reply != nil:
+		return f.Reply.Usage
+	case f.Result != nil:
+		return f.Result.Usage
+	case f.Compacted != nil:
+		return f.Compacted.Usage
+	}
+	return agents.Usage{}
+}

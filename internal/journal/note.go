@@ -1,0 +1,59 @@
+package journal
+
+import (
+	"fmt"
+
+	"github.com/perdure-run/agents"
+)
+
+// A Note is something for the agent's notifiers to be told.
+type Note struct {
+	// ID is unique in the session.
+	ID   string                  `json:"id"`
+	Kind agents.NotificationKind `json:"kind"`
+	Act
+	Pending    Pending           `json:"pending"`
+	To         []string          `json:"to,omitempty"`
+	Resolution agents.Resolution `json:"resolution,omitempty"`
+}
+
+// notesOf returns the notes of an item that the view has yet to apply.
+func (v *View) notesOf(item *Item) (notes []Note) {
+	add := func(note Note) {
+		if note.Kind != "" && note.Pending.Notify && note.Pending.IsOwn() {
+			note.ID = fmt.Sprintf("%d-%d-%d", item.Turn, item.Index, len(notes))
+			notes = append(notes, note)
+		}
+	}
+	switch u, r := item.Update, item.Resolve; {
+	case item.Ask != nil:
+		for _, pending := range item.Ask.Callbacks {
+			add(Note{Kind: agents.NotifyOpened, Act: Act{At: pending.OpenedAt}, Pending: pending})
+		}
+	case u != nil && v.Callback(u.Callback) != nil:
+		note := Note{Kind: notified[u.Change], Act: u.Act, Pending: *v.Callback(u.Callback), To: u.To}
+		note.Pending.apply(u)
+		add(note)
+	case r != nil && v.Callback(r.Callback) != nil:
+		add(Note{Kind: agents.NotifyClosed, Act: r.Act, Pending: *v.Callback(r.Callback), Resolution: r.Resolution})
+	}
+	return notes
+}
+
+var notified = map[agents.Change]agents.NotificationKind{
+	agents.ChangeReminded:  agents.NotifyReminder,
+	agents.ChangeEscalated: agents.NotifyEscalated,
+	agents.ChangeEdited:    agents.NotifyEdited,
+}
+
+// Notification returns what a notifier is given.
+func (n *Note) Notification(scope Scope, load Loader) (notification agents.Notification, err error) {
+	notification = agents.Notification{
+		ID:   "ntf_" + Hash([]byte(scope.Archive + "\x00" + scope.ID + "\x00" + n.ID))[:32],
+		Kind: n.Kind, At: n.At, To: n.To, Resolution: n.Resolution,
+	}
+	if notification.Answer, err = n.LoadAnswer(load); err == nil {
+		notification.Callback, err = n.Pending.Callback(scope.ID, load)
+	}
+	return notification, err
+}

@@ -1,0 +1,47 @@
+package turn
+
+import "github.com/perdure-run/agents/internal/journal"
+
+// Forward queues requests from the session.
+func (m *Machine) Forward(forward Forward) {
+	m.inbox = append(m.inbox, forward.Deliveries...)
+	m.handBack = m.handBack || forward.HandBack
+}
+
+// take applies deliveries in order, so one that is being checked holds up the rest.
+func (m *Machine) take() {
+	for len(m.inbox) > 0 && !m.checking && !m.log.Tail.Backlogged() && m.apply(m.inbox[0]) {
+		m.inbox, m.checked = m.inbox[1:], nil
+	}
+}
+
+func (m *Machine) apply(d Delivery) (taken bool) {
+	switch {
+	case d.Number <= m.log.View.Taken:
+	case d.Input != nil:
+		m.log.Deliver(d.Number, journal.Fact{Input: d.Input})
+	case d.Notice != nil:
+		m.log.Deliver(d.Number, journal.Fact{Notice: d.Notice})
+	case d.Relay != nil:
+		m.mirror(d.Number, d.Relay)
+	case d.Answer != nil, d.Extension != nil:
+		return m.applyToCallback(d)
+	}
+	return true
+}
+
+func (m *Machine) applyToCallback(d Delivery) (taken bool) {
+	notOpen := d.NotOpen()
+	switch pending := m.log.View.Callback(notOpen.Callback); {
+	case pending == nil:
+		m.log.Deliver(d.Number, journal.Fact{Refusal: notOpen})
+	case !pending.IsOwn():
+		m.ready.Passes = append(m.ready.Passes, Pass{SessionID: journal.CallbackSession(m.scope.ID, pending.ID), Delivery: d})
+		m.log.Deliver(d.Number, journal.Fact{Relayed: &journal.Relayed{Call: pending.Via, Idle: m.log.View.Call(pending.Via).Idle}})
+	case d.Extension != nil:
+		m.extend(d.Number, d.Extension, *pending)
+	default:
+		return m.answer(d.Number, d.Answer, *pending)
+	}
+	return true
+}

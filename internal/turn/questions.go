@@ -1,0 +1,66 @@
+package turn
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/signals"
+)
+
+// These keep the text, which travels in a signal, short.
+const (
+	shownQuestions = 8
+	shownArguments = 2 * limits.KiB
+)
+
+// questions returns Markdown that shows open callbacks and how to answer them.
+// What users, models and hooks wrote is only ever inside JSON in a code block,
+// where no line can begin with a fence.
+func questions(pending []journal.Pending) string {
+	var text strings.Builder
+	for _, p := range pending[:min(len(pending), shownQuestions)] {
+		fmt.Fprintf(&text, "```json\n%s\n```\n\nTo answer, send the signal `%s` with:\n\n```json\n%s\n```\n\n", shown(&p), signals.AnswerSignal, sampleAnswer(&p))
+	}
+	if more := len(pending) - shownQuestions; more > 0 {
+		fmt.Fprintf(&text, "And %d more, which the query `%s` lists.\n", more, signals.RecordQuery)
+	}
+	return text.String()
+}
+
+func shown(p *journal.Pending) []byte {
+	question := struct {
+		Title     string          `json:"title"`
+		Arguments json.RawMessage `json:"arguments,omitempty"`
+		Deadline  time.Time       `json:"deadline,omitzero"`
+		Approvers []string        `json:"approvers,omitempty"`
+		Quorum    int             `json:"quorum,omitempty"`
+		AllowedBy []string        `json:"allowed_by,omitempty"`
+	}{Title: p.Title, Arguments: p.Arguments.JSON, Deadline: p.Deadline, Approvers: p.Terms.Approvers, Quorum: p.Terms.Quorum}
+	if p.Arguments.Hash != "" || len(p.Arguments.JSON) > shownArguments {
+		question.Arguments = json.RawMessage(`"too long to show here; see: perdure approvals"`)
+	}
+	for _, allow := range p.Allows {
+		question.AllowedBy = append(question.AllowedBy, allow.By)
+	}
+	text, _ := json.MarshalIndent(question, "", "  ") // it was all decoded from JSON
+	return text
+}
+
+func sampleAnswer(p *journal.Pending) []byte {
+	answer := signals.Answer{CallbackID: p.ID}
+	switch p.Kind {
+	case agents.CallbackApproval:
+		answer.Decision, answer.Revision, answer.By = agents.DecisionAllow, p.Revision, "your name"
+	case agents.CallbackClientTool:
+		answer.Result = new(journal.TextOutput("the result"))
+	}
+	for _, source := range p.Sources {
+		answer.Connected = append(answer.Connected, source.ID)
+	}
+	return journal.Inline(answer).JSON
+}

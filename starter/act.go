@@ -1,0 +1,127 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// An act is an answer or an extension on its way. It needs no receipt, since the journal shows what became of it.
+type act struct {
+	callbackID, key string
+	decision        agents.Decision
+	signal          string
+	payload         any
+}
+
+// act sends a request to the session that asks, which is this one or a subagent's.
+func (s *Session) act(ctx context.Context, a act) (*AnswerResult, error) {
+	f, err := s.sync(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Release()
+	asker := s.client.Session(journal.CallbackSession(s.id, a.callbackID))
+	if asker.id == s.id {
+		result, _, err := s.submit(ctx, a)
+		return result, err
+	}
+	if above, err := s.isAbove(ctx, asker.id); err != nil {
+		return nil, err
+	} else if !above {
+		return &AnswerResult{Status: NotFound}, nil
+	}
+	head, _ := f.Head()
+	result, sent, err := asker.submit(ctx, a)
+	if err != nil {
+		return nil, err
+	} else if !sent && result.Status == AlreadySettled {
+		return &AnswerResult{Status: NotFound}, nil
+	}
+	if sent {
+		// So that a wait which follows is not shown the callback as it was. The request has counted either way.
+		ctx, cancel := s.client.bounded(ctx)
+		defer cancel()
+		echo := f.Read(head.Turn, journal.Cursor{})
+		_, _ = a.find(ctx, echo, true)
+	}
+	return result, nil
+}
+
+// submit sends a request about one of the session's own callbacks, if that is open and has not had it.
+func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool, _ error) {
+	f, session, err := s.find(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	defer f.Release()
+	if err := f.Sync(ctx); err != nil {
+		return nil, false, err
+	}
+	reader := f.Read(max(1, journal.CallbackTurn(a.callbackID)), journal.Cursor{})
+	item, err := a.find(ctx, reader, false)
+	if sent = err == nil && item == nil && reader.View().Callback(a.callbackID) != nil; sent {
+		err = s.request(ctx, session, a.key, s.signal(a.signal, a.payload), func(ctx context.Context) (err error) {
+			item, err = a.find(ctx, reader, true)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, sent, err
+	}
+	result, err := a.result(item, s.client.archive.Session(s.id).Loader(ctx))
+	return result, sent, err
+}
+
+// find reads on, within a turn, to the item that settles the callback or shows
+// the request. Without wait it stops at the head, and passes over earlier refusals.
+func (a act) find(ctx context.Context, r *follow.Reader, wait bool) (*journal.Item, error) {
+	for r.Silent = true; r.View().Outcome == nil; {
+		_, more, err := r.Next(ctx)
+		switch item := r.Item(); {
+		case err != nil, !more && !wait:
+			return nil, err
+		case !more:
+			select {
+			case <-r.Changed():
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		case item.Resolve != nil && item.Resolve.Callback == a.callbackID,
+			item.Update != nil && item.Update.Callback == a.callbackID && a.made(&item.Update.Act),
+			item.Refusal != nil && item.Refusal.Callback == a.callbackID && item.Refusal.Key == a.key && wait && r.Live:
+			return item, nil
+		}
+	}
+	return nil, nil
+}
+
+func (a act) made(done *journal.Act) bool {
+	return done.Key == a.key && cmp.Or(done.Answer, &agents.Answer{}).Decision == a.decision
+}
+
+func (a act) result(item *journal.Item, load journal.Loader) (result *AnswerResult, err error) {
+	switch result = (&AnswerResult{}); {
+	case item == nil:
+		result.Status = NotFound
+	case item.Refusal != nil && item.Refusal.Fault == journal.NotApprover:
+		return nil, fmt.Errorf("%w: %q: %s", agents.ErrNotApprover, item.Refusal.By, item.Refusal.Reason)
+	case item.Refusal != nil:
+		return nil, fmt.Errorf("%w: %s", agents.ErrInvalidArgument, item.Refusal.Reason)
+	case item.Update != nil && item.Update.Extension != nil:
+		result.Status = Extended
+	case item.Update != nil:
+		result.Status = Counted
+		result.Answer, err = item.Update.LoadAnswer(load)
+	default:
+		if result.Status, result.Resolution = AlreadySettled, item.Resolve.Resolution; a.made(&item.Resolve.Act) {
+			result.Status = Answered
+		}
+		result.Answer, err = item.Resolve.LoadAnswer(load)
+	}
+	return result, err
+}

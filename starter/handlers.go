@@ -1,0 +1,123 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/perdure-run/agents"
+)
+
+// A CallbackHandler answers a callback of the turn or of one of its subagents.
+// It runs on a goroutine of its own, and its context ends with the wait, or when
+// someone else answers. Its error ends the wait and leaves the callback open.
+//
+// Approvals and sign-ins are handled one at a time. Client tools are handled
+// side by side, once in a process however many calls wait, and their errors go to
+// the model as those of any tool do. [agents.KeepOpen] leaves an approval or a
+// client tool for someone else.
+type CallbackHandler func(context.Context, agents.Callback) (agents.Answer, error)
+
+// handlers runs a wait's handlers beside the wait, so that events keep arriving.
+type handlers struct {
+	session *Session
+	byKind  map[agents.CallbackKind]CallbackHandler
+	offered map[string]bool
+	running []*handling
+	done    chan *handling
+}
+
+type handling struct {
+	agents.Callback
+	cancel context.CancelFunc
+	err    error
+}
+
+func newHandlers(session *Session, o *ResultOptions) *handlers {
+	return &handlers{session: session, offered: map[string]bool{}, done: make(chan *handling), byKind: map[agents.CallbackKind]CallbackHandler{
+		agents.CallbackApproval: o.OnApproval, agents.CallbackClientTool: o.OnClientTool, agents.CallbackSignIn: o.OnSignIn,
+	}}
+}
+
+// offer hands the handlers the open callbacks that they have not seen, and reports whether any is at work.
+func (h *handlers) offer(ctx context.Context, open []agents.Callback) (busy bool) {
+	h.drop(func(r *handling) bool {
+		return !slices.ContainsFunc(open, func(c agents.Callback) bool { return c.ID == r.ID })
+	})
+	for _, callback := range open {
+		asking := slices.ContainsFunc(h.running, func(r *handling) bool { return !r.isTool() })
+		if r := (&handling{Callback: callback}); h.byKind[r.Kind] != nil && !h.offered[r.ID] && (r.isTool() || !asking) {
+			h.start(ctx, r)
+		}
+	}
+	return len(h.running) > 0
+}
+
+func (r *handling) isTool() bool { return r.Kind == agents.CallbackClientTool }
+
+func (h *handlers) runsTool() bool { return slices.ContainsFunc(h.running, (*handling).isTool) }
+
+func (h *handlers) start(ctx context.Context, r *handling) {
+	ctx, r.cancel = context.WithCancel(ctx)
+	h.offered[r.ID], h.running = true, append(h.running, r)
+	go func() {
+		handle := h.ask
+		if r.isTool() {
+			handle = h.runClientTool
+		}
+		if err := handle(ctx, r.Callback); err != nil {
+			r.err = fmt.Errorf("handling %s %s of session %q: %w", r.Kind, r.ID, r.SessionID, err)
+		}
+		select {
+		case h.done <- r:
+		case <-ctx.Done():
+		}
+	}()
+}
+
+// finish takes what came from done, and returns its error unless it was dropped before.
+func (h *handlers) finish(ended *handling) error {
+	if !slices.Contains(h.running, ended) {
+		return nil
+	}
+	h.drop(func(r *handling) bool { return r == ended })
+	return ended.err
+}
+
+func (h *handlers) drop(which func(*handling) bool) {
+	h.running = slices.DeleteFunc(h.running, func(r *handling) bool {
+		if which(r) {
+			r.cancel()
+			return true
+		}
+		return false
+	})
+}
+
+func (h *handlers) call(ctx context.Context, callback agents.Callback) (_ agents.Answer, err error) {
+	defer func() {
+		// The caller cannot recover on this goroutine.
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	return h.byKind[callback.Kind](ctx, callback)
+}
+
+func (h *handlers) ask(ctx context.Context, callback agents.Callback) error {
+	answer, err := h.call(ctx, callback)
+	switch {
+	case err != nil || ctx.Err() != nil:
+		return err
+	case keepsOpen(answer) && callback.Kind == agents.CallbackSignIn:
+		return errors.New("a sign-in cannot be kept open; leave out OnSignIn to answer it by id")
+	case keepsOpen(answer):
+		return nil
+	}
+	answer.Revision = callback.Revision
+	_, err = h.session.Answer(ctx, callback.ID, answer, nil)
+	return err
+}
+
+func keepsOpen(answer agents.Answer) bool { return answer.Decision == agents.KeepOpen().Decision }
