@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/perdure-run/agents/internal/testenv"
 )
 
 // A response is a Reply on its way out as Chat Completions.
@@ -165,10 +167,7 @@ func (r *response) delay(ctx context.Context) error {
 
 func (r *response) wait(ctx context.Context) error {
 	if r.Wait != nil {
-		select {
-		case <-r.Wait:
-		case <-ctx.Done():
-		}
+		return testenv.Wait(ctx, r.Wait)
 	}
 	return ctx.Err()
 }

@@ -1,6 +1,8 @@
-// Package agentstest stands in for a model in tests. A [Script] writes the
-// replies; [NewModel] plays them in process and [NewServer] over HTTP. Both
-// refuse a conversation that a provider would refuse.
+// Package agentstest tests agents. [New] runs one in memory, on a clock that
+// the test moves.
+//
+// A [Script] stands in for the model: [NewModel] plays it in process and
+// [NewServer] over HTTP. Both refuse a conversation that a provider would refuse.
 package agentstest
 
 import (
