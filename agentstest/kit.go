@@ -164,5 +164,6 @@ func (k *Kit) Skip(d time.Duration) {
 func (k *Kit) Close() error { return k.close() }
 
 // Sleep lets a tool, script or activity take time on its kit's clock: it returns
-// once the test has skipped d, or with the error of ctx. Outside a kit it sleeps in real time.
+// once the test has skipped d, or with the error of ctx, which ends if the call's
+// time limit is skipped first. Outside a kit it sleeps in real time.
 func Sleep(ctx context.Context, d time.Duration) error { return testenv.Sleep(ctx, d) }

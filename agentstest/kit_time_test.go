@@ -158,6 +158,22 @@ func TestAToolThatIsSilentForFiveMinutesIsEnteredOnce(t *testing.T) {
 	assert.EqualValues(t, 1, p.entered.Load())
 }
 
+// Rules: O10.
+func TestAToolThatSleepsPastItsTimeoutIsStopped(t *testing.T) {
+	t.Parallel()
+	p := newPayer(func(ctx context.Context) error {
+		return errors.Join(agentstest.Sleep(ctx, 6*time.Minute), agentstest.Sleep(ctx, 6*time.Minute))
+	}, nil)
+	f := newFixture(t, &p.Agent, nil)
+	turn := f.start("Pay.")
+	f.Skip(7 * time.Minute)
+	current[*agents.Running](f, turn)
+
+	f.Skip(3 * time.Minute)
+	current[*agents.Completed](f, turn)
+	assert.Equal(t, agents.OutcomeUnknown, f.toolResult().Outcome)
+}
+
 func TestSkipMovesOnWithoutAToolThatJustBlocks(t *testing.T) {
 	t.Parallel()
 	var log bytes.Buffer

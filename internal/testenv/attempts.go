@@ -57,7 +57,8 @@ func (o *outbound) attempt(ctx workflow.Context, options workflow.ActivityOption
 	if ctx.Err() != nil {
 		return readyFuture(ctx, ctx.Err())
 	}
-	c, end := o.run.begin(options.ActivityID, activityType, attempt)
+	c := &call{activityType: activityType, attempt: attempt}
+	remove := o.run.add(options.ActivityID, c)
 	// No worker is ever lost here, so heartbeats have nothing to show.
 	options.HeartbeatTimeout, options.RetryPolicy = forever, &temporal.RetryPolicy{MaximumAttempts: 1}
 	if options.StartToCloseTimeout > 0 {
@@ -69,7 +70,7 @@ func (o *outbound) attempt(ctx workflow.Context, options workflow.ActivityOption
 		c.cancel()
 		waitUntil(ctx, func() bool { return future.IsReady() || !options.WaitForCancellation })
 	}
-	if end(); c.stopped || !future.IsReady() {
+	if remove(); c.stopped || !future.IsReady() {
 		return readyFuture(ctx, temporal.NewCanceledError())
 	}
 	return future
@@ -102,13 +103,13 @@ func nextPause(policy *temporal.RetryPolicy, attempt int32, err error) (_ time.D
 	return pause, true
 }
 
-// ExecuteLocalActivity only keeps Skip waiting for it.
+// ExecuteLocalActivity leaves cancellation and retries to the SDK, as a worker does.
 func (o *outbound) ExecuteLocalActivity(ctx workflow.Context, activityType string, args ...any) workflow.Future {
 	future := o.Next.ExecuteLocalActivity(ctx, activityType, args...)
-	_, end := o.run.begin(o.run.env.newID("local"), activityType, 1)
+	remove := o.run.add(o.run.env.newID("local"), &call{activityType: activityType, isLocal: true})
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		waitUntil(ctx, future.IsReady)
-		end()
+		remove()
 	})
 	return future
 }

@@ -16,6 +16,10 @@ type call struct {
 	run          *run
 	activityType string
 	attempt      int32
+	isLocal      bool
+	beganAt      time.Time
+	// end cancels the context that the code was given. It is nil while no code runs.
+	end context.CancelCauseFunc
 	// ctx ends when the workflow cancels the activity, or closes.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -30,15 +34,33 @@ type call struct {
 
 type callKey struct{}
 
-// begin adds a call, which is busy until end is called.
-func (r *run) begin(activityID, activityType string, attempt int32) (c *call, end func()) {
-	c = &call{run: r, activityType: activityType, attempt: attempt}
+// add makes the run busy with a call until it is removed.
+func (r *run) add(activityID string, c *call) (remove func()) {
+	c.run, c.beganAt = r, r.env.Now()
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	r.calls[activityID] = c
-	return c, func() {
+	return func() {
 		c.cancel()
 		delete(r.calls, activityID)
 	}
+}
+
+// callOf returns nil if the workflow waits for the activity no more.
+func (e *Env) callOf(info activity.Info) *call {
+	r := e.find(info.WorkflowExecution.ID, info.WorkflowExecution.RunID)
+	if !r.isOpen() {
+		return nil
+	}
+	if !info.IsLocalActivity {
+		return r.calls[info.ActivityID]
+	}
+	// A workflow is not told the id of a local activity, but those of one type are alike here.
+	for _, c := range r.calls {
+		if c.isLocal && c.end == nil && c.activityType == info.ActivityType.Name {
+			return c
+		}
+	}
+	return nil
 }
 
 func (w *workerInterceptor) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
@@ -57,34 +79,29 @@ func (in *activityInbound) Init(next interceptor.ActivityOutboundInterceptor) er
 // ExecuteActivity passes a cancellation on at once, with no wait for a heartbeat.
 func (in *activityInbound) ExecuteActivity(ctx context.Context, input *interceptor.ExecuteActivityInput) (result any, err error) {
 	e, info := in.env, activity.GetInfo(ctx)
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
 	var c *call
 	if err := e.do(func() {
-		e.working++
-		if r := e.find(info.WorkflowExecution.ID, info.WorkflowExecution.RunID); r != nil && !info.IsLocalActivity {
-			c = r.calls[info.ActivityID]
+		if c = e.callOf(info); c != nil {
+			c.end = end
+			e.working++
 		}
-	}); err != nil {
+	}); err != nil || c == nil {
 		return nil, nil //nolint:nilerr // nobody is left to tell, and the SDK would log it
 	}
-	stopped := false
+	stopped := c.ctx.Err() != nil
 	defer e.do(func() { //nolint:errcheck // a closed environment counts no more
+		c.end, c.stopped = nil, stopped
 		e.working--
 		e.step()
-		if stopped && c != nil {
-			c.stopped = true
-		}
 	})
-	if info.IsLocalActivity {
-		return in.Next.ExecuteActivity(ctx, input)
-	}
-	if stopped = c == nil || c.ctx.Err() != nil; stopped {
+	if stopped {
 		return nil, nil
 	}
 
-	ctx, cancel := context.WithCancel(context.WithValue(ctx, callKey{}, c))
-	defer cancel()
-	defer context.AfterFunc(c.ctx, cancel)()
-	result, err = in.Next.ExecuteActivity(ctx, input)
+	defer context.AfterFunc(c.ctx, func() { end(nil) })()
+	result, err = in.Next.ExecuteActivity(context.WithValue(ctx, callKey{}, c), input)
 	if stopped = c.ctx.Err() != nil && (errors.Is(err, context.Canceled) || temporal.IsCanceledError(err)); stopped {
 		return nil, nil
 	}
@@ -105,7 +122,7 @@ func (o *activityOutbound[Client]) GetClient(context.Context) Client { return o.
 
 func (o *activityOutbound[Client]) GetInfo(ctx context.Context) activity.Info {
 	info := o.Next.GetInfo(ctx)
-	if c, ok := ctx.Value(callKey{}).(*call); ok {
+	if c, ok := ctx.Value(callKey{}).(*call); ok && !c.isLocal {
 		info.Attempt = c.attempt
 	}
 	return info

@@ -192,6 +192,16 @@ func TestACancelledActivityIsAwaitedOnlyOnRequest(t *testing.T) {
 	}
 }
 
+func TestALocalActivitySleepsOnTheClock(t *testing.T) {
+	b, run := newBench(t, func(ctx workflow.Context) (string, error) {
+		ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: 2 * time.Hour})
+		err := workflow.ExecuteLocalActivity(ctx, func(ctx context.Context) error { return Sleep(ctx, time.Hour) }).Get(ctx, nil)
+		return workflow.Now(ctx).Format(time.TimeOnly), err
+	}, nil)
+	require.NoError(t, b.Skip(3*time.Hour))
+	assert.Equal(t, "01:00:00", b.text(run))
+}
+
 func TestAWorkflowTimesOutOnTheClock(t *testing.T) {
 	b, run := newBench(t, func(ctx workflow.Context) (string, error) {
 		err := workflow.ExecuteChildWorkflow(workflow.WithWorkflowRunTimeout(ctx, time.Hour), echo).Get(ctx, nil)

@@ -98,7 +98,8 @@ func isUnclosed(c <-chan struct{}) bool {
 	}
 }
 
-// Sleep waits for d on the clock of the activity's environment, or on the real one if ctx is of none.
+// Sleep waits for d on the clock of the activity's environment, or on the real
+// one if ctx is of none. If the activity's time limit comes first, its context ends then.
 func Sleep(ctx context.Context, d time.Duration) error {
 	due := make(chan struct{})
 	c, ok := ctx.Value(callKey{}).(*call)
@@ -108,7 +109,18 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 	env := c.run.env
 	var timer *alarm
-	if err := env.do(func() { timer = env.clock.set(c.run, d, func() { close(due) }) }); err != nil {
+	if err := env.do(func() {
+		left := forever
+		if deadline, ok := ctx.Deadline(); ok {
+			left = time.Until(deadline) - env.Now().Sub(c.beganAt)
+		}
+		timer = env.clock.set(c.run, min(d, left), func() {
+			if left < d && c.end != nil {
+				c.end(context.DeadlineExceeded)
+			}
+			close(due)
+		})
+	}); err != nil {
 		return err
 	}
 	defer env.do(func() { env.clock.clear(func(a *alarm) bool { return a == timer }) }) //nolint:errcheck // a closed clock rings no more
