@@ -143,11 +143,10 @@ func (e *Env) shutDown() error {
 		}
 	})
 	e.stopActivities()
+	_ = e.await(context.Background(), func() bool { return !slices.ContainsFunc(e.runs, func(r *run) bool { return !r.gone }) })
 	ctx, cancel := context.WithTimeout(context.Background(), e.config.Patience)
 	defer cancel()
-	if e.await(ctx, &e.stepped, func() bool {
-		return e.working == 0 && !slices.ContainsFunc(e.runs, func(r *run) bool { return !r.gone })
-	}) != nil {
+	if e.await(ctx, func() bool { return e.working == 0 }) != nil {
 		e.config.Logger.Warn("The test kit is closing, and an activity has not returned although its context has ended.")
 	}
 	_ = e.do(e.root.terminate)
@@ -179,13 +178,13 @@ func (e *Env) do(f func()) error {
 	}
 }
 
-// await tries a condition in the loop, and again each time that b rings.
-func (e *Env) await(ctx context.Context, b *bell, holds func() bool) error {
+// await tries a condition in the loop, and again after each step.
+func (e *Env) await(ctx context.Context, holds func() bool) error {
 	for {
 		var rung <-chan struct{}
 		if err := e.do(func() {
 			if !holds() {
-				rung = b.next()
+				rung = e.stepped.next()
 			}
 		}); err != nil || rung == nil {
 			return err
