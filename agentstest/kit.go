@@ -96,7 +96,7 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 		Patience:   cmp.Or(o.Patience, 5*time.Second),
 		Logger:     cmp.Or(o.Logger, slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: &level}))),
 		TaskQueues: []string{signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName))},
-		Register: func(registry temporal.Registry, c client.Client) error {
+		Register: func(registry temporal.Registry, _ client.Client) error {
 			if o.Register != nil {
 				o.Register(registry)
 			}

@@ -88,7 +88,7 @@ func (in *activityInbound) ExecuteActivity(ctx context.Context, input *intercept
 			e.working++
 		}
 	}); err != nil || c == nil {
-		return nil, nil //nolint:nilerr // nobody is left to tell, and the SDK would log it
+		return nil, nil // nobody is left to tell, and the SDK would log it
 	}
 	stopped := c.ctx.Err() != nil
 	defer e.do(func() { //nolint:errcheck // a closed environment counts no more

@@ -95,13 +95,18 @@ func (r *run) describe() *workflowpb.WorkflowExecutionInfo {
 		Execution: r.execution(), FirstRunId: r.firstID, ParentExecution: r.parent.execution(),
 		Type: &commonpb.WorkflowType{Name: r.workflowType}, TaskQueue: r.taskQueue,
 		Status: r.status, StartTime: r.events[0].GetEventTime(), HistoryLength: int64(len(r.events)),
-		Memo: r.memo, SearchAttributes: r.attributes,
 	}
-	if r.info != nil {
-		info.Memo, info.SearchAttributes = r.info.Memo, r.info.SearchAttributes
-	}
+	info.Memo, info.SearchAttributes = r.listing()
 	if !r.isOpen() {
 		info.CloseTime = r.events[len(r.events)-1].GetEventTime()
 	}
 	return info
+}
+
+// listing returns the memo and search attributes, which the SDK keeps once it has made the run.
+func (r *run) listing() (*commonpb.Memo, *commonpb.SearchAttributes) {
+	if r.info == nil {
+		return r.memo, r.attributes
+	}
+	return r.info.Memo, r.info.SearchAttributes //nolint:staticcheck // only this field has them as payloads
 }

@@ -150,7 +150,8 @@ func (r *run) close(result *commonpb.Payloads, err error) {
 func (r *run) continueAsNew(again *workflow.ContinueAsNewError) {
 	next := r.origin
 	next.workflowType, next.taskQueue, next.input = again.WorkflowType.Name, again.TaskQueueName, again.Input
-	next.previous, next.memo, next.attributes = r, r.info.Memo, r.info.SearchAttributes
+	next.previous = r
+	next.memo, next.attributes = r.listing()
 	if r.parent == nil {
 		// The SDK leaves a goroutine behind for each child that it continues, so it is asked only where a parent must not notice.
 		r.recordContinuation(r.env.launch(next))

@@ -24,7 +24,7 @@ func (w *workerInterceptor) InterceptWorkflow(ctx workflow.Context, next interce
 		r = w.env.current[info.WorkflowExecution.ID]
 		info.WorkflowExecution.RunID, info.OriginalRunID, info.FirstRunID = r.id, r.id, r.firstID
 		info.ContinuedExecutionRunID, info.WorkflowStartTime = r.previous.execution().GetRunId(), r.events[0].GetEventTime().AsTime()
-		info.Memo, info.SearchAttributes = r.memo, cmp.Or(r.attributes, info.SearchAttributes)
+		info.Memo, info.SearchAttributes = r.memo, cmp.Or(r.attributes, info.SearchAttributes) //nolint:staticcheck // the SDK merges upserts into this field
 		if r.parent == nil {
 			info.ParentWorkflowNamespace, info.ParentWorkflowExecution, info.RootWorkflowExecution = "", nil, nil
 		}
