@@ -13,20 +13,15 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/converter"
 	temporal "go.temporal.io/sdk/worker"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/memblob"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/activities"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/feed"
-	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/testenv"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
-	"github.com/perdure-run/agents/workflows"
+	"github.com/perdure-run/agents/worker"
 )
 
 // Options configure a [Kit]. All are optional.
@@ -96,11 +91,11 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 		Patience:   cmp.Or(o.Patience, 5*time.Second),
 		Logger:     cmp.Or(o.Logger, slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: &level}))),
 		TaskQueues: []string{signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName))},
-		Register: func(registry temporal.Registry, _ client.Client) error {
+		Register: func(registry temporal.Registry, c client.Client) error {
 			if o.Register != nil {
 				o.Register(registry)
 			}
-			return k.host(ctx, registry, o.Limits, agent)
+			return worker.Register(ctx, registry, c, &worker.Options{Archive: k.archive, Limits: o.Limits}, agent)
 		},
 	})
 	if err != nil {
@@ -120,20 +115,6 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 		return nil, errors.Join(err, k.Close())
 	}
 	return k, nil
-}
-
-func (k *Kit) host(ctx context.Context, registry temporal.Registry, own agents.Limits, agent *agents.Agent) error {
-	bounds, err := limits.Resolve(own)
-	if err != nil {
-		return err
-	}
-	store, err := archive.Open(ctx, k.archive, nil)
-	if err != nil {
-		return err
-	}
-	workflows.Register(registry, workflows.Tuning{RollOverEvents: 2000, HeartbeatTimeout: 15 * time.Second, WaitingMessages: bounds.WaitingMessages})
-	config := activities.Config{Archive: store, Feed: feed.New(nil, store.ID(), nil), Converter: converter.GetDefaultDataConverter(), Limits: bounds}
-	return activities.NewHost(config).Register(registry, agent)
 }
 
 // Client returns the ordinary client.
