@@ -11,7 +11,7 @@ import (
 
 // Puppet is a scripted model that does what the last message tells it:
 //
-//	call NAME ARGUMENTS; NAME ARGUMENTS   calls tools of the client namespace
+//	call NAME ARGUMENTS; NAME ARGUMENTS   calls tools, by default of the client namespace
 //	hang                                  says "half a", and never finishes
 //
 // It answers tool results with "saw: " and their text, and anything else with "echo: " and that.
@@ -34,7 +34,25 @@ func Puppet(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
 	var reply agentstest.Reply
 	for call := range strings.SplitSeq(calls, "; ") {
 		name, arguments, _ := strings.Cut(call, " ")
-		reply.ToolCalls = append(reply.ToolCalls, agents.ModelToolCall{ToolID: "client." + name, Arguments: json.RawMessage(arguments)})
+		if !strings.Contains(name, ".") {
+			name = "client." + name
+		}
+		reply.ToolCalls = append(reply.ToolCalls, agents.ModelToolCall{ToolID: name, Arguments: json.RawMessage(arguments)})
 	}
 	return reply
+}
+
+// Spawn returns the message that has Puppet hand each task to a subagent, in one reply.
+func Spawn(subagent string, tasks ...string) string {
+	var calls []string
+	for _, task := range tasks {
+		arguments, _ := json.Marshal(map[string]string{"agent": subagent, "task": task}) // strings always encode
+		calls = append(calls, agents.SpawnTool+" "+strings.ReplaceAll(string(arguments), ";", `\u003b`))
+	}
+	return "call " + strings.Join(calls, "; ")
+}
+
+// WantsSummary reports whether a request is a compaction's.
+func WantsSummary(req *agents.ModelRequest) bool {
+	return strings.Contains(req.Instructions, "<summary>")
 }
