@@ -9,7 +9,7 @@ WITH_BINARY = PERDURE_BINARY=$(CURDIR)/bin/perdure
 # The race detector needs a C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: help build demo test test-cluster check-newest lint bench
+.PHONY: help build demo test test-cluster check-newest lint bench soak long fixtures
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -49,3 +49,19 @@ lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
 
 bench: build ## Time turns beside a bare child workflow on the same server
 	$(WITH_BINARY) $(GO) test -run '^$$' -bench . -benchtime 100x -timeout 20m ./tests/bench
+
+# A failed run prints its seed: make soak SEED=123
+SEED = 0
+
+soak: build ## Run 2,000 turns in 50 sessions through 200 kills; make test has a short form
+	$(WITH_BINARY) $(GO) test -v -count=1 -timeout 90m ./tests/soak -soak.full -soak.seed $(SEED)
+
+# For a quicker look: make long PERCENT=10 RUN=OldSession
+PERCENT = 100
+
+long: build ## Run a session of 5,000 turns, a turn of 10,000 steps and 20,000 refused starts
+	$(WITH_BINARY) $(GO) test -v -count=1 -timeout 3h -run '$(RUN)' ./tests/long -long.percent $(PERCENT)
+
+fixtures: build ## Record the histories and the data folder that tests/replay keeps for this version
+	$(WITH_BINARY) $(GO) test -count=1 -parallel 16 -run '^TestRecord$$' ./tests/replay -record
+	$(WITH_BINARY) $(GO) test -count=1 ./tests/replay

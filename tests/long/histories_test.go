@@ -1,0 +1,61 @@
+package long_test
+
+import (
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	workflowpb "go.temporal.io/api/workflow/v1"
+
+	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/signals"
+)
+
+// A tenth of Temporal's limits on one run.
+const (
+	mostEvents = 51_200 / 10
+	mostBytes  = 50 << 20 / 10
+)
+
+// describe returns nil for a workflow that does not exist.
+func (s *stack) describe(workflowID, runID string) *workflowpb.WorkflowExecutionInfo {
+	description, err := s.conn.Temporal().DescribeWorkflowExecution(s.Context(), workflowID, runID)
+	if history.IsNotFound(err) {
+		return nil
+	}
+	require.NoError(s, err)
+	return description.GetWorkflowExecutionInfo()
+}
+
+func (s *stack) segments(sessionID string, turn int) (runs []*workflowpb.WorkflowExecutionInfo) {
+	for {
+		run := s.describe(signals.TurnWorkflowID(sessionID, turn, len(runs)+1), "")
+		if run == nil {
+			return runs
+		}
+		runs = append(runs, run)
+	}
+}
+
+// sessionRuns returns a session's runs, the latest first.
+func (s *stack) sessionRuns(sessionID string) (runs []*workflowpb.WorkflowExecutionInfo) {
+	workflowID := signals.SessionWorkflowID(sessionID)
+	for runID := ""; len(runs) == 0 || runID != ""; {
+		run := s.describe(workflowID, runID)
+		first, err := s.conn.Temporal().GetWorkflowHistory(s.Context(), workflowID, run.GetExecution().GetRunId(), false, 0).Next()
+		require.NoError(s, err)
+		runs, runID = append(runs, run), first.GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId()
+	}
+	return runs
+}
+
+// checkSmall returns the events of all the runs together.
+func (s *stack) checkSmall(what string, runs []*workflowpb.WorkflowExecutionInfo) (total int) {
+	var events, bytes int
+	for _, run := range runs {
+		total += int(run.GetHistoryLength())
+		events, bytes = max(events, int(run.GetHistoryLength())), max(bytes, int(run.GetHistorySizeBytes()))
+	}
+	s.Logf("%s: %d history events in %d runs; the largest has %d events and %d KiB", what, total, len(runs), events, bytes>>10)
+	assert.Less(s, events, mostEvents)
+	assert.Less(s, bytes, mostBytes)
+	return total
+}
