@@ -58,8 +58,11 @@ func (s Start) Validate() error {
 		return invalid("a session input is not JSON: %v", err)
 	case len(settings) > limits.SettingsBytes:
 		return invalid("the session's instructions and inputs have %d bytes; the limit is %d", len(settings), limits.SettingsBytes)
-	case limits.TooDeep(settings):
-		return invalid("a session input nests deeper than the limit of %d levels", limits.JSONDepth)
+	}
+	for _, input := range s.Inputs {
+		if limits.TooDeep(input) {
+			return invalid("a session input nests deeper than the limit of %d levels", limits.JSONDepth)
+		}
 	}
 	return nil
 }
