@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/importer"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/starter"
 )
@@ -59,7 +61,9 @@ No tool runs. A tool call without a result is given one whose outcome is unknown
 		}
 		return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error {
 			session, err := c.StartSession(ctx, args[0], &starter.SessionOptions{ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: o.Title, History: history})
-			if err != nil {
+			if unsound, ok := errors.AsType[*importer.EntryError](err); ok {
+				return fmt.Errorf("%s: %w", sourceName(args[1]), unsound)
+			} else if err != nil {
 				return err
 			}
 			return a.reportNew(ctx, session)
@@ -68,16 +72,23 @@ No tool runs. A tool call without a result is given one whose outcome is unknown
 	return cmd
 }
 
+func sourceName(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
 // readHistory keeps only the text of a file's mistakes, which are not ones of usage.
 func (a *app) readHistory(path string) ([]agents.Entry, error) {
-	in, name := a.in, "standard input"
+	in, name := a.in, sourceName(path)
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
-		in, name = file, path
+		in = file
 	}
 	history, err := starter.ReadHistory(in)
 	switch {

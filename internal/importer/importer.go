@@ -16,13 +16,23 @@ import (
 
 const kinds = "message, context_message, reasoning, tool_call, tool_result, checkpoint or snapshot"
 
+// An EntryError reports the first entry that cannot be imported, counted from 1.
+type EntryError struct {
+	Number int
+	Reason string
+}
+
+func (e *EntryError) Error() string {
+	return fmt.Sprintf("entry %d of the history: %s", e.Number, e.Reason)
+}
+
 // Prepare returns the JSON of the entries as the session will have them: with
 // ids of their own, in no turn, and with one result for each call.
 func Prepare(entries []agents.Entry, bounds agents.Limits) ([]json.RawMessage, error) {
 	p := &preparation{bounds: bounds}
 	for i, entry := range entries {
 		if err := p.take(entry); err != nil {
-			return nil, fmt.Errorf("%w: entry %d of the history: %s", agents.ErrInvalidArgument, i+1, limits.Reason(err))
+			return nil, fmt.Errorf("%w: %w", agents.ErrInvalidArgument, &EntryError{Number: i + 1, Reason: limits.Reason(err)})
 		}
 	}
 	p.closeCalls()

@@ -88,9 +88,14 @@ func decode(data []byte) (agents.Entry, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	// A misspelt field would be dropped in silence, and its part of the conversation with it.
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&l); err != nil {
+	switch err := decoder.Decode(&l); {
+	case data[0] == '[':
+		return nil, errors.New("it begins a JSON array; put one entry on each line, as `jq -c '.[]'` does")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("it ends inside an entry; if the file was indented, put each entry on one line, as `jq -c .` does")
+	case err != nil:
 		return nil, fmt.Errorf("it is not one entry as a JSON object: %w", err)
-	} else if decoder.InputOffset() < int64(len(data)) {
+	case decoder.InputOffset() < int64(len(data)):
 		return nil, errors.New("it has more than one JSON object")
 	}
 	switch strings.ToLower(l.Type) {

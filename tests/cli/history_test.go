@@ -24,7 +24,13 @@ func TestExportImportForkAndErase(t *testing.T) {
 	piped := strings.TrimSpace(invocation{stdin: strings.NewReader(exported)}.run(t, "import", "echo", "-").exits(0).out)
 	perdure(t, "export", imported).exits(0).prints(perdure(t, "export", piped).out)
 	perdure(t, "run", "echo", "three", "--session", imported).exits(0).prints("3: three\n")
-	invocation{stdin: strings.NewReader(exported + "{")}.run(t, "import", "echo", "-").exits(1).says("standard input: line 5")
+	for text, want := range map[string]string{
+		exported + "{": "standard input: line 5: it ends inside an entry",
+		"[" + exported: "standard input: line 1: it begins a JSON array",
+		exported + `{"type":"message","role":"narrator","text":"Once."}`: "standard input: entry 5 of the history: its role",
+	} {
+		invocation{stdin: strings.NewReader(text)}.run(t, "import", "echo", "-").exits(1).says(want)
+	}
 
 	fork := newID()
 	perdure(t, "fork", id, "--turn", "turn-1", "--session", fork).exits(0).prints(fork + "\n")
