@@ -2,6 +2,9 @@ package behaviour_test
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +12,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
+	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"
 	"github.com/perdure-run/agents/worker"
 )
@@ -67,4 +71,46 @@ func TestEachLimitCanBeSetAndIsNamedWhenItIsPassed(t *testing.T) {
 	require.ErrorIs(t, err, agents.ErrSessionBusy)
 	require.ErrorContains(t, err, "1 messages wait")
 	require.NoError(t, turn.Interrupt(f.ctx))
+}
+
+// Rules: D5, R5.
+func TestTheWidestReplyPasses(t *testing.T) {
+	const calls = 256
+	// Together the arguments and results are more than Temporal takes in one payload.
+	text := strings.Repeat("w", 7000)
+	type note struct {
+		Text string `json:"text"`
+	}
+	echo := agents.NewTool("echo", "", func(_ context.Context, in note) (string, error) { return in.Text, nil }, nil)
+	wide := agentstest.Reply{ToolCalls: slices.Repeat(agentstest.CallTool("client.echo", `{"text":"`+text+`"}`).ToolCalls, calls)}
+	f := setUp(t, inProcess, with(echo), scripted(agentstest.Sequence(wide, agentstest.Say("done"))))
+	session := f.start()
+	require.Len(t, f.complete(session, "go").ToolCalls, calls)
+	require.Equal(t, slices.Repeat([]agents.Outcome{agents.OutcomeRan}, calls), outcomes(f.toolResults(session)))
+}
+
+// Rules: X5, O3.
+func TestFixedLimitsAreMetExactly(t *testing.T) {
+	nested := func(levels int) string { return strings.Repeat(`{"a":`, levels) + "1" + strings.Repeat("}", levels) }
+	f := setUp(t, inProcess, with(agents.NewTool("nest", "", func(context.Context, map[string]any) (string, error) { return "taken", nil }, nil)))
+	for want, c := range map[string]struct {
+		limit   int
+		options func(n int) *starter.SessionOptions
+	}{
+		"200 bytes": {200, func(n int) *starter.SessionOptions {
+			return &starter.SessionOptions{ID: (rand.Text() + strings.Repeat("i", n))[:n]}
+		}},
+		"title": {1024, func(n int) *starter.SessionOptions { return &starter.SessionOptions{Title: strings.Repeat("t", n)} }},
+		"200 levels": {200, func(n int) *starter.SessionOptions {
+			return &starter.SessionOptions{Inputs: map[string]json.RawMessage{"deep": []byte(nested(n))}}
+		}},
+	} {
+		f.complete(f.startWith(c.options(c.limit)), "hello")
+		_, err := f.client.StartSession(f.ctx, f.agent.Name, c.options(c.limit+1))
+		require.ErrorIs(t, err, agents.ErrInvalidArgument)
+		require.ErrorContains(t, err, want)
+	}
+	session := f.start()
+	require.Equal(t, "saw: taken", f.complete(session, "call nest "+nested(200)).Text)
+	require.Contains(t, f.complete(session, "call nest "+nested(201)).Text, "200 levels")
 }

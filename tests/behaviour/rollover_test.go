@@ -3,6 +3,7 @@ package behaviour_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"testing"
 	"time"
@@ -187,4 +188,61 @@ func TestABacklogIsTakenInOrderUpToTheLimit(t *testing.T) {
 	f.answer(turn, blocked.Callbacks[0], agents.Allow())
 	require.Equal(t, "echo: 999", f.end(turn).Info().Text)
 	require.Equal(t, sent, f.told(session))
+}
+
+// With no room in a history, every request meets a rollover of the session or of its turn.
+//
+// Rules: D5, D1, T6, T10, T15, A4.
+func TestRequestsThatMeetARolloverTakeEffectOnce(t *testing.T) {
+	f := setUp(t, asking, func(f *fixture) { f.tuning.RollOverEvents = 1 })
+	session := f.start()
+	var sent []string
+	for i := range 2 {
+		record, err := session.Run(f.ctx, agents.Text("call pay"), &starter.RunOptions{IdempotencyKey: fmt.Sprint(i)})
+		require.NoError(t, err)
+		turn := session.Turn(record.Info().TurnID)
+		require.NoError(t, turn.Steer(f.ctx, agents.Text("then stop"), nil))
+		require.Equal(t, starter.Answered, f.answer(turn, rig.As[*agents.Blocked](t, record).Callbacks[0], agents.Allow()).Status)
+		require.Equal(t, "echo: then stop", rig.As[*agents.Completed](t, f.end(turn)).Text)
+
+		stopped := f.begin(session, "hang")
+		require.NoError(t, stopped.Interrupt(f.ctx))
+		require.Equal(t, agents.CauseInterrupted, rig.As[*agents.Interrupted](t, f.result(stopped)).Cause)
+
+		again, err := session.StartTurn(f.ctx, agents.Text("call pay"), key(fmt.Sprint(i)))
+		require.NoError(t, err)
+		require.Equal(t, turn.ID(), again.ID())
+		sent = append(sent, "call pay", "then stop", "hang")
+	}
+	require.Equal(t, sent, f.told(session))
+	require.EqualValues(t, 2, f.paid.Load())
+	f.eventually("there was a rollover for each message", func() bool { return len(f.runs(session, "ExecutionStatus = 'ContinuedAsNew'")) >= len(sent) })
+}
+
+// Rules: D12, D6, E14, C2.
+func TestAStalledReaderHoldsUpNobodyAndMissesNothing(t *testing.T) {
+	f := setUp(t, rollingOver)
+	session := f.start()
+	next, stop := iter.Pull2(session.Events(f.ctx, nil))
+	defer stop()
+	first, err, _ := next()
+	require.NoError(t, err)
+
+	// Both readers are of one client, and so share its follower.
+	other := make(chan []agents.Event, 1)
+	go func() { other <- f.watch(session) }()
+	for i := range 6 {
+		f.complete(session, fmt.Sprint(i))
+	}
+	require.NoError(t, session.Cancel(f.ctx))
+	all := f.stored(session)
+	require.Equal(t, all, rig.Durable(receive(f, other)))
+	f.expire(session, "StartTime IS NOT NULL")
+
+	late := []agents.Event{first}
+	for event, err, more := next(); more; event, err, more = next() {
+		require.NoError(t, err)
+		late = append(late, event)
+	}
+	require.Equal(t, all, rig.Durable(late))
 }

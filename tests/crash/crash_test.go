@@ -160,3 +160,19 @@ func TestAStoppingWorkerFinishesItsTools(t *testing.T) {
 	_, results, _ := w.finish()
 	require.Equal(t, agents.OutcomeRan, results[0].Outcome)
 }
+
+// Rules: D2, O9.
+func TestAStoppingWorkerGivesUpOnAToolAtItsStopTimeout(t *testing.T) {
+	s := newStack(t, rig.Puppet, quickly)
+	require.Zero(t, s.worker.Stop(syscall.SIGTERM))
+	s.startWorker("CRASH_TEST_STOP=1s")
+	w := s.watch(s.begin("call pay", nil), sees[*agents.TurnStarted])
+	s.awaitLedger(1)
+	began := time.Now()
+	require.Zero(t, s.worker.Stop(syscall.SIGTERM))
+	require.WithinRange(t, time.Now(), began.Add(time.Second), began.Add(30*time.Second), "the default is 30 s")
+	s.startWorker()
+	_, results, _ := w.finish()
+	require.Equal(t, agents.OutcomeUnknown, results[0].Outcome)
+	require.Len(t, s.ledger(), 1)
+}

@@ -66,9 +66,10 @@ func runWorker(dir string) error {
 	if err != nil {
 		return err
 	}
+	stopTimeout, _ := time.ParseDuration(os.Getenv("CRASH_TEST_STOP")) // unset is the default
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	rt, err := connect.Open(ctx, &connect.Options{DataDir: dir, Worker: worker.Tuning{HeartbeatTimeout: heartbeat}}, agent)
+	rt, err := connect.Open(ctx, &connect.Options{DataDir: dir, Worker: worker.Tuning{HeartbeatTimeout: heartbeat, StopTimeout: stopTimeout}}, agent)
 	if err != nil {
 		return err
 	}
@@ -115,8 +116,8 @@ func (s *stack) started(p *rig.Process, err error) *rig.Process {
 
 func (s *stack) startServer() { s.server = s.started(rig.Dev(s.dir, "--no-worker")) }
 
-func (s *stack) startWorker() {
-	env := []string{"CRASH_TEST_DIR=" + s.dir, "CRASH_TEST_MODEL=" + s.model.URL(), "CRASH_TEST_HEARTBEAT=" + s.heartbeat.String()}
+func (s *stack) startWorker(env ...string) {
+	env = append(env, "CRASH_TEST_DIR="+s.dir, "CRASH_TEST_MODEL="+s.model.URL(), "CRASH_TEST_HEARTBEAT="+s.heartbeat.String())
 	s.worker = s.started(rig.Start(env, os.Args[0]))
 }
 
