@@ -22,7 +22,7 @@ type act struct {
 func (s *Session) act(ctx context.Context, a act) (*AnswerResult, error) {
 	f, err := s.sync(ctx)
 	if err != nil {
-		return nil, err
+		return nil, s.unreached(a.key, err)
 	}
 	defer f.Release()
 	asker := s.client.Session(journal.CallbackSession(s.id, a.callbackID))
@@ -31,7 +31,7 @@ func (s *Session) act(ctx context.Context, a act) (*AnswerResult, error) {
 		return result, err
 	}
 	if above, err := s.isAbove(ctx, asker.id); err != nil {
-		return nil, err
+		return nil, s.unreached(a.key, err)
 	} else if !above {
 		return &AnswerResult{Status: NotFound}, nil
 	}
@@ -56,11 +56,11 @@ func (s *Session) act(ctx context.Context, a act) (*AnswerResult, error) {
 func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool, _ error) {
 	f, session, err := s.find(ctx)
 	if err != nil {
-		return nil, false, err
+		return nil, false, s.unreached(a.key, err)
 	}
 	defer f.Release()
 	if err := f.Sync(ctx); err != nil {
-		return nil, false, err
+		return nil, false, s.unreached(a.key, err)
 	}
 	reader := f.Read(max(1, journal.CallbackTurn(a.callbackID)), journal.Cursor{})
 	item, err := a.find(ctx, reader, false)

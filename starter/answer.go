@@ -83,7 +83,7 @@ func (s *Session) storeLargeAnswer(ctx context.Context, payload *signals.Answer)
 	}
 	f, _, err := s.find(ctx)
 	if err != nil {
-		return err
+		return s.unreached(payload.Key, err)
 	}
 	f.Release()
 	stored, err := archive.Keep(ctx, s.client.archive.Session(s.id), bulk, 0)

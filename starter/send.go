@@ -71,11 +71,11 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	}
 	f, session, err := s.find(ctx)
 	if err != nil {
-		return nil, err
+		return nil, s.unreached(payload.Key, err)
 	}
 	defer f.Release()
 	if err := s.spare(ctx, f); err != nil {
-		return nil, err
+		return nil, s.unreached(payload.Key, err)
 	}
 	digest, err := s.storeIfLarge(ctx, &payload)
 	if err != nil {

@@ -58,7 +58,7 @@ func (s *Session) Cancel(ctx context.Context) error {
 	}
 	f, session, err := s.find(ctx)
 	if err != nil {
-		return err
+		return s.unreached("", err)
 	}
 	defer f.Release()
 	if _, ended := f.Head(); ended {
@@ -94,6 +94,14 @@ func (s *Session) find(ctx context.Context) (*follow.Follower, *journal.Session,
 		return nil, nil, err
 	}
 	return f, session, nil
+}
+
+// unreached gives a request that met an outage before it was sent the same error as one that met it after.
+func (s *Session) unreached(key string, err error) error {
+	if errors.Is(err, follow.ErrLost) {
+		return &agents.OutcomeUnknownError{SessionID: s.id, Key: key, Err: err}
+	}
+	return err
 }
 
 // sync holds a follower that has all that happened before the call.

@@ -112,7 +112,7 @@ func (c *Client) start(ctx context.Context, agent string, o SessionOptions, firs
 		if err := s.confirm(ctx); errors.Is(err, archive.ErrErased) {
 			return nil, fmt.Errorf("%w: %q: %w, and its id is never used again", agents.ErrSessionExists, s.id, archive.ErrErased)
 		} else if !errors.Is(err, agents.ErrSessionNotFound) {
-			return s.result(err)
+			return s.result(s.unreached(s.key, err))
 		}
 	}
 	if err := c.checkHosted(ctx, s.agent); err != nil {

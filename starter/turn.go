@@ -44,7 +44,7 @@ func (t *Turn) Interrupt(ctx context.Context) error {
 	s := t.session
 	f, session, err := s.find(ctx)
 	if err != nil {
-		return err
+		return s.unreached("", err)
 	}
 	defer f.Release()
 	payload := signals.Interrupt{TurnID: t.id, RequestID: rand.Text()}

@@ -176,3 +176,25 @@ func TestAStoppingWorkerGivesUpOnAToolAtItsStopTimeout(t *testing.T) {
 	require.Equal(t, agents.OutcomeUnknown, results[0].Outcome)
 	require.Len(t, s.ledger(), 1)
 }
+
+// Rules: X6, X7.
+func TestACallThatBeginsDuringAnOutageSaysHowToGoOn(t *testing.T) {
+	s := newStack(t, rig.Puppet, quickly)
+	id := s.begin("one", nil).Session().ID()
+	c := s.connect(starter.Timeouts{Pending: time.Second, Reconnect: time.Second})
+	session := c.Session(id)
+	s.server.Kill()
+
+	_, start := c.StartSession(s.ctx, "", &starter.SessionOptions{IdempotencyKey: "k"})
+	_, send := session.SendMessage(s.ctx, agents.Text("two"), &starter.SendOptions{IdempotencyKey: "k"})
+	_, answer := session.Answer(s.ctx, "approval-1-1-1", agents.Allow(), &starter.AnswerOptions{IdempotencyKey: "k"})
+	for _, err := range []error{start, send, answer} {
+		var unknown *agents.OutcomeUnknownError
+		require.ErrorAs(t, err, &unknown)
+		require.Equal(t, "k", unknown.Key)
+	}
+	require.ErrorIs(t, session.Turn("turn-1").Interrupt(s.ctx), agents.ErrOutcomeUnknown)
+	require.ErrorIs(t, session.Cancel(s.ctx), agents.ErrOutcomeUnknown)
+	_, err := session.Turn("turn-1").Result(s.ctx, nil)
+	require.ErrorIs(t, err, agents.ErrObservationLost)
+}
