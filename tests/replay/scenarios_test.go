@@ -38,7 +38,7 @@ var scenarios = map[string]scenario{
 		s.answer(run[*agents.Blocked](s, "call pay"), agents.Answer{Decision: agents.DecisionAllow, Scope: agents.ScopeSession})
 		run[*agents.Completed](s, "call pay")
 	}},
-	"expiry": {agent: func(a *agents.Agent) { a.ApprovalTimeout = 200 * time.Millisecond }, play: func(s *stage) {
+	"expiry": {agent: func(a *agents.Agent) { a.Approvals.Timeout = 200 * time.Millisecond }, play: func(s *stage) {
 		require.Contains(s, ends[*agents.Completed](s, s.begin("call pay")).Text, "expired")
 	}},
 	"steer": {play: func(s *stage) {
