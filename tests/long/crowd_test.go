@@ -1,0 +1,73 @@
+package long_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/rig"
+)
+
+// Rules: A1.
+func TestAThousandBlockedSessionsSlowNoOther(t *testing.T) {
+	crowded, empty, waiting := newStack(t), newStack(t), scaled(1000)
+	starts, ctx := errgroup.WithContext(t.Context())
+	starts.SetLimit(8)
+	for i := range waiting {
+		starts.Go(func() error {
+			session, err := crowded.conn.Client().StartSession(ctx, "", &starter.SessionOptions{ID: fmt.Sprint(i), PermissionMode: agents.PermissionAsk})
+			if err != nil {
+				return err
+			}
+			record, err := session.Run(ctx, agents.Text("1"), nil)
+			if _, blocked := record.(*agents.Blocked); !blocked {
+				return errors.Join(fmt.Errorf("session %d is a %T", i, record), err)
+			}
+			return nil
+		})
+	}
+	require.NoError(t, starts.Wait())
+	historyEvents := func() (total int64) {
+		for i := range waiting {
+			id := fmt.Sprint(i)
+			total += crowded.describe(signals.SessionWorkflowID(id), "").GetHistoryLength() + crowded.describe(signals.TurnWorkflowID(id, 1, 1), "").GetHistoryLength()
+		}
+		return total
+	}
+	time.Sleep(10 * time.Second) // for the last turns to tell their sessions that they are blocked
+	before := historyEvents()
+	t.Logf("with %d sessions blocked the worker holds %.1f MiB, and with none %.1f", waiting, crowded.workerMiB(), empty.workerMiB())
+
+	// The two servers take turns, so that both meet the same machine.
+	var among, alone []float64
+	for range max(scaled(window), 10) {
+		among, alone = append(among, crowded.firstText()), append(alone, empty.firstText())
+	}
+	assert.Less(t, crowded.compare("median ms to a new session's first text", median(among), median(alone)), mostGrowth)
+	assert.Equal(t, before, historyEvents())
+}
+
+// firstText returns the milliseconds from a new session's first message to the first of its reply.
+func (s *stack) firstText() (ms float64) {
+	session, err := s.conn.Client().StartSession(s.Context(), "", nil)
+	require.NoError(s, err)
+	began := time.Now()
+	record, err := session.Run(s.Context(), agents.Text("Hello."), &starter.RunOptions{OnEvent: func(event agents.Event) error {
+		if _, delta := event.(*agents.TextDelta); delta && ms == 0 {
+			ms = 1000 * time.Since(began).Seconds()
+		}
+		return nil
+	}})
+	require.NoError(s, err)
+	rig.As[*agents.Completed](s, record)
+	require.Positive(s, ms)
+	return ms
+}
