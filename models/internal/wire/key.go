@@ -1,21 +1,18 @@
 package wire
 
 import (
-	"encoding/json"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"unicode"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/redact"
 )
 
 const (
 	maxErrorText = 16 << 10
 	maxReason    = 200
-	// A shorter key is a placeholder, and hiding it would garble ordinary words.
-	minSecret = 4
 )
 
 // A Key says where an API key comes from and how it is sent. The zero Key sends none.
@@ -54,17 +51,7 @@ func (k Key) authorize(header http.Header, key string) {
 // sanitize makes text fit to store. The key goes first, since cutting the text
 // could leave a part of it that no longer matches.
 func sanitize(text, key string, limit int) string {
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	if len(key) >= minSecret {
-		const mark = "[redacted]"
-		quoted, _ := json.Marshal(key)
-		text = strings.NewReplacer(
-			key, mark,
-			string(quoted[1:len(quoted)-1]), mark,
-			strings.ReplaceAll(key, "/", `\/`), mark,
-			url.QueryEscape(key), mark,
-		).Replace(text)
-	}
+	text = redact.New(key).Text(strings.ToValidUTF8(text, "\uFFFD"))
 	if len(text) <= limit {
 		return text
 	}
