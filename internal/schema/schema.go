@@ -40,6 +40,9 @@ func Compile(text json.RawMessage) (*jsonschema.Resolved, error) {
 	if err := json.Unmarshal(text, &parsed); err != nil {
 		return nil, fmt.Errorf("reading its schema: %w", err)
 	}
+	if err := checkReferences(text); err != nil {
+		return nil, err
+	}
 	resolved, err := parsed.Resolve(nil)
 	if err == nil {
 		compiled.Add(string(text), resolved)
