@@ -1,0 +1,162 @@
+package mcptools_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/mcptools"
+)
+
+// outcome reads a call's error as the runtime does.
+func outcome(t *testing.T, err error) agents.Outcome {
+	t.Helper()
+	if errors.Is(err, agents.ErrOutcomeUnknown) {
+		return agents.OutcomeUnknown
+	}
+	var told *agents.ToolError
+	require.ErrorAs(t, err, &told)
+	if told.NotRun {
+		return agents.OutcomeNotRun
+	}
+	return agents.OutcomeRan
+}
+
+func TestContentArrivesExactly(t *testing.T) {
+	m := newMock(t).on("tools/call", result(`{"content":[
+		{"type":"text","text":"see"}, {"type":"text","text":"{ \"id\": 9007199254740993 }"},
+		{"type":"image","mimeType":"image/png","data":"AQI="}, {"type":"audio","mimeType":"audio/wav","data":"Aw=="},
+		{"type":"resource_link","uri":"file:///a","name":"a"},
+		{"type":"resource","resource":{"uri":"file:///b","mimeType":"text/plain","text":"b"}},
+		{"type":"resource","resource":{"uri":"file:///c","blob":"BA=="}},
+		{"type":"hologram"}, {"type":"image","mimeType":"image/png","data":"?"}
+	],"structuredContent":{"id":9007199254740993},"_meta":{"trace":1}}`))
+	output, err := list(t, m.source(t, nil))["shop.pay"].Call(t.Context(), nil)
+	require.NoError(t, err)
+	assert.Equal(t, &agents.ToolOutput{
+		Content: []agents.Block{
+			agents.TextBlock("see"),
+			{Type: agents.BlockImage, MIMEType: "image/png", Data: []byte{1, 2}},
+			{Type: agents.BlockAudio, MIMEType: "audio/wav", Data: []byte{3}},
+			{Type: agents.BlockResourceLink, URI: "file:///a", Name: "a"},
+			{Type: agents.BlockResource, URI: "file:///b", MIMEType: "text/plain", Text: "b"},
+			{Type: agents.BlockResource, URI: "file:///c", Data: []byte{4}},
+			agents.TextBlock(`[content of type "hologram" that is empty or cannot be read]`),
+			agents.TextBlock(`[content of type "image" that is empty or cannot be read]`),
+		},
+		StructuredContent: json.RawMessage(`{"id":9007199254740993}`), Meta: json.RawMessage(`{"trace":1}`),
+	}, output)
+}
+
+// Rules: D2, D3.
+func TestOutcomesAreTrueAndNoCallIsSentTwice(t *testing.T) {
+	for name, c := range map[string]struct {
+		handle handler
+		want   agents.Outcome
+	}{
+		"isError":           {result(`{"isError":true,"content":[{"type":"text","text":"no funds"}]}`), agents.OutcomeRan},
+		"an error":          {failure(http.StatusOK, -32603, "broken"), agents.OutcomeRan},
+		"invalid params":    {failure(http.StatusBadRequest, -32602, "bad result"), agents.OutcomeRan},
+		"asks for a repeat": {result(`{"resultType":"input_required","inputRequests":{},"requestState":"1"}`), agents.OutcomeRan},
+		"no such method":    {failure(http.StatusOK, -32601, "what?"), agents.OutcomeNotRun},
+		"401":               {status(http.StatusUnauthorized), agents.OutcomeNotRun},
+		"session is gone":   {status(http.StatusNotFound), agents.OutcomeNotRun},
+		"429":               {status(http.StatusTooManyRequests), agents.OutcomeNotRun},
+		"307":               {redirect(http.StatusTemporaryRedirect, "/elsewhere"), agents.OutcomeNotRun},
+		"303":               {redirect(http.StatusSeeOther, "/receipt"), agents.OutcomeUnknown},
+		"500":               {failure(http.StatusInternalServerError, -32603, "broken"), agents.OutcomeUnknown},
+		"502":               {status(http.StatusBadGateway), agents.OutcomeUnknown},
+		"hangs up":          {hangUp, agents.OutcomeUnknown},
+		"an empty stream":   {raw(http.StatusOK, "text/event-stream", ": wait\n\n"), agents.OutcomeUnknown},
+		"a rubbish stream":  {raw(http.StatusOK, "text/event-stream", "data: {{\n\n"), agents.OutcomeUnknown},
+		"a lost stream":     {raw(http.StatusOK, "text/event-stream", "id: 1\nretry: 1\ndata:\n\n"), agents.OutcomeUnknown},
+		"another's answer":  {raw(http.StatusOK, "application/json", `{"jsonrpc":"2.0","id":999,"result":{}}`), agents.OutcomeUnknown},
+		"not a result":      {result(`[]`), agents.OutcomeUnknown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newMock(t).on("tools/call", c.handle)
+			pay := list(t, m.source(t, nil))["shop.pay"]
+			_, err := pay.Call(t.Context(), nil)
+			assert.Equal(t, c.want, outcome(t, err), err)
+			assert.NotContains(t, err.Error(), m.URL)
+			assert.Len(t, m.received("tools/call"), 1)
+
+			m.on("tools/call", result(`{"content":[{"type":"text","text":"paid"}]}`))
+			assert.Equal(t, "paid", say(t, pay, `{}`))
+		})
+	}
+}
+
+// Rules: D3.
+func TestACallThatCouldNotLeaveDidNotRun(t *testing.T) {
+	m := newMock(t)
+	pay := list(t, m.source(t, &mcptools.Options{Transport: &http.Transport{DisableKeepAlives: true}}))["shop.pay"]
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	_, err := pay.Call(stopped, nil)
+	assert.Equal(t, agents.OutcomeNotRun, outcome(t, err))
+	m.Close()
+	_, err = pay.Call(t.Context(), nil)
+	assert.Equal(t, agents.OutcomeNotRun, outcome(t, err))
+	assert.ErrorContains(t, err, "unreachable")
+	assert.Empty(t, m.received("tools/call"))
+}
+
+// Rules: G10, O10.
+func TestACallPastItsTimeoutIsUnknownAndTheServerIsToldToStop(t *testing.T) {
+	t.Parallel()
+	m := newMock(t).on("tools/call", hang)
+	_, err := list(t, m.source(t, &mcptools.Options{CallTimeout: 2 * time.Second}))["shop.pay"].Call(t.Context(), nil)
+	assert.Equal(t, agents.OutcomeUnknown, outcome(t, err))
+	assert.Eventually(t, func() bool { return len(m.received("notifications/cancelled")) == 1 }, patience, 10*time.Millisecond)
+}
+
+func TestACallOutlivesTheFailuresOfOthers(t *testing.T) {
+	entered, release := make(chan struct{}), make(chan struct{})
+	m := newMock(t).on("tools/call", func(w http.ResponseWriter, r request) {
+		close(entered)
+		<-release
+		result(`{}`)(w, r)
+	})
+	source := m.source(t, nil)
+	pay := list(t, source)["shop.pay"]
+	ended := make(chan error)
+	go func() {
+		_, err := pay.Call(t.Context(), nil)
+		ended <- err
+	}()
+	<-entered
+	m.on("*", raw(http.StatusOK, "application/json", "rubbish"))
+	_, err := pay.Call(t.Context(), nil)
+	assert.Equal(t, agents.OutcomeUnknown, outcome(t, err))
+	whyNot(t, source)
+	close(release)
+	assert.NoError(t, <-ended)
+}
+
+// Rules: D2.
+func TestAttemptsAtOneCallShareAKey(t *testing.T) {
+	m := newMock(t)
+	pay := list(t, m.source(t, nil))["shop.pay"]
+	var keys []string
+	for _, id := range []string{"a", "a", "b"} {
+		_, err := pay.Call(agents.WithCall(t.Context(), agents.Call{SessionID: "customer-7", ToolCallID: id}), nil)
+		require.NoError(t, err)
+		var params struct {
+			Meta map[string]string `json:"_meta"`
+		}
+		require.NoError(t, json.Unmarshal(m.last("tools/call").Params, &params))
+		keys = append(keys, params.Meta[mcptools.CallKeyMeta])
+	}
+	assert.Equal(t, keys[0], keys[1])
+	assert.NotEqual(t, keys[0], keys[2])
+	assert.NotContains(t, keys[0], "customer-7")
+}
