@@ -1,0 +1,109 @@
+package notify
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/perdure-run/agents"
+)
+
+type slack struct{ destination }
+
+// Slack returns a notifier that posts to one of Slack's incoming webhooks,
+// whose URL is a secret. Slack cannot tell a repeated delivery, so one may show twice.
+func Slack(webhookURL string, opts *Options) (agents.Notifier, error) {
+	to, err := newDestination("the Slack webhook", webhookURL, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &slack{to}, nil
+}
+
+type slackMessage struct {
+	// Text shows in a phone's banner. Slack parses it, so it has only our own words.
+	Text        string       `json:"text"`
+	Blocks      []slackBlock `json:"blocks"`
+	UnfurlLinks bool         `json:"unfurl_links"`
+	UnfurlMedia bool         `json:"unfurl_media"`
+}
+
+func (s *slack) Notify(ctx context.Context, n agents.Notification) error {
+	message := slackMessage{Text: headline(n)}
+	message.Blocks = []slackBlock{markup("*" + message.Text + "*"), plain(facts(n)...)}
+	if shown := arguments(n); shown != "" {
+		message.Blocks = append(message.Blocks, plain(fact{"Arguments", shown}))
+	}
+	if link := s.link(n.Callback); link != "" {
+		message.Blocks = append(message.Blocks, markup("<"+strings.ReplaceAll(link, "&", "&amp;")+"|Open in the console>"))
+	}
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	return s.post(ctx, body, http.Header{})
+}
+
+func headline(n agents.Notification) string {
+	subject := cmp.Or(map[agents.CallbackKind]string{
+		agents.CallbackApproval: "Approval", agents.CallbackSignIn: "Sign-in", agents.CallbackClientTool: "Client tool call",
+	}[n.Callback.Kind], "Callback")
+	return subject + " " + cmp.Or(map[agents.NotificationKind]string{
+		agents.NotifyOpened:    "needed",
+		agents.NotifyReminder:  "still waiting",
+		agents.NotifyEscalated: "escalated",
+		agents.NotifyEdited:    "edited: earlier allows no longer count",
+		agents.NotifyClosed:    ending(n),
+	}[n.Kind], "updated")
+}
+
+func ending(n agents.Notification) string {
+	switch {
+	case n.Resolution == agents.ResolutionExpired:
+		return "expired"
+	case n.Resolution != agents.ResolutionAnswered:
+		return "closed without an answer"
+	case n.Answer != nil && n.Answer.Decision == agents.DecisionAllow:
+		return "given"
+	case n.Answer != nil && n.Answer.Decision == agents.DecisionDeny:
+		return "denied"
+	}
+	return "answered"
+}
+
+func facts(n agents.Notification) []fact {
+	c, answer := n.Callback, cmp.Or(n.Answer, &agents.Answer{})
+	all := []fact{
+		{"Request", c.Title}, {"Tool", c.Tool.ID}, {"Agent", c.Agent}, {"Session", c.SessionID}, {"Callback", c.ID},
+		{"Calls on", strings.Join(n.To, ", ")}, {"By", answer.By}, {"Reason", answer.Reason},
+	}
+	if n.Kind == agents.NotifyClosed {
+		return all
+	}
+	all = append(all, fact{"Approvers", strings.Join(c.Approvers, ", ")})
+	if c.Quorum > 1 {
+		all = append(all, fact{"Allows", fmt.Sprintf("%d of %d", len(c.Allows), c.Quorum)})
+	}
+	if !c.Deadline.IsZero() {
+		all = append(all, fact{"Expires", c.Deadline.UTC().Format(time.DateTime) + " UTC"})
+	}
+	return all
+}
+
+// arguments gives those that will run, which an answer may have edited.
+func arguments(n agents.Notification) string {
+	text := n.Callback.Input
+	if n.Answer != nil && len(n.Answer.Arguments) > 0 {
+		text = n.Answer.Arguments
+	}
+	var compact bytes.Buffer
+	if json.Compact(&compact, text) != nil {
+		return string(text)
+	}
+	return compact.String()
+}
