@@ -7,6 +7,7 @@ package agentfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -32,28 +33,60 @@ func Load(path string) (*agents.Agent, error) {
 	return agent, nil
 }
 
+var (
+	// memberKeys are those of any agent, and rootKeys those that a subagent takes from the root.
+	memberKeys = []string{
+		"name", "description", "model", "base_url", "api_key_env", "fallbacks", "instructions",
+		"reasoning_effort", "temperature", "max_output_tokens", "max_iterations", "context_turns", "auto_compact_threshold",
+		"mcp", "output_schema", "output_validation", "subagents",
+	}
+	rootKeys = []string{
+		"permission_mode", "permissions", "approvals", "notifiers", "subagent_policy",
+		"turn_budget", "session_budget", "idle_limit", "lifetime_limit",
+	}
+)
+
 func (d *decoder) agent(root ast.Node) *agents.Agent {
-	file := d.object(value{name: "the file", node: root, line: lineOf(root)},
-		"name", "description", "model", "base_url", "api_key_env", "instructions",
-		"reasoning_effort", "temperature", "max_output_tokens", "max_iterations", "context_turns",
-		"permission_mode", "permissions", "approval_timeout", "idle_limit", "lifetime_limit", "mcp")
-	if mcp := file.get("mcp"); mcp.set() {
-		d.fail(mcp.line, "mcp is not supported yet; to give an agent tools, write it in Go")
+	file := d.object(value{name: "the file", node: root, line: lineOf(root)}, slices.Concat(memberKeys, rootKeys)...)
+	d.required(file, "model", exampleModel)
+	agent := d.member(file)
+	agent.PermissionMode = agents.PermissionMode(d.choice(file.get("permission_mode"), "auto", "ask", "deny"))
+	agent.Permissions = d.policy(file.get("permissions"))
+	if terms := d.approvals(file.get("approvals")); terms != nil {
+		agent.Approvals = *terms
 	}
+	agent.Notifiers = each(d, file.get("notifiers"), d.notifier)
+	agent.SubagentPolicy = d.subagentPolicy(file.get("subagent_policy"))
+	agent.TurnBudget = d.positive(file.get("turn_budget"))
+	agent.SessionBudget = d.positive(file.get("session_budget"))
+	agent.IdleLimit = d.duration(file.get("idle_limit"))
+	agent.LifetimeLimit = d.duration(file.get("lifetime_limit"))
+	return agent
+}
+
+func (d *decoder) member(o object) *agents.Agent {
 	return &agents.Agent{
-		Name:            d.word(file.get("name")),
-		Description:     d.text(file.get("description")),
-		Model:           d.model(file),
-		Instructions:    d.text(file.get("instructions")),
-		ReasoningEffort: strings.ToLower(d.word(file.get("reasoning_effort"))),
-		Temperature:     d.temperature(file.get("temperature")),
-		MaxOutputTokens: d.count(file.get("max_output_tokens")),
-		MaxIterations:   d.count(file.get("max_iterations")),
-		ContextTurns:    d.count(file.get("context_turns")),
-		PermissionMode:  agents.PermissionMode(d.choice(file.get("permission_mode"), "auto", "ask", "deny")),
-		Permissions:     d.policy(file.get("permissions")),
-		Approvals:       agents.ApprovalTerms{Timeout: d.duration(file.get("approval_timeout"))},
-		IdleLimit:       d.duration(file.get("idle_limit")),
-		LifetimeLimit:   d.duration(file.get("lifetime_limit")),
+		Name:                 d.word(o.get("name")),
+		Description:          d.text(o.get("description")),
+		Model:                d.model(o),
+		Fallbacks:            each(d, o.get("fallbacks"), d.fallback),
+		Instructions:         d.text(o.get("instructions")),
+		ReasoningEffort:      strings.ToLower(d.word(o.get("reasoning_effort"))),
+		Temperature:          d.temperature(o.get("temperature")),
+		MaxOutputTokens:      d.count(o.get("max_output_tokens")),
+		MaxIterations:        d.count(o.get("max_iterations")),
+		ContextTurns:         d.count(o.get("context_turns")),
+		AutoCompactThreshold: d.threshold(o.get("auto_compact_threshold")),
+		ToolSources:          d.servers(o.get("mcp")),
+		OutputType:           d.outputType(o.get("output_schema")),
+		Hooks:                d.outputValidation(o),
+		Subagents:            d.subagents(o.get("subagents")),
 	}
+}
+
+func (d *decoder) threshold(v value) int {
+	if text, _ := scalar(v.node); slices.Contains(noWords, strings.ToLower(text)) {
+		return -1
+	}
+	return d.count(v)
 }

@@ -43,7 +43,7 @@ permissions:
       denylist: [{argument: order.id, pattern: 007}]
       sensitive: [{argument: note, pattern: '.+'}]
       allowlist: [{argument: amount, pattern: '\d{1,2}'}]
-approval_timeout: 7d
+approvals: {timeout: 7d}
 idle_limit: 1h30m
 lifetime_limit: 1d12h
 `
@@ -61,7 +61,7 @@ const fullJSON = `{
 			 "sensitive": [{"argument": "note", "pattern": ".+"}], "allowlist": [{"argument": "amount", "pattern": "\\d{1,2}"}]}
 		]
 	},
-	"approval_timeout": "168h", "idle_limit": "90m", "lifetime_limit": "36h"
+	"approvals": {"timeout": "168h"}, "idle_limit": "90m", "lifetime_limit": "36h"
 }`
 
 // local is the least that a file needs, in two lines.
@@ -143,7 +143,7 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		local + "instrutions: hi":                  `:3: unknown key "instrutions"; the nearest valid key is "instructions"`,
 		"# a\r\n\r\nmodle: chat/m\r\n":             `:3: unknown key "modle"; the nearest valid key is "model"`,
 		local + "max_tokens: 5":                    `the nearest valid key is "max_output_tokens"`,
-		local + "timeout: 5s":                      `the nearest valid key is "approval_timeout"`,
+		local + "approval_timeout: 5s":             `write "approvals: {timeout: 7d}"`,
 		local + "Name: a":                          `the nearest valid key is "name"`,
 		local + "permissions:\n  defualt: deny":    `:4: unknown key "defualt"; the nearest valid key is "default"`,
 		local + "permissions:\n":                   `:3: permissions must be made of`,
@@ -156,7 +156,6 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		local + "idle_limit: 30":                   ":3: idle_limit must be a duration with a unit",
 		local + "name: [a]":                        ":3: name must be a single value",
 		local + "model: chat/n":                    ":3: model is already set on line 1",
-		local + "mcp:\n  shop: {url: x}":           ":3: mcp is not supported yet",
 		local + "api_key_env: OTHER_KEY":           ":3: the environment variable OTHER_KEY is not set",
 		local + "name: 'open":                      ":3: this is not valid YAML",
 		local + "name: &a b":                       ":3: anchors",

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/perdure-run/agents/internal/limits"
 )
 
 const maxMistakes = 20
@@ -30,6 +32,8 @@ type value struct {
 
 func (v value) set() bool { return v.node != nil && v.node.Type() != ast.NullType }
 
+func (v value) isMapping() bool { return v.set() && v.node.Type() == ast.MappingType }
+
 func (d *decoder) errorAt(line int, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %s", d.path, line, fmt.Sprintf(format, args...))
 }
@@ -37,6 +41,13 @@ func (d *decoder) errorAt(line int, format string, args ...any) error {
 func (d *decoder) fail(line int, format string, args ...any) {
 	if len(d.mistakes) < maxMistakes {
 		d.mistakes = append(d.mistakes, d.errorAt(line, format, args...))
+	}
+}
+
+// check notes another package's error.
+func (d *decoder) check(line int, err error) {
+	if err != nil {
+		d.fail(line, "%s", limits.Reason(err))
 	}
 }
 
@@ -78,6 +89,31 @@ func (d *decoder) list(v value) []value {
 		items[i] = value{name: "an item of " + v.name, node: node, line: lineOf(node)}
 	}
 	return items
+}
+
+// each gives nil for a key that is not set and an empty list for "[]", which a subagent tells apart.
+func each[T any](d *decoder, v value, read func(value) T) []T {
+	if !v.set() {
+		return nil
+	}
+	items := []T{}
+	for _, item := range d.list(v) {
+		items = append(items, read(item))
+	}
+	return items
+}
+
+var (
+	yesWords = []string{"true", "yes", "on"}
+	noWords  = []string{"false", "no", "off"}
+)
+
+func (d *decoder) flag(v value) bool {
+	word := strings.ToLower(d.word(v))
+	if v.set() && !slices.Contains(yesWords, word) && !slices.Contains(noWords, word) {
+		d.fail(v.line, "%s must be true or false", v.name)
+	}
+	return slices.Contains(yesWords, word)
 }
 
 // choice refuses an empty value, which would fall back to the loosest permissions.
@@ -128,4 +164,14 @@ func (d *decoder) duration(v value) time.Duration {
 		d.fail(v.line, "%s must be a duration with a unit, such as 90s, 15m, 1h30m or 7d", v.name)
 	}
 	return duration
+}
+
+// positive is for a count whose zero would be taken for the default.
+func (d *decoder) positive(v value) int {
+	before := len(d.mistakes)
+	n := d.count(v)
+	if v.set() && n == 0 && len(d.mistakes) == before {
+		d.fail(v.line, "%s must be at least 1", v.name)
+	}
+	return n
 }

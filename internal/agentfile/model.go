@@ -3,7 +3,6 @@ package agentfile
 import (
 	"cmp"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 
@@ -17,16 +16,21 @@ import (
 
 const exampleModel = "model: mistral/mistral-medium-latest"
 
-var (
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	// Some keys would pass for a variable's name, but for their length.
-	longWord = regexp.MustCompile(`[A-Za-z0-9]{20}`)
-	// An operation is what a provider adds to the base URL.
-	operation = regexp.MustCompile(`(/chat/completions|/messages|/responses|/models/[^/]*:\w+)/*$`)
-)
+// An operation is what a provider adds to the base URL.
+var operation = regexp.MustCompile(`(/chat/completions|/messages|/responses|/models/[^/]*:\w+)/*$`)
+
+// fallback takes a model's name alone, or with its own URL and key.
+func (d *decoder) fallback(v value) agents.Model {
+	o := object{value: v, members: map[string]value{"model": v}}
+	if v.isMapping() {
+		o = d.object(v, "model", "base_url", "api_key_env")
+	}
+	d.required(o, "model", exampleModel)
+	return d.model(o)
+}
 
 func (d *decoder) model(file object) agents.Model {
-	model := d.required(file, "model", exampleModel)
+	model := file.get("model")
 	if !model.set() {
 		return nil
 	}
@@ -54,40 +58,22 @@ func (d *decoder) model(file object) agents.Model {
 }
 
 func (d *decoder) baseURL(v value) string {
-	if !v.set() {
-		return ""
-	}
-	text := d.word(v)
-	switch u, err := url.Parse(text); {
-	case err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https"):
-		d.fail(v.line, "base_url must start with http:// or https://, as in http://localhost:11434/v1")
-	case u.User != nil || hasSecret(u.Query()):
-		d.fail(v.line, "base_url holds credentials, which do not belong in this file; put the key in an environment variable and name that in api_key_env")
-	case operation.MatchString(u.Path):
+	text := d.url(v, "http://localhost:11434/v1", "api_key_env")
+	if u, err := url.Parse(text); err == nil && operation.MatchString(u.Path) {
 		d.fail(v.line, "base_url must end before %s", operation.FindStringSubmatch(u.Path)[1])
 	}
 	return text
-}
-
-func hasSecret(query url.Values) bool {
-	for key := range query {
-		if secretKey.MatchString(key) {
-			return true
-		}
-	}
-	return false
 }
 
 // keyVariable returns the name of the variable that holds the API key. One
 // that is not set is a mistake now, not at the first message.
 func (d *decoder) keyVariable(file object, fallback string) string {
 	v := file.get("api_key_env")
-	name := cmp.Or(d.word(v), fallback)
-	switch {
-	case name == "" || strings.TrimSpace(os.Getenv(name)) != "":
-	case !variableName.MatchString(name) || longWord.MatchString(name):
-		d.fail(v.line, "api_key_env must be the name of an environment variable that is set, such as MY_KEY, with no $, and never the key itself")
-	case v.set() || !file.flawed:
+	name := fallback
+	if d.word(v) != "" {
+		name = d.variable(v)
+	}
+	if name != "" && !isSet(name) && (v.set() || !file.flawed) {
 		d.fail(cmp.Or(v.line, file.get("model").line), "the environment variable %s is not set; set it to your API key", name)
 	}
 	return name

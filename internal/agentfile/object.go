@@ -8,11 +8,8 @@ import (
 	"github.com/goccy/go-yaml/ast"
 )
 
-var (
-	secretKey = regexp.MustCompile(`(?i)(^key|^token|(api|auth|access)[-_ ]?(key|token)|secret|password|authorization)$`)
-	// Other text in a key's place may be a value that slipped there, and is not repeated.
-	plainKey = regexp.MustCompile(`^[\pL_ -]{1,28}\d?$`)
-)
+// Other text in a key's place may be a value that slipped there, and is not repeated.
+var plainKey = regexp.MustCompile(`^[\pL_ -]{1,28}\d?$`)
 
 // An object is a mapping whose keys have been checked.
 type object struct {
@@ -26,35 +23,70 @@ func (o object) get(key string) value { return o.members[key] }
 
 func (d *decoder) object(v value, keys ...string) object {
 	o := object{value: v, members: map[string]value{}}
-	mapping, ok := v.node.(*ast.MappingNode)
-	if !ok {
+	if !v.isMapping() {
 		d.fail(v.line, `%s must be made of "key: value" pairs, with the keys %s`, v.name, strings.Join(keys, ", "))
 		o.flawed = true
 		return o
 	}
-	for _, pair := range mapping.Values {
-		key, _ := scalar(pair.Key)
-		line := lineOf(pair.Key)
-		if earlier, ok := o.members[key]; ok {
-			d.fail(line, "%s is already set on line %d", key, earlier.line)
-		} else if slices.Contains(keys, key) {
-			o.members[key] = value{name: key, node: pair.Value, line: line}
+	for _, member := range d.pairs(v) {
+		if slices.Contains(keys, member.name) {
+			o.members[member.name] = member
 		} else {
-			d.refuse(key, line, keys)
+			d.refuse(member, keys)
 			o.flawed = true
 		}
 	}
 	return o
 }
 
-func (d *decoder) refuse(key string, line int, keys []string) {
-	switch {
+// pairs returns a mapping's members in order, each named by its key.
+func (d *decoder) pairs(v value) (members []value) {
+	mapping, ok := v.node.(*ast.MappingNode)
+	if !ok {
+		if v.set() {
+			d.fail(v.line, `%s must be made of "name: value" pairs`, v.name)
+		}
+		return nil
+	}
+	lines := map[string]int{}
+	for _, pair := range mapping.Values {
+		key, _ := scalar(pair.Key)
+		if earlier, ok := lines[key]; ok {
+			d.fail(lineOf(pair.Key), "%s is already set on line %d", mention(key), earlier)
+			continue
+		}
+		lines[key] = lineOf(pair.Key)
+		members = append(members, value{name: key, node: pair.Value, line: lines[key]})
+	}
+	return members
+}
+
+// mention returns a key if it is safe to repeat.
+func mention(key string) string {
+	if !plainKey.MatchString(key) {
+		return "this key"
+	}
+	return key
+}
+
+// homes says where keys belong that are often tried elsewhere, and have no near neighbour there.
+var homes = map[string]string{
+	"approval_timeout": `write "approvals: {timeout: 7d}"`,
+	"args":             `put them in command, as in "command: [mcp-files, ./docs]"`,
+}
+
+func (d *decoder) refuse(member value, keys []string) {
+	switch key := member.name; {
 	case !plainKey.MatchString(key):
-		d.fail(line, "unknown key; the keys here are %s", strings.Join(keys, ", "))
-	case secretKey.MatchString(key):
-		d.fail(line, "%s is refused, as secrets do not belong in this file; put the key in an environment variable and name that in api_key_env", key)
+		d.fail(member.line, "unknown key; the keys here are %s", strings.Join(keys, ", "))
+	case secretKey.MatchString(key) || (key == "url" && slices.Contains(keys, "url_env")):
+		d.refuseSecret(member.line, key, secretsHome(keys))
+	case homes[key] != "":
+		d.fail(member.line, "unknown key %q; %s", key, homes[key])
+	case slices.Contains(rootKeys, key):
+		d.fail(member.line, "%s belongs at the top of the file, and holds for subagents too", key)
 	default:
-		d.fail(line, "unknown key %q; the nearest valid key is %q", key, nearest(key, keys))
+		d.fail(member.line, "unknown key %q; the nearest valid key is %q", key, nearest(key, keys))
 	}
 }
 

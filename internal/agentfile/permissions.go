@@ -16,12 +16,13 @@ func (d *decoder) policy(v value) *agents.PermissionPolicy {
 }
 
 func (d *decoder) rule(v value) agents.PermissionRule {
-	o := d.object(v, "tools", "decision", "denylist", "sensitive", "allowlist")
+	o := d.object(v, "tools", "decision", "denylist", "sensitive", "allowlist", "approvals")
 	rule := agents.PermissionRule{
 		Denylist:  d.patterns(o.get("denylist")),
 		Sensitive: d.patterns(o.get("sensitive")),
 		Allowlist: d.patterns(o.get("allowlist")),
 		Decision:  d.decision(o.get("decision")),
+		Approvals: d.approvals(o.get("approvals")),
 	}
 	if len(rule.Allowlist) == 0 && o.get("decision").node == nil {
 		d.required(o, "decision", "decision: ask")
