@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/names"
 )
@@ -50,7 +52,8 @@ func (d *decoder) delay(v value) time.Duration {
 
 func (d *decoder) people(v value) (people []string) {
 	for _, item := range d.list(v) {
-		name := d.word(item)
+		// Some editors save an accent apart from its letter, and no identity provider spells it so.
+		name := norm.NFC.String(d.word(item))
 		switch {
 		case names.CheckPerson(name) != nil:
 			d.fail(item.line, "%s must be a name of 1 to %d bytes, on one line", item.name, names.PersonBytes)

@@ -217,6 +217,7 @@ func TestMistakesInFeaturesNameTheirLineAndRemedy(t *testing.T) {
 		{"approvals:\n  approvers:", ":4: approvers names nobody"},
 		{"approvals:\n  approvers: treasurer, controller", ":4: several names go in brackets"},
 		{"approvals:\n  approvers:\n  - treasurer\n  - Treasurer", ":6: approvers names someone twice"},
+		{"approvals:\n  approvers: [trésor, tre\u0301sor]", ":4: approvers names someone twice"},
 		{"approvals:\n  approvers: treasurer\n  quorum: 2", ":5: a quorum of 2 needs that many approvers"},
 		{"approvals:\n  reminders: [0s]", ":4: an item of reminders must be some time after"},
 		{"approvals:\n  escalations: [{to: director}]", ":4: an item of escalations needs the key after"},
@@ -256,5 +257,17 @@ func TestSecretsOfServersAndNotifiersAreRefusedAndNeverRepeated(t *testing.T) {
 		if assert.ErrorContains(t, err, want, "%q", content) {
 			assert.NotContains(t, err.Error(), secret[:8])
 		}
+	}
+}
+
+func TestTheExamplesLoad(t *testing.T) {
+	t.Setenv("MISTRAL_API_KEY", "value")
+	t.Setenv("SLACK_WEBHOOK_URL", "http://localhost:1")
+	paths, err := filepath.Glob("../../examples/agents/*.yaml")
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		_, err := agentfile.Load(path)
+		assert.NoError(t, err)
 	}
 }
