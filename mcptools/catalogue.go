@@ -126,7 +126,7 @@ func (s *Server) read(item json.RawMessage) (*tool, error) {
 		Timeout:     s.opts.CallTimeout,
 	}}
 	// A result can be used unchecked.
-	if output, err := schema.Adapt(listed.OutputSchema); err == nil {
+	if output, err := schema.Adapt(listed.OutputSchema); err == nil && !describesWrapper(output) {
 		t.spec.OutputSchema = output
 	}
 	return t, nil

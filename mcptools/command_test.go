@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -54,6 +55,17 @@ func serve(manner string) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: run()}}}, nil, nil
 		})
 	}
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			switch {
+			case manner == "newest" && method == "initialize":
+				return nil, errors.New("that handshake is gone")
+			case manner != "newest" && method == "server/discover":
+				os.Exit(1)
+			}
+			return next(ctx, method, req)
+		}
+	})
 	if manner == "stubborn" {
 		signal.Ignore(syscall.SIGTERM)
 		defer time.Sleep(patience * 2)
@@ -118,6 +130,12 @@ func TestAChildThatStopsReadingIsGivenUpOnAndReplaced(t *testing.T) {
 	assert.Equal(t, agents.SourceTimeout, whyNot(t, source).Reason)
 	eventuallyOffers(t, source, "child.pid")
 	assert.Eventually(t, func() bool { return !running(first) }, patience, 10*time.Millisecond)
+}
+
+func TestAChildThatSpeaksOnlyTheNewestProtocol(t *testing.T) {
+	t.Parallel()
+	source := child(t, mcptools.Options{Env: []string{childVariable + "=newest"}})
+	assert.True(t, running(pid(t, source)))
 }
 
 func TestCloseEndsAStubbornChildAndWhatItStarted(t *testing.T) {

@@ -1,18 +1,16 @@
 package mcptools
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/redact"
 )
 
-func readResult(text json.RawMessage, hide redact.Redactor) (*agents.ToolOutput, error) {
+// readResult is told whether the runtime will check the structured content against a schema.
+func readResult(text json.RawMessage, checked bool, hide redact.Redactor) (*agents.ToolOutput, error) {
 	var result struct {
 		Content           []json.RawMessage `json:"content"`
 		StructuredContent json.RawMessage   `json:"structuredContent"`
@@ -43,21 +41,8 @@ func readResult(text json.RawMessage, hide redact.Redactor) (*agents.ToolOutput,
 	if result.IsError {
 		return nil, &agents.ToolError{Message: cmp.Or(agents.JoinText(output.Content), string(output.StructuredContent), "The tool failed.")}
 	}
-	// MCP has servers repeat structured content as text, and the model would read both.
-	output.Content = slices.DeleteFunc(output.Content, func(block agents.Block) bool {
-		return block.Type == agents.BlockText && sameJSON([]byte(block.Text), output.StructuredContent)
-	})
+	dropRepeats(output, result.Content, checked)
 	return output, nil
-}
-
-func sameJSON(a, b []byte) bool {
-	decode := func(text []byte) (value any) {
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.UseNumber()
-		_ = decoder.Decode(&value) // known to be valid
-		return value
-	}
-	return json.Valid(b) && json.Valid(a) && reflect.DeepEqual(decode(a), decode(b))
 }
 
 // readBlock puts a note in place of what it cannot read, so that the rest of a result is not lost with it.

@@ -52,7 +52,7 @@ func (t *tool) Call(ctx context.Context, arguments json.RawMessage) (*agents.Too
 		return err
 	})
 	if answer.err == nil {
-		return readResult(answer.result, l.hide)
+		return readResult(answer.result, t.spec.OutputSchema != nil, l.hide)
 	}
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		l.doubt()

@@ -55,6 +55,31 @@ func TestContentArrivesExactly(t *testing.T) {
 	}, output)
 }
 
+func TestStructuredContentThatOnlyWrapsTheRestIsDropped(t *testing.T) {
+	const image = `{"type":"image","mimeType":"image/png","data":"AQI="}`
+	m := newMock(t).on("tools/list", result(`{"tools":[
+		{"name":"read","outputSchema":{"properties":{"content":{}}}}, {"name":"checked","outputSchema":{"properties":{"content":{},"size":{}}}}]}`))
+	tools := list(t, m.source(t, nil))
+	assert.Empty(t, tools["shop.read"].Spec().OutputSchema)
+	for _, c := range []struct {
+		tool, content, structured string
+		kept                      bool
+	}{
+		{"read", `{"type":"text","text":"a"}`, `{"content":"a"}`, false},
+		{"read", `{"type":"text","text":"7"}`, `{"result":7}`, false},
+		{"read", image, `{"content":[` + image + `]}`, false},
+		{"read", `{"type":"text","text":"a"}`, `{"content":"b"}`, true},
+		{"read", `{"type":"text","text":"a"}`, `{"content":"a","size":1}`, true},
+		{"checked", `{"type":"text","text":"a"}`, `{"content":"a"}`, true},
+	} {
+		m.on("tools/call", result(`{"content":[`+c.content+`],"structuredContent":`+c.structured+`}`))
+		output, err := tools["shop."+c.tool].Call(t.Context(), nil)
+		require.NoError(t, err)
+		assert.Len(t, output.Content, 1)
+		assert.Equal(t, c.kept, output.StructuredContent != nil, c)
+	}
+}
+
 // Rules: D2, D3.
 func TestOutcomesAreTrueAndNoCallIsSentTwice(t *testing.T) {
 	for name, c := range map[string]struct {
