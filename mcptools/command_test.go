@@ -181,6 +181,6 @@ func TestAnUnusableChildGivesItsReason(t *testing.T) {
 		require.NoError(t, source.Close())
 	}
 	assert.Contains(t, log.String(), "bad token [redacted]")
-	assert.Contains(t, whyNot(t, closing(t, mcptools.Command("child", []string{"no-such-program"}, nil))).Error(), "unreachable: it could not be started")
+	assert.Contains(t, whyNot(t, closing(t, mcptools.Command("child", []string{"no-such-program"}, nil))).Message, "it could not be started")
 	assert.Equal(t, agents.SourceCredentialUnavailable, whyNot(t, child(t, mcptools.Options{SecretEnv: []string{"MCPTOOLS_TEST_UNSET"}})).Reason)
 }

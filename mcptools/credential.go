@@ -25,6 +25,8 @@ func (e *httpEndpoint) credential(ctx context.Context) (credential, error) {
 	var value string
 	switch {
 	case e.opts.Auth != nil:
+		ctx, cancel := context.WithTimeout(ctx, e.opts.StartupTimeout)
+		defer cancel()
 		var err error
 		value, err = e.opts.Auth(ctx)
 		if signIn, ok := errors.AsType[*agents.SignInError](err); ok {

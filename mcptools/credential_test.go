@@ -29,7 +29,7 @@ func TestTheVariableIsReadAtEachUse(t *testing.T) {
 	t.Setenv("SHOP_TOKEN", "")
 	m := newMock(t)
 	source := m.source(t, &mcptools.Options{AuthEnv: "SHOP_TOKEN"})
-	assert.Equal(t, &agents.SourceError{Reason: agents.SourceCredentialUnavailable, Message: "SHOP_TOKEN is not set in the worker's environment"}, whyNot(t, source))
+	assert.Equal(t, agents.SourceError{Reason: agents.SourceCredentialUnavailable, Message: "SHOP_TOKEN is not set in the worker's environment"}, whyNot(t, source))
 	assert.Empty(t, m.received("*"))
 
 	t.Setenv("SHOP_TOKEN", "first\n")

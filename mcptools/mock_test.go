@@ -143,11 +143,12 @@ func say(t *testing.T, tool agents.Tool, arguments string) string {
 	return agents.JoinText(output.Content)
 }
 
-func whyNot(t *testing.T, source agents.ToolSource) (why *agents.SourceError) {
+func whyNot(t *testing.T, source agents.ToolSource) agents.SourceError {
 	t.Helper()
 	_, err := source.Tools(t.Context())
+	var why *agents.SourceError
 	require.ErrorAs(t, err, &why)
-	return why
+	return *why
 }
 
 func eventuallyOffers(t *testing.T, source agents.ToolSource, id string) {

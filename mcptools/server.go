@@ -28,7 +28,7 @@ type Options struct {
 	// DisabledTools are never offered or called. Each is a name or a glob, as
 	// the server or the tool's id spells it.
 	DisabledTools []string
-	// StartupTimeout bounds connecting and listing the tools. Zero means 30 seconds.
+	// StartupTimeout bounds connecting and listing the tools, and each call of Auth. Zero means 30 seconds.
 	StartupTimeout time.Duration
 	// CallTimeout bounds one call. Zero means 10 minutes.
 	CallTimeout time.Duration
