@@ -199,7 +199,7 @@ func (r *toolRun) keep(ctx context.Context, end ending) *journal.Result {
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
 	if end.isError {
-		end.output = journal.TextOutput(limits.Clip(agents.JoinText(end.output.Content), r.Limits.ErrorBytes))
+		end.output = agents.ToolOutput{Content: agents.Text(limits.Clip(agents.JoinText(end.output.Content), r.Limits.ErrorBytes)).Content, Meta: end.output.Meta}
 	}
 	result := &journal.Result{Call: r.Call.ID, Outcome: end.outcome, IsError: end.isError, Failure: end.failure}
 	_, err := backoff.Retry(ctx, func() (_ struct{}, err error) {

@@ -67,9 +67,13 @@ func runWorker(dir string) error {
 		return err
 	}
 	stopTimeout, _ := time.ParseDuration(os.Getenv("CRASH_TEST_STOP")) // unset is the default
+	tuning := worker.Tuning{HeartbeatTimeout: heartbeat, StopTimeout: stopTimeout}
+	if err := applyTerms(agent, &tuning); err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	rt, err := connect.Open(ctx, &connect.Options{DataDir: dir, Worker: worker.Tuning{HeartbeatTimeout: heartbeat, StopTimeout: stopTimeout}}, agent)
+	rt, err := connect.Open(ctx, &connect.Options{DataDir: dir, Worker: tuning}, agent)
 	if err != nil {
 		return err
 	}
@@ -128,11 +132,13 @@ func (s *stack) killBothAndRestart() {
 	s.startWorker()
 }
 
-func (s *stack) connect(timeouts starter.Timeouts) *starter.Client {
+func (s *stack) connect(timeouts starter.Timeouts) *starter.Client { return s.open(timeouts).Client() }
+
+func (s *stack) open(timeouts starter.Timeouts) *connect.Runtime {
 	rt, err := connect.Open(s.ctx, &connect.Options{DataDir: s.dir, Logger: slog.New(slog.DiscardHandler), Client: timeouts})
 	require.NoError(s, err)
 	s.Cleanup(rt.Close)
-	return rt.Client()
+	return rt
 }
 
 func (s *stack) begin(text string, opts *starter.SessionOptions) *starter.Turn {

@@ -3,29 +3,33 @@ package soak_test
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"hash/crc32"
-	"slices"
-	"strings"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/agentstest"
+	"github.com/perdure-run/agents/mcptools"
 	"github.com/perdure-run/agents/models/chat"
 	"github.com/perdure-run/agents/tests/soak/check"
 )
 
-// newAgent has three tools: pay runs at most once and needs an approval, mail
-// runs at most once, and put is idempotent.
-func newAgent(modelURL string, book ledger) *agents.Agent {
+// newAgent has four tools: pay runs at most once and needs an approval, mail and
+// the MCP server's wire run at most once, and put is idempotent. Its subagent inherits them all.
+func newAgent(modelURL, bankURL string, book ledger) *agents.Agent {
 	return &agents.Agent{
-		Model:        chat.New("scripted", &chat.Options{BaseURL: modelURL}),
-		ContextTurns: 3,
+		Model:                chat.New("scripted", &chat.Options{BaseURL: modelURL}),
+		AutoCompactThreshold: 1400,
 		Tools: []agents.Tool{
 			newTool("pay", book, check.Effect{AtMostOnce: true, NeedsApproval: true}),
 			newTool("mail", book, check.Effect{AtMostOnce: true}),
 			newTool("put", book, check.Effect{}),
 		},
+		ToolSources: []agents.ToolSource{mcptools.HTTP("bank", bankURL, nil)},
+		Hooks:       []agents.Hook{stamp},
+		Subagents:   []*agents.Agent{{Name: "clerk", Description: "Follows a plan.", Instructions: "Follow the plan."}},
 		Permissions: &agents.PermissionPolicy{
 			Rules:   []agents.PermissionRule{{Tools: []string{"client.pay"}, Decision: agents.DecisionAsk}},
 			Default: agents.DecisionAllow,
@@ -34,55 +38,58 @@ func newAgent(modelURL string, book ledger) *agents.Agent {
 }
 
 type toolArguments struct {
+	// Message and Step say where in its plan the model is.
+	Message string `json:"message"`
+	Step    int    `json:"step"`
 	// Millis keeps the tool running for long enough that kills and interrupts hit it.
 	Millis int `json:"millis"`
+	// Agent and Task are a spawn's.
+	Agent string `json:"agent,omitempty"`
+	Task  string `json:"task,omitempty"`
+	// A hook adds these for the MCP server, which is told nothing else of the call.
+	SessionID  string `json:"session_id,omitempty"`
+	ToolCallID string `json:"tool_call_id,omitempty"`
+}
+
+func (in toolArguments) enter(ctx context.Context, book ledger, effect check.Effect) error {
+	effect.SessionID, effect.ToolCallID = in.SessionID, in.ToolCallID
+	if err := book.add(effect); err != nil {
+		return err
+	}
+	return sleep(ctx, time.Duration(in.Millis)*time.Millisecond)
 }
 
 func newTool(name string, book ledger, declared check.Effect) agents.Tool {
 	return agents.NewTool(name, "", func(ctx context.Context, in toolArguments) (string, error) {
-		call, effect := agents.CallFrom(ctx), declared
-		effect.SessionID, effect.ToolCallID = call.SessionID, call.ToolCallID
-		if err := book.add(effect); err != nil {
-			return "", err
-		}
-		return "done", sleep(ctx, time.Duration(in.Millis)*time.Millisecond)
+		in.SessionID, in.ToolCallID = agents.CallFrom(ctx).SessionID, agents.CallFrom(ctx).ToolCallID
+		return "done", in.enter(ctx, book, declared)
 	}, &agents.ToolOptions{Idempotent: !declared.AtMostOnce})
 }
 
-// script follows the plan in the last user message, which reads "NAME: STEP STEP…".
-// A step is "hang", a reply that never ends, or tools to call at once, as in
-// "pay+put". After the last step the model quotes the message. It keeps no
-// state, so a repeated request gets the same reply.
-func script(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
-	var message string
-	done := 0
-	for _, m := range slices.Backward(req.Messages) {
-		if m.Role == agents.RoleUser {
-			message = agents.JoinText(m.Content)
-			break
-		} else if m.Role == agents.RoleAssistant {
-			done++
-		}
-	}
-	_, plan, _ := strings.Cut(message, ":")
-	steps := strings.Fields(plan)
+func newBank(book ledger) *httptest.Server {
+	bank := mcp.NewServer(&mcp.Implementation{Name: "bank"}, nil)
+	mcp.AddTool(bank, &mcp.Tool{Name: "wire"}, func(ctx context.Context, _ *mcp.CallToolRequest, in toolArguments) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "done"}}}, nil, in.enter(ctx, book, check.Effect{AtMostOnce: true})
+	})
+	return httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return bank }, nil))
+}
 
-	reply := agentstest.Reply{Delay: 20 * time.Millisecond}
-	switch {
-	case done >= len(steps):
-		reply.Chunks = []string{"I ", "have ", "read ", message}
-	case steps[done] == "hang":
-		reply.Chunks, reply.Wait = []string{"Let ", "me ", "think"}, make(chan struct{})
-	default:
-		if done == 0 {
-			reply.Chunks = []string{"On ", "it."}
+// stamp numbers a session's results from its state, so a lost or repeated update shows.
+var stamp = agents.Hook{
+	Name:         "stamp",
+	PreAgentTurn: func(context.Context, *agents.HookedMessage) (*agents.Verdict, error) { return nil, nil },
+	PreToolCall: func(_ context.Context, call *agents.HookedCall) (_ *agents.Verdict, err error) {
+		var in toolArguments
+		if err = json.Unmarshal(call.Arguments, &in); err == nil && call.ToolID == "bank.wire" {
+			in.SessionID, in.ToolCallID = call.SessionID, call.ToolCallID
+			call.Arguments, err = json.Marshal(in)
 		}
-		for name := range strings.SplitSeq(steps[done], "+") {
-			millis := crc32.ChecksumIEEE(fmt.Append(nil, message, done, name)) % 300
-			reply.ToolCalls = append(reply.ToolCalls, agents.ModelToolCall{
-				ToolID: "client." + name, Arguments: json.RawMessage(fmt.Sprintf(`{"millis":%d}`, millis)),
-			})
-		}
-	}
-	return reply
+		return nil, err
+	},
+	PostToolCall: func(_ context.Context, result *agents.HookedResult) error {
+		seen, _ := strconv.Atoi(string(result.State)) // it is empty at first
+		result.State = strconv.AppendInt(nil, int64(seen+1), 10)
+		result.Output.Meta = result.State
+		return nil
+	},
 }

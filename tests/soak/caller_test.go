@@ -110,7 +110,7 @@ func (c *caller) answer(ctx context.Context, session *starter.Session, callback 
 			return fmt.Errorf("answering %s: %w", callback.ID, err)
 		}
 		c.note(func(s *check.Session) {
-			s.Answers = append(s.Answers, check.Answer{CallbackID: callback.ID, Given: given, Told: *told, LedgerSize: size})
+			s.Answers = append(s.Answers, check.Answer{CallbackID: callback.ID, Given: given, Told: *told, AtAncestor: callback.SessionID != session.ID(), LedgerSize: size})
 		})
 		return nil
 	})

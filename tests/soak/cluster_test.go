@@ -72,6 +72,8 @@ func startCluster(t *testing.T, workers int) *cluster {
 	model := agentstest.NewServer(script)
 	model.StopRecording()
 	t.Cleanup(model.Close)
+	bank := newBank(c.ledger)
+	t.Cleanup(bank.Close)
 
 	start := func(name string, launch func() (*rig.Process, error)) *service {
 		s := &service{name: name, launch: launch, log: log}
@@ -98,7 +100,7 @@ func startCluster(t *testing.T, workers int) *cluster {
 		"PERDURE_NATS=nats://127.0.0.1:" + natsPort,
 	}
 	adopt(t, env)
-	env = append(env, roleVariable+"=worker", ledgerVariable+"="+string(c.ledger), modelVariable+"="+model.URL())
+	env = append(env, roleVariable+"=worker", ledgerVariable+"="+string(c.ledger), modelVariable+"="+model.URL(), bankVariable+"="+bank.URL)
 	for i := range workers {
 		c.workers = append(c.workers, start(fmt.Sprint("worker ", i), func() (*rig.Process, error) { return rig.Start(env, os.Args[0]) }))
 	}

@@ -25,6 +25,7 @@ const (
 	roleVariable     = "SOAK_ROLE"
 	ledgerVariable   = "SOAK_LEDGER"
 	modelVariable    = "SOAK_MODEL"
+	bankVariable     = "SOAK_BANK"
 	natsPortVariable = "SOAK_NATS_PORT"
 )
 

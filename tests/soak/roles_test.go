@@ -17,7 +17,7 @@ import (
 )
 
 func runWorker() error {
-	agent := newAgent(os.Getenv(modelVariable), ledger(os.Getenv(ledgerVariable)))
+	agent := newAgent(os.Getenv(modelVariable), os.Getenv(bankVariable), ledger(os.Getenv(ledgerVariable)))
 	_, err := connect.Open(context.Background(), &connect.Options{Worker: worker.Tuning{
 		RollOverEvents: 60,
 		// These two are how long a killed worker's work waits for another.

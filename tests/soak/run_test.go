@@ -13,6 +13,8 @@ import (
 	"github.com/perdure-run/agents/tests/soak/check"
 )
 
+const sessionPrefix = "soak-"
+
 // A run is one soak in progress.
 type run struct {
 	form
@@ -42,7 +44,7 @@ func (r *run) drive(ctx context.Context, random *rand.Rand) ([]*check.Session, e
 	var sessions []*check.Session
 	var readers [][2]*reader
 	for i := range r.sessions {
-		id := fmt.Sprint("soak-", i)
+		id := fmt.Sprint(sessionPrefix, i)
 		if err := r.startSession(ctx, id); err != nil {
 			stop(fmt.Errorf("starting %s: %w", id, err))
 			break
@@ -85,38 +87,4 @@ func (c *caller) converse(ctx context.Context, random *rand.Rand) error {
 		deck = deck[1:]
 	}
 	return c.insist(ctx, func() error { return c.session.Cancel(ctx) })
-}
-
-// readBack adds the stored events and the ledger to the observations. The
-// workers are gone by then, so the ledger is final.
-func (r *run) readBack(ctx context.Context, sessions []*check.Session) error {
-	if err := each(r.cluster.workers, (*service).kill); err != nil {
-		return err
-	}
-	effects, err := r.cluster.ledger.bySession()
-	if err != nil {
-		return err
-	}
-	rt, err := dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer rt.Close()
-	for _, session := range sessions {
-		session.Ledger = effects[session.ID]
-		err := r.insist(ctx, func() error {
-			session.Stored = nil
-			for event, err := range rt.Client().Session(session.ID).Events(ctx, &starter.EventsOptions{StoredOnly: true}) {
-				if err != nil {
-					return err
-				}
-				session.Stored = append(session.Stored, event)
-			}
-			return nil
-		})
-		if err != nil {
-			return fmt.Errorf("reading %s back: %w", session.ID, err)
-		}
-	}
-	return nil
 }

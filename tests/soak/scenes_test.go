@@ -17,15 +17,18 @@ type scene struct {
 
 // Every session plays every scene, so most of what a run must exercise does not rest on luck.
 var scenes = []scene{
-	{name: "long turn", plan: "mail+put put mail put"},
+	{name: "long turn", plan: "mail+put wire mail put+wire"},
 	{name: "allow", plan: "pay+put", during: onApproval(answering(agents.DecisionAllow))},
 	{name: "deny", plan: "pay", during: onApproval(answering(agents.DecisionDeny))},
 	{name: "racing answers", plan: "pay", during: onApproval((*wait).raceAnswers)},
 	{name: "messages to a blocked turn", plan: "pay", during: onApproval((*wait).pester), after: (*wait).steerTooLate},
 	{name: "messages racing the end", during: (*wait).raceTheEnd},
 	{name: "interrupt in a reply", plan: "hang", during: (*wait).interruptReply},
-	{name: "interrupt at any moment", plan: "mail+put", during: (*wait).interruptSoon},
+	{name: "interrupt at any moment", plan: "mail+put+wire", during: (*wait).interruptSoon},
 	{name: "interrupt racing an allow", plan: "pay hang", during: onApproval((*wait).interruptAllow)},
+	{name: "a grandchild's approval", plan: "sub>sub>pay+wire", during: onApproval(answering(agents.DecisionAllow))},
+	{name: "interrupt racing a subagent's allow", plan: "sub>pay+mail hang", during: onApproval((*wait).interruptAllow)},
+	{name: "interrupt as a subagent starts", plan: "sub>mail", during: (*wait).interruptSoon},
 	{name: "repeated keys", after: (*wait).repeatKeys},
 }
 

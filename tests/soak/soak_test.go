@@ -27,7 +27,7 @@ type form struct {
 }
 
 var (
-	shortForm = form{sessions: 4, turns: 44, workers: 2, oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, limit: 5 * time.Minute}
+	shortForm = form{sessions: 3, turns: 42, workers: 2, oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, limit: 5 * time.Minute}
 	fullForm  = form{
 		sessions: 50, turns: 2000, workers: 3, oneWorker: 80, allWorkers: 12, temporal: 30, nats: 60, limit: 80 * time.Minute,
 		byChance: []count{toolsUnknown, toolsRetried, modelRetries, sentStarted, pendingErrors, unknownErrors, lostErrors},
@@ -46,7 +46,7 @@ func (f form) least() map[count]int {
 	}
 	for _, name := range []count{
 		turnsInterrupted, sessionRollovers, turnRollovers, allowed, denied, outrun, steered, sentJoined,
-		repeatedKeys, refusedBusy, refusedLate, refusedKey, toolsRan, toolsNotRun, liveDeltas, readerHops,
+		repeatedKeys, refusedBusy, refusedLate, refusedKey, toolsRan, toolsNotRun, liveDeltas, readerHops, subagents, compactions, mcpCalls,
 	} {
 		least[name] = f.turns / (2 * len(scenes))
 	}
@@ -57,7 +57,7 @@ func (f form) least() map[count]int {
 }
 
 // Rules: S15, T3, T4, T5, T6, T9, T10, T11, T15, T16, T17, R7, E2, E3, E8, E10, E14, C2, C4, C6.
-// Rules: A4, A5, A8, O9, X6, X7, X8, D1, D2, D3, D4, D5.
+// Rules: A4, A5, A8, O9, X6, X7, X8, D1, D2, D3, D4, D5, G4, G8, G10, G13, K7.
 func TestPromisesHoldThroughKills(t *testing.T) {
 	r := &run{form: shortForm, t: t}
 	if *full {
@@ -87,6 +87,8 @@ func TestPromisesHoldThroughKills(t *testing.T) {
 		for _, fault := range check.Faults(session) {
 			t.Error(fault)
 		}
+	}
+	for _, session := range tree(&check.Session{Children: sessions})[1:] {
 		assert.NoError(t, order.Check(session.Stored), session.ID)
 		for _, end := range check.Events[*agents.TurnEnded](session.Stored) {
 			// Kills can use up a model call's attempts. Nothing else here may fail

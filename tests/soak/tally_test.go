@@ -45,6 +45,9 @@ const (
 	toolsUnknown     count = "tool outcomes unknown"
 	toolsRetried     count = "tools entered again"
 	modelRetries     count = "model calls retried"
+	subagents        count = "subagents"
+	compactions      count = "compactions"
+	mcpCalls         count = "MCP calls that ran"
 	storedEvents     count = "events stored"
 	liveDeltas       count = "reader deltas"
 	readerHops       count = "reader connections made anew"
@@ -88,7 +91,12 @@ func (t *tally) String() string {
 // addSession counts what only the observations show.
 func (t *tally) addSession(s *check.Session) {
 	t.add(storedEvents, len(s.Stored))
+	t.add(subagents, len(s.Children))
+	t.add(compactions, len(check.Entries[*agents.CheckpointEntry](s.Stored)))
 	for _, end := range check.Events[*agents.TurnEnded](s.Stored) {
+		if len(s.Waits) == 0 {
+			break // a subagent's turn is no caller's
+		}
 		switch end.State.(type) {
 		case *agents.Completed:
 			t.add(turnsCompleted, 1)
@@ -105,6 +113,9 @@ func (t *tally) addSession(s *check.Session) {
 	}
 	for _, result := range check.Entries[*agents.ToolResultEntry](s.Stored) {
 		t.add("tool outcomes "+count(result.Outcome), 1)
+		if result.Name == "bank.wire" && !result.IsError {
+			t.add(mcpCalls, 1)
+		}
 	}
 	entered := map[string]bool{}
 	for _, effect := range s.Ledger {
@@ -138,6 +149,6 @@ func (t *tally) addRollovers(ctx context.Context, temporal client.Client) error 
 		}
 		t.add(name, int(runs.GetCount()))
 	}
-	t.add(turnRollovers, -t.get(turnsEnded)) // each turn's first workflow is no rollover
+	t.add(turnRollovers, -t.get(turnsEnded)-t.get(subagents)) // each turn's first workflow is no rollover
 	return nil
 }

@@ -18,7 +18,9 @@ func (c *checker) answers() {
 		if counted(answer, resolved) {
 			want.Status = starter.Answered
 		}
-		if show(answer.Told) != show(want) {
+		// An ancestor no longer knows a subagent's callback once that is settled.
+		late := answer.AtAncestor && want.Status == starter.AlreadySettled && answer.Told.Status == starter.NotFound
+		if !late && show(answer.Told) != show(want) {
 			c.report(FalseAnswer, "%s: told %s, want %s", answer.CallbackID, show(answer.Told), show(want))
 		}
 	}

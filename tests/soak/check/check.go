@@ -25,6 +25,10 @@ const (
 	NotOneResult      Kind = "a tool call does not have exactly one result"
 	FalseAnswer       Kind = "an approver was told something that is not stored"
 
+	SpawnedTwice   Kind = "a subagent was started twice"
+	SubagentLeft   Kind = "a subagent outlived its root"
+	FalseHookState Kind = "a hook's state lost or repeated an update"
+
 	ReaderGap      Kind = "a reader missed an event"
 	ReaderRepeat   Kind = "a reader saw an event twice"
 	ReaderDiverged Kind = "a reader saw something that is not stored"
@@ -48,6 +52,8 @@ func Faults(s *Session) []Fault {
 	c.messages()
 	c.tools()
 	c.answers()
+	c.hooks()
+	c.subagents()
 	c.readers()
 	c.turns()
 	return c.faults

@@ -59,6 +59,15 @@ func TestEveryPlantedFaultIsNamed(t *testing.T) {
 		{"a loser told the wrong answer", check.FalseAnswer, func(s session) { s.Answers[1].Told.Answer = &s.Answers[1].Given }},
 		{"an answer never stored", check.FalseAnswer, func(s session) { s.Answers[2].CallbackID = "stray" }},
 
+		{"a subagent started twice", check.SpawnedTwice, func(s session) { s.Children = append(s.Children, s.Children[0]) }},
+		{"a subagent left running", check.SubagentLeft, func(s session) { s.Children[0].Stored = s.Children[0].Stored[:8] }},
+		{"an answer from no subagent", check.FalseOutcome, func(s session) { s.Children = nil }},
+		{"another answer than the subagent's", check.FalseOutcome, func(s session) { result(s, 4).Content = nil }},
+		{"a subagent told as not run", check.FalseOutcome, func(s session) { result(s, 4).Outcome = agents.OutcomeNotRun }},
+		{"a subagent's tool entered twice", check.EnteredTwice, func(s session) { s.Children[0].Ledger = slices.Repeat(s.Children[0].Ledger, 2) }},
+		{"a hook's update lost", check.FalseHookState, func(s session) { result(s, 1).Meta = []byte("1") }},
+		{"a result that no hook saw", check.FalseHookState, func(s session) { result(s, 4).Meta = nil }},
+
 		{"a gap", check.ReaderGap, func(s session) { s.Readers[0] = slices.Delete(s.Readers[0], 2, 3) }},
 		{"a reader that stops short", check.ReaderGap, func(s session) { s.Readers[0] = s.Readers[0][:5] }},
 		{"a gap in a wait", check.ReaderGap, func(s session) { s.Waits[1].Events = s.Waits[1].Events[1:] }},

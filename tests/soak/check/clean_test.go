@@ -12,11 +12,12 @@ import (
 // A story writes a session's events by hand.
 type story struct {
 	check.Session
-	turnID string
+	turnID  string
+	results int
 }
 
 // clean returns observations with no fault. The first turn completes, with
-// calls that are allowed, denied, retried and lost. The second is interrupted.
+// calls that are allowed, denied, retried, lost and handed to a subagent. The second is interrupted.
 func clean() *check.Session {
 	s := &story{Session: check.Session{ID: "s"}}
 	s.begin("turn-1", "first")
@@ -28,6 +29,7 @@ func clean() *check.Session {
 	s.result("denied", agents.OutcomeNotRun)
 	s.result("retried", agents.OutcomeRan)
 	s.result("lost", agents.OutcomeUnknown)
+	s.spawn("help")
 	s.end(&agents.Completed{RecordInfo: agents.RecordInfo{TurnID: s.turnID, Text: "I have read steer"}})
 	s.begin("turn-2", "second")
 	s.end(&agents.Interrupted{RecordInfo: agents.RecordInfo{TurnID: s.turnID}, Cause: agents.CauseInterrupted})
@@ -88,8 +90,26 @@ func (s *story) ask(callID string, winner, loser agents.Answer) {
 	s.Answers = append(s.Answers, check.Answer{CallbackID: id, Given: loser, Told: told, LedgerSize: 100})
 }
 
-func (s *story) result(callID string, outcome agents.Outcome) {
-	s.entry(&agents.ToolResultEntry{EntryInfo: agents.EntryInfo{ID: "result " + callID}, ToolCallID: callID, Outcome: outcome})
+func (s *story) result(callID string, outcome agents.Outcome) *agents.ToolResultEntry {
+	s.results++
+	result := &agents.ToolResultEntry{EntryInfo: agents.EntryInfo{ID: "result " + callID}, ToolCallID: callID, Outcome: outcome}
+	result.Meta = fmt.Append(nil, s.results)
+	s.entry(result)
+	return result
+}
+
+func (s *story) spawn(task string) {
+	child := &story{Session: check.Session{ID: "child", Ledger: []check.Effect{{ToolCallID: "own", AtMostOnce: true}}}}
+	child.begin("turn-1", task)
+	child.call("own")
+	child.result("own", agents.OutcomeRan)
+	child.end(&agents.Completed{RecordInfo: agents.RecordInfo{Text: "helped"}})
+	child.add(&agents.SessionUpdated{Termination: &agents.Termination{}})
+	s.Children = append(s.Children, &child.Session)
+
+	s.entry(&agents.ToolCallEntry{EntryInfo: agents.EntryInfo{ID: "call spawn"}, ToolCallID: "spawn", Name: agents.SpawnTool, Arguments: fmt.Appendf(nil, `{"task":%q}`, task)})
+	result := s.result("spawn", agents.OutcomeRan)
+	result.Name, result.Content = agents.SpawnTool, agents.Text("helped").Content
 }
 
 func (s *story) end(record agents.Record) {

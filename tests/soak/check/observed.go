@@ -19,6 +19,8 @@ type Session struct {
 	Interrupts []Interrupt
 	Waits      []Wait
 	Ledger     []Effect
+	// Children are the session's subagents. They have only stored events, answers and a ledger.
+	Children []*Session
 }
 
 // A Send is a message and what its sender was finally told.
@@ -37,6 +39,8 @@ type Answer struct {
 	// Given has a reason that is unique to it.
 	Given agents.Answer
 	Told  starter.AnswerResult
+	// AtAncestor says that the callback is a subagent's, and was answered on its root.
+	AtAncestor bool
 	// LedgerSize is the ledger's length just before the answer was first sent.
 	LedgerSize int64
 }

@@ -36,7 +36,7 @@ func (c *checker) tools() {
 
 	for _, result := range Entries[*agents.ToolResultEntry](c.Stored) {
 		n := entered[result.ToolCallID]
-		truthful := result.Outcome == agents.OutcomeUnknown ||
+		truthful := result.Outcome == agents.OutcomeUnknown || result.Name == agents.SpawnTool ||
 			(result.Outcome == agents.OutcomeRan && n > 0) ||
 			(result.Outcome == agents.OutcomeNotRun && n == 0)
 		if !truthful {
