@@ -45,7 +45,7 @@ lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
 	$(GO) mod tidy -diff
 	$(GO) vet ./...
 	$(GO) run $(GOLANGCI_LINT) run ./...
-	$(GO) run $(WORKFLOWCHECK) -config .workflowcheck.yaml ./workflows
+	$(GO) run $(WORKFLOWCHECK) -config .workflowcheck.yaml ./workflows ./worker
 
 bench: build ## Time turns beside a bare child workflow on the same server
 	$(WITH_BINARY) $(GO) test -run '^$$' -bench . -benchtime 100x -timeout 20m ./tests/bench

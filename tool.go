@@ -82,6 +82,8 @@ type Call struct {
 	SessionID  string
 	TurnID     string
 	ToolCallID string
+	// Owner is whom the session was started for, if anyone.
+	Owner string
 	// Inputs holds the session inputs that the tool declared.
 	Inputs map[string]json.RawMessage
 }

@@ -13,7 +13,7 @@ type ToolSource interface {
 	Name() string
 	// Tools is called before each model call and each call of one of the tools,
 	// so it should cache, and fail quickly while the source is down. [CallFrom]
-	// gives the session. A [*SignInError] opens a sign-in; any other error,
+	// gives the session and its owner. A [*SignInError] opens a sign-in; any other error,
 	// best a [*SourceError], leaves the tools out and the turn goes on.
 	Tools(context.Context) ([]Tool, error)
 }

@@ -123,7 +123,7 @@ func Tree(root *agents.Agent) []*agents.Agent {
 
 // call returns what a tool or a tool source is told.
 func (m *member) call(turn int, callID string, inputs []string) agents.Call {
-	return agents.Call{SessionID: m.scope.ID, TurnID: signals.TurnID(turn), ToolCallID: callID, Inputs: m.inputs(inputs)}
+	return agents.Call{SessionID: m.scope.ID, TurnID: signals.TurnID(turn), ToolCallID: callID, Owner: m.scope.Owner, Inputs: m.inputs(inputs)}
 }
 
 func (m *member) inputs(names []string) map[string]json.RawMessage {

@@ -99,7 +99,7 @@ func (r *toolRun) run(ctx context.Context) ending {
 		if len(listed.signIn) > 0 {
 			return r.askSignIn(ctx, listed.signIn, agents.ToolSpec{ID: r.Call.Tool})
 		} else if listed.fault != nil {
-			return r.tryAgain(fmt.Sprintf("the tools of %q are unavailable (%s).", source.Name(), listed.fault.Reason))
+			return r.refuse(fmt.Sprintf("the tools of %q are unavailable (%s).", source.Name(), listed.fault.Reason))
 		}
 		tools.add(listed.tools...)
 	}

@@ -145,6 +145,9 @@ func (s *Session) request(ctx context.Context, session *journal.Session, key str
 
 func (s *Session) signal(name string, payload any) func(context.Context) error {
 	return func(ctx context.Context) error {
+		if err := s.client.archive.UseKey(ctx); err != nil {
+			return err
+		}
 		return s.client.temporal.SignalWorkflow(ctx, signals.SessionWorkflowID(s.id), "", name, payload)
 	}
 }

@@ -116,7 +116,7 @@ func (c *Client) start(ctx context.Context, agent string, o SessionOptions, firs
 		}
 	}
 	if err := c.checkHosted(ctx, s.agent); err != nil {
-		return nil, err
+		return nil, s.unreached(s.key, err)
 	}
 	if len(s.history) > 0 {
 		if s.input.Imported, err = c.archive.Session(s.id).PutImported(ctx, s.history); err != nil {
@@ -188,6 +188,9 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 func (s *starting) execute(ctx context.Context) error {
 	ctx, cancel := s.client.bounded(ctx)
 	defer cancel()
+	if err := s.client.archive.UseKey(ctx); err != nil {
+		return err
+	}
 	_, err := s.client.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:                  signals.SessionWorkflowID(s.id),
 		TaskQueue:           s.client.queueOf(s.agent),
@@ -239,6 +242,8 @@ func (c *Client) checkHosted(ctx context.Context, agent string) error {
 	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
 		queue, err := c.temporal.DescribeTaskQueue(ctx, c.queueOf(agent), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 		switch {
+		case follow.Transient(err):
+			return fmt.Errorf("%w: %w; nothing was sent", follow.ErrLost, err)
 		case err != nil:
 			return fmt.Errorf("looking for a worker of agent %q: %w", agent, err)
 		case len(queue.GetPollers()) > 0:

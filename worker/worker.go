@@ -126,6 +126,9 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	}
 	keys := (*crypt.Ring)(o.Keys)
 	store, err := archive.Open(ctx, o.Archive, keys)
+	if err == nil {
+		err = store.UseKey(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/fileblob"
@@ -32,12 +33,13 @@ var ErrMissing = errors.New("not in the archive")
 
 // An Archive is a bucket with an identity.
 type Archive struct {
-	bucket *blob.Bucket
-	id     string
-	keys   *crypt.Ring
-	secret []byte
-	bodies *cache.Cache[[]byte]
-	pages  *cache.Cache[[]journal.Item]
+	bucket        *blob.Bucket
+	id            string
+	keys          *crypt.Ring
+	secret        []byte
+	keyUnrecorded atomic.Bool
+	bodies        *cache.Cache[[]byte]
+	pages         *cache.Cache[[]journal.Item]
 }
 
 // OpenFolder returns a bucket in a folder, which is made if need be.
@@ -123,8 +125,15 @@ func (a *Archive) list(ctx context.Context, prefix string) (names []string, err 
 	}
 }
 
-// write returns once the object would survive a power cut, since a history is about to point to it.
 func (a *Archive) write(ctx context.Context, name string, data []byte) error {
+	if err := a.UseKey(ctx); err != nil {
+		return err
+	}
+	return a.store(ctx, name, data)
+}
+
+// store returns once the object would survive a power cut, since a history is about to point to it.
+func (a *Archive) store(ctx context.Context, name string, data []byte) error {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	var file *os.File

@@ -52,9 +52,20 @@ func (a *Archive) unlock(ctx context.Context) error {
 	} else {
 		a.secret = a.keys.Derive(a.id) // so that processes that start together agree
 	}
-	if own := a.keys.IDs()[0]; !slices.Contains(ids, own) {
-		return a.write(ctx, keysPrefix+own, a.secret)
+	a.keyUnrecorded.Store(!slices.Contains(ids, a.keys.IDs()[0]))
+	return nil
+}
+
+// UseKey must come before the process encrypts anything, here or for Temporal. It
+// waits until then so that a stray key in a command that only reads shuts nobody out.
+func (a *Archive) UseKey(ctx context.Context) error {
+	if !a.keyUnrecorded.Load() {
+		return nil
 	}
+	if err := a.store(ctx, keysPrefix+a.keys.IDs()[0], a.secret); err != nil {
+		return fmt.Errorf("recording the key in the archive: %w", err)
+	}
+	a.keyUnrecorded.Store(false)
 	return nil
 }
 

@@ -24,24 +24,25 @@ import (
 // persist repeats a call to the server through an outage, for as long as the hub's patience lasts.
 func persist[T any](ctx context.Context, h *Hub, call func() (T, error)) (T, error) {
 	result, err := call()
-	if !transient(err) {
+	if !Transient(err) {
 		return result, err
 	}
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: time.Second}
 	result, err = backoff.Retry(ctx, func() (T, error) {
 		result, err := call()
-		if err != nil && !transient(err) {
+		if err != nil && !Transient(err) {
 			err = backoff.Permanent(err)
 		}
 		return result, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(h.patience))
-	if transient(err) && ctx.Err() == nil {
+	if Transient(err) && ctx.Err() == nil {
 		err = fmt.Errorf("%w: %w", ErrLost, err)
 	}
 	return result, err
 }
 
-func transient(err error) bool {
+// Transient reports whether a call to the server may work if it is made again.
+func Transient(err error) bool {
 	switch serviceerror.ToStatus(err).Code() {
 	case codes.OK, codes.NotFound, codes.InvalidArgument, codes.PermissionDenied, codes.Unauthenticated, codes.Unimplemented:
 		return false
@@ -244,8 +245,8 @@ func (f *Follower) applyStart(event *historypb.HistoryEvent, started *historypb.
 	}
 	if !f.accepted {
 		f.session = &journal.Session{
-			Scope: journal.Scope{ID: f.id, Agent: cmp.Or(start.Agent, signals.AgentOf(started.GetTaskQueue().GetName())), Subagent: start.Subagent},
-			Title: start.Title, Owner: start.Owner, Fingerprint: start.Fingerprint, CreatedAt: event.GetEventTime().AsTime(),
+			Scope: journal.Scope{ID: f.id, Agent: cmp.Or(start.Agent, signals.AgentOf(started.GetTaskQueue().GetName())), Subagent: start.Subagent, Owner: start.Owner},
+			Title: start.Title, Fingerprint: start.Fingerprint, CreatedAt: event.GetEventTime().AsTime(),
 		}
 	}
 	return nil

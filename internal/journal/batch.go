@@ -34,7 +34,6 @@ type Session struct {
 	Scope
 	Title string `json:"title,omitempty"`
 	// OwnerTag stands for Owner in lists, where nothing is encrypted.
-	Owner       string    `json:"owner,omitempty"`
 	OwnerTag    string    `json:"owner_tag,omitempty"`
 	CreatedAt   time.Time `json:"created_at"`
 	Fingerprint string    `json:"fingerprint,omitempty"`
@@ -51,6 +50,7 @@ type Scope struct {
 	// Agent is the root's, also in a subagent's session.
 	Agent    string            `json:"agent"`
 	Subagent *signals.Subagent `json:"subagent,omitempty"`
+	Owner    string            `json:"owner,omitempty"`
 	// Archive is the id of the archive that holds the session's data.
 	Archive  string                 `json:"archive"`
 	Settings Body[signals.Settings] `json:"settings,omitzero"`

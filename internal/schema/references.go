@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,7 +80,7 @@ const mostApplied = 10_000
 
 // checkReferences refuses pointers that go round without reaching into the
 // value. The validator would follow them until the stack overflows, which no
-// recover survives.
+// recover survives. Other kinds of reference could hide such a loop.
 func checkReferences(text json.RawMessage) (err error) {
 	root, _ := decode(text) // true and false are schemas too, and refer to nothing
 	counted := map[string]int{}
@@ -100,7 +101,12 @@ func checkReferences(text json.RawMessage) (err error) {
 		return min(count, mostApplied)
 	}
 	walk(root, func(n node) {
-		if err == nil && applied(n) == mostApplied {
+		ref, _ := n["$ref"].(string)
+		switch nested := n["$id"] != nil && reflect.ValueOf(n).Pointer() != reflect.ValueOf(root).Pointer(); {
+		case err != nil:
+		case nested || n["$dynamicRef"] != nil || (n["$ref"] != nil && ref != "#" && !strings.HasPrefix(ref, "#/")):
+			err = errors.New(`its schema may refer only by pointers such as "#/$defs/name", with no $dynamicRef and no inner $id`)
+		case applied(n) == mostApplied:
 			err = errors.New("its schema's references form a loop, or are too many to follow")
 		}
 	})

@@ -40,7 +40,12 @@ func Compile(text json.RawMessage) (*jsonschema.Resolved, error) {
 	if err := json.Unmarshal(text, &parsed); err != nil {
 		return nil, fmt.Errorf("reading its schema: %w", err)
 	}
-	if err := checkReferences(text); err != nil {
+	// As the validator has read it, which ignores the case of keywords.
+	read, err := json.Marshal(&parsed)
+	if err != nil {
+		return nil, fmt.Errorf("reading its schema: %w", err)
+	}
+	if err := checkReferences(read); err != nil {
 		return nil, err
 	}
 	resolved, err := parsed.Resolve(nil)

@@ -271,11 +271,11 @@ func TestErasingReachesSubagents(t *testing.T) {
 func TestASubagentsToolsGetTheRootsInputs(t *testing.T) {
 	f := setUp(t, delegating, func(f *fixture) {
 		f.agent.Subagents[0].Tools = []agents.Tool{agents.NewTool("whoami", "", func(ctx context.Context, _ none) (string, error) {
-			return string(agents.CallFrom(ctx).Inputs["tenant"]), nil
+			return agents.CallFrom(ctx).Owner + " " + string(agents.CallFrom(ctx).Inputs["tenant"]), nil
 		}, &agents.ToolOptions{Inputs: []string{"tenant"}})}
 	})
 	_, err := f.client.StartSession(f.ctx, f.agent.Name, nil)
 	require.ErrorIs(t, err, agents.ErrInvalidArgument)
-	session := f.startWith(&starter.SessionOptions{Inputs: map[string]json.RawMessage{"tenant": []byte("42")}})
-	require.Equal(t, "saw: saw: 42", f.complete(session, rig.Spawn("helper", "call whoami")).Text)
+	session := f.startWith(&starter.SessionOptions{Owner: "clerk", Inputs: map[string]json.RawMessage{"tenant": []byte("42")}})
+	require.Equal(t, "saw: saw: clerk 42", f.complete(session, rig.Spawn("helper", "call whoami")).Text)
 }

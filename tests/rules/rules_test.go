@@ -16,9 +16,6 @@ import (
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
-// unbuilt matches the rules of features that do not exist yet.
-var unbuilt = regexp.MustCompile(`^(K\d|L\d|G([1-9]|1[0-4])|W8|W10|A12|O8|D11|U[125])$`)
-
 var (
 	definition = regexp.MustCompile(`(?m)^- \*\*([A-Z]\d+)\*\*`)
 	citation   = regexp.MustCompile(`(?m)^// Rules: (.*)\.$`)
@@ -46,5 +43,5 @@ func TestEveryRuleIsCitedAndEveryCitationIsARule(t *testing.T) {
 	}))
 	require.NotEmpty(t, cited)
 	require.Subset(t, rules, cited)
-	require.Empty(t, slices.DeleteFunc(rules, func(rule string) bool { return slices.Contains(cited, rule) || unbuilt.MatchString(rule) }))
+	require.Empty(t, slices.DeleteFunc(rules, func(rule string) bool { return slices.Contains(cited, rule) }))
 }

@@ -21,7 +21,7 @@ import (
 func newAgent(modelURL, bankURL string, book ledger) *agents.Agent {
 	return &agents.Agent{
 		Model:                chat.New("scripted", &chat.Options{BaseURL: modelURL}),
-		AutoCompactThreshold: 1400,
+		AutoCompactThreshold: 1050,
 		Tools: []agents.Tool{
 			newTool("pay", book, check.Effect{AtMostOnce: true, NeedsApproval: true}),
 			newTool("mail", book, check.Effect{AtMostOnce: true}),
