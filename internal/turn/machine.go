@@ -174,6 +174,10 @@ func (m *Machine) advance() {
 // atRest reports whether another segment could go on from here.
 func (m *Machine) atRest() bool {
 	view := &m.log.View
+	if m.checking && m.began == view.At {
+		// The next would begin the same check and be asked back as well, for ever.
+		return false
+	}
 	return (!view.Thinking || view.Blocked()) && len(view.In(journal.Running, journal.Hooking)) == 0 && m.launching == 0
 }
 

@@ -144,7 +144,7 @@ func (c *caller) settle() {
 	c.calm = true
 	for range 100 {
 		for steps := 0; len(c.inFlight) > 0; steps++ {
-			require.Less(c.t, steps, 100_000, "the machines never rest")
+			require.Less(c.t, steps, 20_000, "the machines never rest")
 			c.happen(0)
 		}
 		if view := c.view(); !view.Active() {

@@ -56,8 +56,15 @@ func (c *cast) script(ctx context.Context, req *agents.ModelRequest) agentstest.
 	switch text := agents.JoinText(req.Messages[len(req.Messages)-1].Content); {
 	case text == failOnce && !c.failed.Swap(true):
 		return agentstest.Reply{Status: http.StatusServiceUnavailable}
+	case rig.WantsSummary(req):
+		return agentstest.Say("<summary>Something long was said.</summary>")
 	case text == failForGood:
 		return agentstest.Reply{Status: http.StatusUnauthorized}
 	}
 	return rig.Puppet(ctx, req)
 }
+
+// deaf is a notifier that takes everything and tells nobody.
+type deaf struct{}
+
+func (deaf) Notify(context.Context, agents.Notification) error { return nil }

@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -67,6 +68,45 @@ var scenarios = map[string]scenario{
 		s.speaking()
 		require.NoError(s, s.temporal.TerminateWorkflow(s.ctx, workflowID, "", "stuck"))
 		rig.Collect(s, s.session.Events(s.ctx, nil))
+	}},
+	"quorum": {agent: func(a *agents.Agent) {
+		a.Approvals = agents.ApprovalTerms{Timeout: time.Hour, Reminders: []time.Duration{time.Millisecond}, Approvers: []string{"treasurer", "auditor"}, Quorum: 2}
+		a.Notifiers = []agents.Notifier{deaf{}}
+	}, play: func(s *stage) {
+		blocked := run[*agents.Blocked](s, "call pay")
+		id := blocked.Callbacks[0].ID
+		_, err := s.session.Answer(s.ctx, id, agents.Allow(), nil)
+		require.ErrorIs(s, err, agents.ErrNotApprover)
+		_, err = s.session.Extend(s.ctx, id, agents.Extension{Deadline: time.Now().Add(2 * time.Hour), By: "auditor"}, nil)
+		require.NoError(s, err)
+		_, err = s.session.Answer(s.ctx, id, agents.Answer{Decision: agents.DecisionAllow, By: "auditor", Arguments: []byte(`{"amount":1}`)}, nil)
+		require.NoError(s, err)
+		s.answer(blocked, agents.Answer{Decision: agents.DecisionAllow, By: "treasurer", Revision: 1})
+	}},
+	"subagent": {tuning: worker.Tuning{RollOverEvents: 40}, agent: func(a *agents.Agent) {
+		a.Subagents = []*agents.Agent{{Name: "clerk", Description: "Pays.", Instructions: "Pay."}}
+	}, play: func(s *stage) {
+		blocked := run[*agents.Blocked](s, rig.Spawn("clerk", "call pay"))
+		for range 5 {
+			s.refused("too soon")
+		}
+		s.answer(blocked, agents.Allow())
+		require.NoError(s, s.session.Turn(run[*agents.Blocked](s, rig.Spawn("clerk", "call pay")).TurnID).Interrupt(s.ctx))
+	}},
+	"hooks": {agent: func(a *agents.Agent) {
+		a.AutoCompactThreshold = 1000
+		a.Tools = append(a.Tools, agents.NewClientTool[struct{}, string]("ask", "", nil))
+		a.Hooks = []agents.Hook{{
+			Name:         "tally",
+			PreAgentTurn: func(context.Context, *agents.HookedMessage) (*agents.Verdict, error) { return nil, nil },
+			PostToolCall: func(_ context.Context, result *agents.HookedResult) error {
+				result.State = append(result.State, '1')
+				return nil
+			},
+		}}
+	}, play: func(s *stage) {
+		s.answer(run[*agents.Blocked](s, "call look; ask"), agents.ToolResult(strings.Repeat("long ", 1000)))
+		require.NotEmpty(s, rig.Only[*agents.CheckpointEntry](rig.Collect(s, s.session.Entries(s.ctx))))
 	}},
 	"rollover": {tuning: worker.Tuning{RollOverEvents: 30}, play: func(s *stage) {
 		run[*agents.Completed](s, "hello")
