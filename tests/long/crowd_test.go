@@ -1,8 +1,10 @@
 package long_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os/exec"
 	"testing"
 	"time"
 
@@ -16,7 +18,7 @@ import (
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
-// Rules: A1.
+// Rules: A1, L7.
 func TestAThousandBlockedSessionsSlowNoOther(t *testing.T) {
 	crowded, empty, waiting := newStack(t), newStack(t), scaled(1000)
 	starts, ctx := errgroup.WithContext(t.Context())
@@ -47,16 +49,29 @@ func TestAThousandBlockedSessionsSlowNoOther(t *testing.T) {
 	t.Logf("with %d sessions blocked the worker holds %.1f MiB, and with none %.1f", waiting, crowded.workerMiB(), empty.workerMiB())
 
 	// The two servers take turns, so that both meet the same machine.
-	var among, alone []float64
+	firstText, whole := map[*stack][]float64{}, map[*stack][]float64{}
 	for range max(scaled(window), 10) {
-		among, alone = append(among, crowded.firstText()), append(alone, empty.firstText())
+		for _, s := range []*stack{crowded, empty} {
+			first, all := s.newTurn()
+			firstText[s], whole[s] = append(firstText[s], first), append(whole[s], all)
+		}
 	}
-	assert.Less(t, crowded.compare("median ms to a new session's first text", median(among), median(alone)), mostGrowth)
+	assert.Less(t, crowded.compare("median ms to a new session's first text", median(firstText[crowded]), median(firstText[empty])), mostGrowth)
+	assert.Less(t, crowded.compare("median ms of its whole turn", median(whole[crowded]), median(whole[empty])), mostGrowth)
+
+	binary, err := rig.Binary()
+	require.NoError(t, err)
+	list := exec.CommandContext(t.Context(), binary, "approvals", "--json", "--data", crowded.dir)
+	list.Env = rig.Environ()
+	var lines []byte
+	t.Logf("perdure approvals took %v", timed(func() { lines, err = list.Output() }))
+	require.NoError(t, err)
+	assert.Equal(t, waiting, bytes.Count(lines, []byte(`"kind":"approval"`)))
 	assert.Equal(t, before, historyEvents())
 }
 
-// firstText returns the milliseconds from a new session's first message to the first of its reply.
-func (s *stack) firstText() (ms float64) {
+// newTurn returns the milliseconds from a new session's first message to the first of its reply, and to its record.
+func (s *stack) newTurn() (ms, whole float64) {
 	session, err := s.conn.Client().StartSession(s.Context(), "", nil)
 	require.NoError(s, err)
 	began := time.Now()
@@ -69,5 +84,5 @@ func (s *stack) firstText() (ms float64) {
 	require.NoError(s, err)
 	rig.As[*agents.Completed](s, record)
 	require.Positive(s, ms)
-	return ms
+	return ms, 1000 * time.Since(began).Seconds()
 }
