@@ -2,9 +2,11 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
@@ -37,7 +39,7 @@ func (m *Machine) Signal(name string, payload []byte) {
 		}
 	case turn.RelaySignal:
 		var relay turn.Relay
-		if err = json.Unmarshal(payload, &relay); err == nil {
+		if err = cmp.Or(json.Unmarshal(payload, &relay), checkPortable(&relay)); err == nil {
 			m.post(Outgoing{Delivery: turn.Delivery{Relay: &relay}})
 		}
 	case signals.InterruptSignal:
@@ -68,7 +70,26 @@ func parse[T interface{ Normalize() error }](payload []byte, into T) error {
 			return fmt.Errorf("its payload is not the JSON object expected: %w", err)
 		}
 	}
-	return into.Normalize()
+	if err := into.Normalize(); err != nil {
+		return err
+	}
+	return checkPortable(into)
+}
+
+// envelopeDepth is more than the levels of JSON that any payload puts around a request.
+const envelopeDepth = 32
+
+// checkPortable reports a request that could be read but not passed on. Package json
+// reads times that it will not write, and writes nesting that it will not read.
+func checkPortable[T any](request T) error {
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return fmt.Errorf("it has a value that is out of range: %w", err)
+	}
+	if !json.Valid(slices.Concat(bytes.Repeat([]byte("["), envelopeDepth), encoded, bytes.Repeat([]byte("]"), envelopeDepth))) {
+		return fmt.Errorf("it nests deeper than the limit of %d levels", limits.JSONDepth)
+	}
+	return nil
 }
 
 // Wants reports whether the machine has room for a signal. The others wait
