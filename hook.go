@@ -32,7 +32,8 @@ type Hook struct {
 	PreToolCall func(context.Context, *HookedCall) (*Verdict, error)
 	// PostToolCall sees each call that was handed to its tool, as soon as that has ended.
 	PostToolCall func(context.Context, *HookedResult) error
-	// PostAgentTurn sees the reply that ends the turn, after PostModelCall.
+	// PostAgentTurn sees the reply that ends the turn, after PostModelCall, and
+	// each attempt at it that hit the output token cap.
 	PostAgentTurn func(context.Context, *HookedReply) error
 }
 

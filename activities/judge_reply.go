@@ -22,7 +22,8 @@ func (s *step) judge(ctx context.Context, reply *agents.ModelReply) (err error) 
 		hooked.OutputError = s.outputError(reply.Text)
 	}
 	decided, err := postModelCall.run(ctx, s.hooks, &hooked)
-	if err == nil && decided.Action == "" && (final || s.result.Last) {
+	// A reply that was cut short may be the last, and is in the history either way.
+	if err == nil && decided.Action == "" && (final || reply.Truncated || s.result.Last) {
 		_, err = postAgentTurn.run(ctx, s.hooks, &hooked)
 	}
 	switch {
