@@ -28,10 +28,10 @@ func (s *step) screen(ctx context.Context) (prepared bool, err error) {
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
-		screened.Through = input.At
 		rewrite := journal.Rewrite{At: input.At}
 		switch {
 		case hookErr != nil || decided.Action == agents.ActionSkip:
+			screened.Through = input.At
 			if screened.Changed = append(screened.Changed, rewrite); input.At.Turn != s.Turn {
 				continue
 			} else if hookErr != nil {
@@ -44,6 +44,8 @@ func (s *step) screen(ctx context.Context) (prepared bool, err error) {
 			}
 			screened.Changed = append(screened.Changed, rewrite)
 		}
+		// Only now, since an interrupt that stops the storing leaves the fact to be journalled.
+		screened.Through = input.At
 	}
 	return true, nil
 }
