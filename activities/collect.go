@@ -7,9 +7,11 @@ import (
 	"fmt"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -61,10 +63,18 @@ func (h *Host) collectTool(ctx context.Context, in turn.Collection) (_ *journal.
 	case described.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING:
 		return nil, StillWaiting(in.WorkflowID)
 	}
-	var value json.RawMessage
-	err = h.Client.GetWorkflow(ctx, in.WorkflowID, "").Get(ctx, &value)
+	// Raw, since a result that is not plain JSON would fail to decode at every attempt.
+	var raw converter.RawValue
+	err = h.Client.GetWorkflow(ctx, in.WorkflowID, "").Get(ctx, &raw)
 	if _, closedBadly := errors.AsType[*temporal.WorkflowExecutionError](err); err != nil && !closedBadly {
 		return nil, err
+	}
+	if err := crypt.Locked(raw.Payload()); err != nil {
+		return nil, err
+	}
+	value := json.RawMessage(raw.Payload().GetData())
+	if string(raw.Payload().GetMetadata()[converter.MetadataEncoding]) == converter.MetadataEncodingBinary {
+		value = journal.Inline([]byte(value)).JSON
 	}
 	if in.Call.Spawn == nil {
 		return r.keep(ctx, r.workflowEnding(value, err)), nil
@@ -74,9 +84,15 @@ func (h *Host) collectTool(ctx context.Context, in turn.Collection) (_ *journal.
 
 func (r *toolRun) workflowEnding(value json.RawMessage, closed error) ending {
 	var text string
+	told := causeOf(closed, func(e *temporal.ApplicationError) bool { return e.Type() == "ToolError" })
+	unanswered := causeOf(closed, func(e *temporal.ApplicationError) bool {
+		return e.Type() == "OutcomeUnknownError" || e.Message() == agents.ErrOutcomeUnknown.Error()
+	})
 	switch failed, ok := errors.Unwrap(closed).(*temporal.ApplicationError); { //nolint:errorlint // one that a timeout or cancellation wraps does not count
-	case ok && failed.Type() == "ToolError":
-		return endWith(agents.OutcomeRan, failed.Message())
+	case ok && told != nil:
+		return endWith(agents.OutcomeRan, told.Message())
+	case unanswered != nil:
+		return endWith(agents.OutcomeUnknown, journal.UncertainText("its workflow sent a request and had no answer."))
 	case ok:
 		return r.fail(agents.CodeToolRaised, errors.New(failed.Message()))
 	case closed == nil && json.Unmarshal(value, &text) == nil && text != "":
@@ -85,6 +101,15 @@ func (r *toolRun) workflowEnding(value json.RawMessage, closed error) ending {
 		return r.check(agents.ToolSpec{}, agents.ToolOutput{StructuredContent: value})
 	}
 	return endWith(agents.OutcomeUnknown, journal.UncertainText("its workflow was stopped, ran out of time or broke off."))
+}
+
+// causeOf finds an error in a chain that has been through Temporal, which keeps only the type's name and the text of each.
+func causeOf(err error, matches func(*temporal.ApplicationError) bool) *temporal.ApplicationError {
+	cause, ok := errors.AsType[*temporal.ApplicationError](err)
+	if !ok || matches(cause) {
+		return cause
+	}
+	return causeOf(cause.Unwrap(), matches)
 }
 
 func (r *toolRun) subagentResult(ctx context.Context, value json.RawMessage, closed error) (*journal.Result, error) {

@@ -2,16 +2,20 @@ package agentstest_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
+	perdure "github.com/perdure-run/agents/worker"
 )
 
 func settle(ctx workflow.Context, days int) (receipt string, err error) {
@@ -42,4 +46,38 @@ func TestAProgramsOwnWorkflowsRunOnTheKitsClock(t *testing.T) {
 	var receipt string
 	require.NoError(t, run.Get(f.ctx, &receipt))
 	assert.Equal(t, "booked on 2030-01-03", receipt)
+}
+
+// Rules: D3, H4, O6.
+func TestAWorkflowToolsEndingIsReadAsAFunctions(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		value   any
+		err     error
+		outcome agents.Outcome
+		want    string
+	}{
+		"a protocol buffer":  {value: &commonpb.WorkflowType{Name: "receipt"}, outcome: agents.OutcomeRan, want: `{"name":"receipt"}`},
+		"bytes":              {value: []byte("paid"), outcome: agents.OutcomeRan, want: "cGFpZA=="},
+		"nothing":            {outcome: agents.OutcomeRan},
+		"a wrapped refusal":  {err: fmt.Errorf("settling: %w", &agents.ToolError{Message: "No funds."}), outcome: agents.OutcomeRan, want: "No funds."},
+		"an unknown outcome": {err: fmt.Errorf("the bank: %w", agents.ErrOutcomeUnknown), outcome: agents.OutcomeUnknown, want: "uncertain"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			pay := func(workflow.Context, struct{}) (any, error) { return c.value, c.err }
+			agent := saying(agentstest.CallTool("client.pay", `{}`), agentstest.Say("Done."))
+			agent.Tools = []agents.Tool{perdure.NewWorkflowTool("pay", "Pay.", pay, &perdure.WorkflowToolOptions{WorkflowType: "pay"})}
+			f := newFixture(t, agent, &agentstest.Options{Register: func(registry worker.Registry) {
+				registry.RegisterWorkflowWithOptions(pay, workflow.RegisterOptions{Name: "pay"})
+			}})
+			turn := f.start("Pay.")
+			f.Skip(time.Second)
+			current[*agents.Completed](f, turn)
+			result := f.toolResult()
+			assert.Equal(t, c.outcome, result.Outcome)
+			assert.Equal(t, c.err != nil, result.IsError)
+			assert.Contains(t, agents.JoinText(result.Content)+string(result.StructuredContent), c.want)
+		})
+	}
 }

@@ -25,7 +25,8 @@ type WorkflowToolOptions struct {
 
 // NewWorkflowTool offers a Temporal workflow as a tool, for work that takes days.
 // Each call starts it once, as "tool/<session>/<call>", and an interrupt cancels it.
-// Its result and errors are read as [agents.NewTool] reads a function's.
+// A string result is text, and any other is structured content. An [agents.ToolError]
+// gives the model its message, and [agents.ErrOutcomeUnknown] makes the outcome unknown.
 func NewWorkflowTool[In, Out any](name, description string, run func(workflow.Context, In) (Out, error), opts *WorkflowToolOptions) agents.Tool {
 	o := *cmp.Or(opts, &WorkflowToolOptions{})
 	o.Inputs, o.OutputSchema = nil, nil
