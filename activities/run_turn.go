@@ -74,7 +74,9 @@ func (h *Host) startTurn(ctx context.Context, in TurnRequest) (StartedTurn, erro
 		session, err := c.StartSession(ctx, in.Agent, options)
 		if errors.Is(err, agents.ErrSessionExists) {
 			session = c.Session(in.SessionID)
-		} else if err != nil {
+			err = checkAgent(ctx, session, in.Agent)
+		}
+		if err != nil {
 			return StartedTurn{}, err
 		}
 		turn, err := session.StartTurn(ctx, in.Message, &starter.SendOptions{IdempotencyKey: in.Key})
@@ -85,6 +87,15 @@ func (h *Host) startTurn(ctx context.Context, in TurnRequest) (StartedTurn, erro
 		}
 		return StartedTurn{SessionID: session.ID(), TurnID: turn.ID()}, nil
 	})
+}
+
+// checkAgent keeps one agent's answer from being taken for another's.
+func checkAgent(ctx context.Context, session *starter.Session, agent string) error {
+	info, err := session.Info(ctx)
+	if err == nil && info.Agent != agent {
+		err = fmt.Errorf("%w: session %q is with the agent %q, not %q", agents.ErrInvalidArgument, info.ID, info.Agent, agent)
+	}
+	return err
 }
 
 func (h *Host) awaitTurn(ctx context.Context, in StartedTurn) (json.RawMessage, error) {

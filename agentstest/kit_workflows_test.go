@@ -81,3 +81,24 @@ func TestAWorkflowToolsEndingIsReadAsAFunctions(t *testing.T) {
 		})
 	}
 }
+
+func TestRunTurnRefusesASessionOfAnotherAgent(t *testing.T) {
+	t.Parallel()
+	ask := func(ctx workflow.Context, agent, sessionID string) error {
+		_, err := perdure.RunTurn(ctx, agent, agents.Text("Is it safe to pay?"), &perdure.TurnOptions{SessionID: sessionID})
+		return err
+	}
+	helpdesk := saying(agentstest.Say("Yes."))
+	helpdesk.Name = "helpdesk"
+	f := newFixture(t, helpdesk, &agentstest.Options{Register: func(registry worker.Registry) {
+		registry.RegisterWorkflowWithOptions(ask, workflow.RegisterOptions{Name: "ask"})
+	}})
+	run := func(agent string) error {
+		run, err := f.Temporal().ExecuteWorkflow(f.ctx, client.StartWorkflowOptions{TaskQueue: "payments"}, "ask", agent, f.session.ID())
+		require.NoError(t, err)
+		return run.Get(f.ctx, nil)
+	}
+	require.ErrorContains(t, run("reviewer"), `is with the agent "helpdesk"`)
+	assert.Empty(t, f.entries())
+	require.NoError(t, run("helpdesk"))
+}

@@ -33,7 +33,7 @@ type TurnOptions struct {
 // approvals, with nothing added to the caller's history. Cancelling ctx interrupts the turn.
 // The message and the record must each fit in a Temporal payload.
 func RunTurn(ctx workflow.Context, agent string, message agents.Message, opts *TurnOptions) (agents.Record, error) {
-	o := *cmp.Or(opts, &TurnOptions{})
+	o, agent := *cmp.Or(opts, &TurnOptions{}), cmp.Or(agent, agents.DefaultName)
 	if err := o.OutputType.Validate(); err != nil {
 		return nil, temporal.NewNonRetryableApplicationError(err.Error(), activities.RefusedTurn, nil)
 	}
