@@ -19,6 +19,7 @@ import (
 	"github.com/perdure-run/agents/internal/feed"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/telemetry"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -63,6 +64,7 @@ type Config struct {
 	Feed      *feed.Feed
 	Converter converter.DataConverter
 	Limits    agents.Limits
+	Telemetry *telemetry.Reporter
 	// Starter configures the client that runs turns for users' workflows.
 	Starter starter.Options
 	// Discreet keeps the errors of tools out of the log, as they may quote what is encrypted elsewhere.
@@ -75,7 +77,7 @@ func New(config Config) *Shared {
 }
 
 // Register adds the activities of agents, which must be valid, to the worker of a task queue.
-func (s *Shared) Register(registry worker.ActivityRegistry, hosted ...*agents.Agent) {
+func (s *Shared) Register(registry worker.ActivityRegistry, hosted ...*agents.Agent) *Host {
 	h := &Host{Shared: s, agents: map[string]agents.Agent{}}
 	for _, agent := range hosted {
 		h.agents[cmp.Or(agent.Name, agents.DefaultName)] = *agent
@@ -88,6 +90,7 @@ func (s *Shared) Register(registry worker.ActivityRegistry, hosted ...*agents.Ag
 	} {
 		registry.RegisterActivityWithOptions(run, activity.RegisterOptions{Name: name})
 	}
+	return h
 }
 
 // store refuses a session of another archive, so that a misconfigured worker damages nothing.

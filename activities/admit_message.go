@@ -32,9 +32,16 @@ func (h *Host) admitMessage(ctx context.Context, in session.Admission) (out sess
 			return out, err
 		}
 	}
-	if out.Refusal = h.refuseMessage(data); out.Refusal == "" && len(in.Message.JSON) > limits.InlineBytes {
-		out.Stored, err = store.PutBody(ctx, data)
-		return out, err
+	if out.Refusal = h.refuseMessage(data); out.Refusal != "" {
+		return out, nil
+	}
+	if len(in.Message.JSON) > limits.InlineBytes {
+		if out.Stored, err = store.PutBody(ctx, data); err != nil {
+			return out, err
+		}
+	}
+	if !in.Steers {
+		out.Traceparent = h.Telemetry.Caller(in.Scope, in.Traceparent)
 	}
 	return out, nil
 }

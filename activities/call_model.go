@@ -25,6 +25,8 @@ type step struct {
 	result     turn.ModelResult
 	// takes counts the texts that this attempt has streamed.
 	takes int
+	// compacting says that the model is being asked for a summary.
+	compacting bool
 }
 
 // A halt completes the turn early. Like an [*agents.ModelError], it ends a step's work as an error.

@@ -47,7 +47,7 @@ func StillWaiting(forWhat string) error {
 	return temporal.NewApplicationErrorWithOptions("waiting for "+forWhat, "StillWaiting", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 }
 
-func (h *Host) collectTool(ctx context.Context, in turn.Collection) (_ *journal.Result, err error) {
+func (h *Host) collectTool(ctx context.Context, in turn.Collection) (result *journal.Result, err error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	r := &toolRun{ToolCall: in.ToolCall}
@@ -76,6 +76,11 @@ func (h *Host) collectTool(ctx context.Context, in turn.Collection) (_ *journal.
 	if string(raw.Payload().GetMetadata()[converter.MetadataEncoding]) == converter.MetadataEncodingBinary {
 		value = journal.Inline([]byte(value)).JSON
 	}
+	defer func() {
+		if result != nil {
+			r.reportCollected(described.GetWorkflowExecutionInfo(), result)
+		}
+	}()
 	if in.Call.Spawn == nil {
 		return r.keep(ctx, r.workflowEnding(value, err)), nil
 	}

@@ -41,7 +41,7 @@ func (s *step) compact(ctx context.Context) (prepared bool, err error) {
 		return false, nil
 	}
 
-	request.Messages = t.FreshMessages()
+	request.Messages, s.compacting = t.FreshMessages(), true
 	job := compaction.Job{Request: request, Older: t.Settled, Threshold: threshold, Complete: func(request *agents.ModelRequest) (*agents.ModelReply, error) {
 		reply, err := s.complete(ctx, request, false)
 		s.result.Usage = s.result.Usage.Add(reply.Usage)

@@ -30,7 +30,7 @@ var outages = []agents.Code{agents.CodeCompletionRateLimited, agents.CodeComplet
 // complete asks the agent's model, and then its fallbacks while each has an
 // outage. With an error, the reply has the text that was shown live.
 func (s *step) complete(ctx context.Context, request *agents.ModelRequest, live bool) (*agents.ModelReply, error) {
-	reply, err := s.ask(ctx, s.agent.Model, request, live)
+	reply, err := s.askTraced(ctx, 0, s.agent.Model, request, live)
 	first, _ := errors.AsType[*agents.ModelError](err)
 	// The session's choice of a model is among the first provider's.
 	unnamed := *request
@@ -41,7 +41,7 @@ func (s *step) complete(ctx context.Context, request *agents.ModelRequest, live 
 			break
 		}
 		s.notice(agents.LevelWarning, "model", fmt.Sprintf("Fallback model %d is asked, after this: %s", i+1, failed.Message), "code", string(failed.Code))
-		reply, err = s.ask(ctx, fallback, &unnamed, live)
+		reply, err = s.askTraced(ctx, i+1, fallback, &unnamed, live)
 	}
 	if _, failed := errors.AsType[*agents.ModelError](err); failed {
 		// A broken fallback must not turn an outage into a failure for good.

@@ -119,7 +119,7 @@ func (r *toolRun) run(ctx context.Context) ending {
 	if workflow, ok := tool.Tool.(*WorkflowTool); ok {
 		return r.launch(workflow, arguments)
 	}
-	return r.enter(ctx, tool, arguments)
+	return r.enterTraced(ctx, tool, arguments)
 }
 
 func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessage) ending {

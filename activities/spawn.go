@@ -85,7 +85,7 @@ func (r *toolRun) spawn(ctx context.Context, arguments json.RawMessage) ending {
 	}
 	sub := &signals.Subagent{
 		Parent: r.scope.ID, Call: r.Call.ID, Path: append(slices.Clip(pathOf(r.scope)), in.Agent),
-		Slots: r.Call.Spawn.Slots, Budget: r.Call.Spawn.Budget,
+		Slots: r.Call.Spawn.Slots, Budget: r.Call.Spawn.Budget, Traceparent: r.Telemetry.Launching(r.traced(nil).Turn, r.Call.ID),
 	}
 	if in.CopyConversation {
 		sub.Context = r.Call.Spawn.Context

@@ -29,6 +29,8 @@ type Options struct {
 	// Register adds the program's own workflows and activities, which then serve every task queue.
 	Register func(temporal.Registry)
 	Limits   agents.Limits
+	// Telemetry is the worker's. A turn's span is timed by the kit's clock.
+	Telemetry worker.Telemetry
 	// Now is the time at which the clock starts. Zero means the real time.
 	Now time.Time
 	// Patience is the real time for which [Kit.Skip] waits for a model call,
@@ -95,7 +97,7 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 			if o.Register != nil {
 				o.Register(registry)
 			}
-			return worker.Register(ctx, registry, c, &worker.Options{Archive: k.archive, Limits: o.Limits}, agent)
+			return worker.Register(ctx, registry, c, &worker.Options{Archive: k.archive, Limits: o.Limits, Tuning: worker.Tuning{Telemetry: o.Telemetry}}, agent)
 		},
 	})
 	if err != nil {

@@ -19,6 +19,10 @@ func NewModel(script Script) agents.Model { return model{script} }
 
 type model struct{ script Script }
 
+func (model) Describe() agents.ModelInfo {
+	return agents.ModelInfo{Provider: scriptedName, Name: scriptedName}
+}
+
 func (m model) Complete(ctx context.Context, req *agents.ModelRequest, onText func(string)) (*agents.ModelReply, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

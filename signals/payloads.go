@@ -37,6 +37,8 @@ type Subagent struct {
 	// Slots is how many subagents may work at once under it. Budget is in tokens; zero means none.
 	Slots  int `json:"slots"`
 	Budget int `json:"budget,omitempty"`
+	// Traceparent is the span that its turn runs under.
+	Traceparent string `json:"traceparent,omitempty"`
 }
 
 // Settings are what one session changes about its agent.
@@ -78,6 +80,8 @@ type Message struct {
 	Key string `json:"key,omitempty"`
 	// RequestID asks for a receipt in the journal. Without one, a refusal is a notice.
 	RequestID string `json:"request_id,omitempty"`
+	// Traceparent is the sender's span, as in the W3C header. A turn that the message begins joins its trace.
+	Traceparent string `json:"traceparent,omitempty"`
 }
 
 // Answer is the payload of [AnswerSignal].

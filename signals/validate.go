@@ -86,6 +86,9 @@ func (m *Message) Normalize() (err error) {
 	if err := validateIDs(m.TurnID, m.RequestID); err != nil {
 		return err
 	}
+	if len(m.Traceparent) > maxIDBytes {
+		return invalid("a traceparent has at most %d bytes", maxIDBytes)
+	}
 	if m.Stored != "" {
 		if m.Text != "" || len(m.Content)+len(m.Context)+len(m.ClientTools) > 0 {
 			return invalid("a stored message has no other content")

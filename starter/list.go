@@ -70,7 +70,9 @@ func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(callbacks, func(a, b agents.Callback) int { return cmp.Or(a.OpenedAt.Compare(b.OpenedAt), cmp.Compare(a.SessionID, b.SessionID)) })
+	slices.SortStableFunc(callbacks, func(a, b agents.Callback) int {
+		return cmp.Or(a.OpenedAt.Compare(b.OpenedAt), cmp.Compare(a.SessionID, b.SessionID))
+	})
 	return callbacks, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/perdure-run/agents/internal/follow"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/telemetry"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -65,7 +66,7 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	if err := s.onlyForRoot("send to"); err != nil {
 		return nil, err
 	}
-	payload, err := s.client.newMessage(mode, turnID, message, cmp.Or(opts, &SendOptions{}).IdempotencyKey)
+	payload, err := s.client.newMessage(ctx, mode, turnID, message, cmp.Or(opts, &SendOptions{}).IdempotencyKey)
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +101,10 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	return &Turn{session: s, id: signals.TurnID(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
 }
 
-func (c *Client) newMessage(mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
+func (c *Client) newMessage(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
 	payload := signals.Message{
 		Content: message.Content, Context: message.Context, ClientTools: message.ClientTools, Mode: mode, TurnID: turnID,
-		Key: cmp.Or(key, rand.Text()), RequestID: rand.Text(),
+		Key: cmp.Or(key, rand.Text()), RequestID: rand.Text(), Traceparent: telemetry.Traceparent(ctx),
 	}
 	if err := limits.CheckMessage(message, c.limits); err != nil {
 		return payload, err

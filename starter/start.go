@@ -66,7 +66,7 @@ func (c *Client) Run(ctx context.Context, agent string, message agents.Message, 
 	o := *cmp.Or(opts, &FirstRunOptions{})
 	o.IdempotencyKey = cmp.Or(o.IdempotencyKey, o.Session.IdempotencyKey, rand.Text())
 	o.Session.IdempotencyKey = o.IdempotencyKey
-	payload, err := c.newMessage(signals.ModeStart, "", message, o.IdempotencyKey)
+	payload, err := c.newMessage(ctx, signals.ModeStart, "", message, o.IdempotencyKey)
 	if err != nil {
 		return nil, err
 	}

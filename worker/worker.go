@@ -24,6 +24,7 @@ import (
 	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/feed"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/telemetry"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/workflows"
@@ -54,6 +55,8 @@ type Tuning struct {
 	// RollOverEvents is the history length at which a session or turn moves to a
 	// fresh workflow run. Zero means 2,000.
 	RollOverEvents int
+	// Telemetry goes to the global OpenTelemetry providers unless this says otherwise.
+	Telemetry Telemetry
 	// Temporal is given to each agent's Temporal worker.
 	Temporal temporal.Options
 }
@@ -124,6 +127,10 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	if err != nil {
 		return nil, err
 	}
+	reporter, err := telemetry.New(telemetry.Options(o.Telemetry))
+	if err != nil {
+		return nil, fmt.Errorf("making the OpenTelemetry instruments: %w", err)
+	}
 	keys := (*crypt.Ring)(o.Keys)
 	store, err := archive.Open(ctx, o.Archive, keys)
 	if err == nil {
@@ -134,13 +141,13 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	}
 	shared := activities.New(activities.Config{
 		Client: c, Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: keys.Converter(o.DataConverter), Limits: bounds, Discreet: keys != nil,
-		Starter: starter.Options{Archive: o.Archive, DataConverter: o.DataConverter, Keys: o.Keys, Limits: bounds},
+		Telemetry: reporter, Starter: starter.Options{Archive: o.Archive, DataConverter: o.DataConverter, Keys: o.Keys, Limits: bounds},
 	})
 	tuning := workflows.Tuning{
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
 	return func(registry Registry, hosted ...*agents.Agent) {
-		shared.Register(registry, hosted...)
+		tuning.TurnEnded = shared.Register(registry, hosted...).TurnEnded
 		workflows.Register(registry, tuning)
 	}, nil
 }

@@ -60,6 +60,11 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 
 		ready := d.machine.Ready(workflow.Now(ctx), d.mailbox.isEmpty() && d.owesNothing())
 		d.record(ready.Batch)
+		for _, ended := range ready.Ended {
+			if t.TurnEnded != nil && !workflow.IsReplaying(ctx) {
+				t.TurnEnded(ended)
+			}
+		}
 		if err := d.carryOut(ready); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/session"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -22,6 +23,8 @@ type Tuning struct {
 	HeartbeatTimeout time.Duration `json:"heartbeat_timeout"`
 	// WaitingMessages bounds the messages that wait in a turn.
 	WaitingMessages int `json:"waiting_messages"`
+	// TurnEnded, if set, is told of each turn that ends on this worker, and of none in replay. It must not block.
+	TurnEnded func(session.EndedTurn) `json:"-"`
 }
 
 // Register adds the workflows to a worker, or to a replayer.

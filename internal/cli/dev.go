@@ -68,11 +68,17 @@ func (a *app) dev(ctx context.Context, f *devFlags) error {
 		}
 	}
 
-	runtime, err := a.embed(ctx, LocalOptions{DataDir: a.data, Port: int(f.port), UIPort: int(f.uiPort), Logger: a.logger(), Worker: f.tuning()}, hosted...)
+	tuning, flush, err := a.exporting(ctx, f.tuning())
+	if err != nil {
+		return err
+	}
+	defer flush()
+	runtime, err := a.embed(ctx, LocalOptions{DataDir: a.data, Port: int(f.port), UIPort: int(f.uiPort), Logger: a.logger(), Worker: tuning}, hosted...)
 	if err != nil {
 		return err
 	}
 	defer runtime.Close()
+	a.logExportErrors()
 	if a.json {
 		writeJSON(a.out, ready{"ready", namesOf(hosted), runtime.UIURL(), runtime.Address(), runtime.DataDir()})
 	} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,10 @@ type Local interface {
 }
 
 func (a *app) embed(ctx context.Context, o LocalOptions, hosted ...*agents.Agent) (Local, error) {
+	// With this set, Temporal would export a span for each of its own calls, or refuse to start on any protocol but gRPC.
+	if err := os.Unsetenv("OTEL_TRACES_EXPORTER"); err != nil {
+		return nil, err
+	}
 	runtime, err := a.startLocal(ctx, o, hosted...)
 	switch {
 	case err == nil:

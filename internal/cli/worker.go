@@ -30,11 +30,17 @@ func (a *app) worker(ctx context.Context, f *hostFlags) error {
 	if err != nil {
 		return err
 	}
-	runtime, err := a.connect(ctx, connect.Options{Logger: a.logger(), Worker: f.tuning()}, hosted...)
+	tuning, flush, err := a.exporting(ctx, f.tuning())
+	if err != nil {
+		return err
+	}
+	defer flush()
+	runtime, err := a.connect(ctx, connect.Options{Logger: a.logger(), Worker: tuning}, hosted...)
 	if err != nil {
 		return err
 	}
 	defer runtime.Close()
+	a.logExportErrors()
 	if a.json {
 		writeJSON(a.out, ready{Type: "ready", Agents: namesOf(hosted)})
 	} else {

@@ -56,6 +56,8 @@ type Scope struct {
 	Settings Body[signals.Settings] `json:"settings,omitzero"`
 	// Imported is the hash of the imported chapter's manifest, if there is one.
 	Imported string `json:"imported,omitempty"`
+	// Traceparent is the span that a turn runs under. Only the scope that a turn is given has one.
+	Traceparent string `json:"traceparent,omitempty"`
 }
 
 // Member returns the name of the agent or subagent that the session talks to.

@@ -28,6 +28,8 @@ type State struct {
 type Queues struct {
 	// Segments counts the segments that the latest turn has had.
 	Segments int `json:"segments,omitempty"`
+	// Origin is the active turn's.
+	Origin Origin `json:"origin,omitzero"`
 	// Messages and Interrupts wait for a decision, in order.
 	Messages   []Request           `json:"messages,omitempty"`
 	Interrupts []signals.Interrupt `json:"interrupts,omitempty"`
@@ -77,6 +79,8 @@ type Ready struct {
 	// Recall names launched workflows to cancel. The run stays open until that is done, and Notes are on their way.
 	Recall []string
 	Notes  []journal.Note
+	// Ended holds the turns that have just ended.
+	Ended []EndedTurn
 	// Status is the new value of the status attribute, if it changed.
 	Status string
 	// Wake is when to call Ready again if nothing happens before; zero means never.
@@ -100,6 +104,7 @@ func Begin(session journal.Session, mostWaiting int) *Machine {
 			m.log.Memory.Restart = &journal.Restart{Context: journal.Body[journal.Context]{Hash: sub.Context}, Next: start, Page: start}
 		}
 		m.log.Write(journal.Fact{Input: &journal.Input{Message: journal.Body[agents.Message]{Hash: sub.Task}, Opens: true}})
+		m.Origin = Origin{Began: session.CreatedAt, Traceparent: sub.Traceparent}
 	}
 	return m
 }

@@ -14,11 +14,12 @@ import (
 
 // A Request is a message that waits for a decision.
 type Request struct {
-	Message   journal.Body[agents.Message] `json:"message"`
-	Mode      signals.Mode                 `json:"mode"`
-	TurnID    string                       `json:"turn_id,omitempty"`
-	Key       string                       `json:"key,omitempty"`
-	RequestID string                       `json:"request_id,omitempty"`
+	Message     journal.Body[agents.Message] `json:"message"`
+	Mode        signals.Mode                 `json:"mode"`
+	TurnID      string                       `json:"turn_id,omitempty"`
+	Key         string                       `json:"key,omitempty"`
+	RequestID   string                       `json:"request_id,omitempty"`
+	Traceparent string                       `json:"traceparent,omitempty"`
 	// Admitted says that the message is sound and that its key is unused.
 	Admitted bool `json:"admitted,omitempty"`
 }
@@ -28,16 +29,19 @@ func newRequest(m signals.Message) Request {
 	if m.Stored == "" {
 		body = journal.Inline(m.Message())
 	}
-	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, RequestID: m.RequestID}
+	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, RequestID: m.RequestID, Traceparent: m.Traceparent}
 }
 
 func (r Request) bytes() int { return len(r.Message.JSON) }
 
 // An Admission asks the archive about a message.
 type Admission struct {
-	Scope   journal.Scope                `json:"scope"`
-	Message journal.Body[agents.Message] `json:"message"`
-	Key     string                       `json:"key,omitempty"`
+	Scope       journal.Scope                `json:"scope"`
+	Message     journal.Body[agents.Message] `json:"message"`
+	Key         string                       `json:"key,omitempty"`
+	Traceparent string                       `json:"traceparent,omitempty"`
+	// Steers says that the message cannot begin a turn.
+	Steers bool `json:"steers,omitempty"`
 }
 
 // An Admitted is the archive's answer.
@@ -48,6 +52,8 @@ type Admitted struct {
 	Stored string `json:"stored,omitempty"`
 	// Refusal says why the message cannot be used.
 	Refusal string `json:"refusal,omitempty"`
+	// Traceparent replaces the message's.
+	Traceparent string `json:"traceparent,omitempty"`
 }
 
 // Admitted takes the answer to the Admission in flight.
@@ -65,7 +71,7 @@ func (m *Machine) Admitted(answer Admitted) {
 	case answer.Refusal != "":
 		m.reply(signals.MessageSignal, request.RequestID, journal.Receipt{Verdict: journal.Invalid, Reason: answer.Refusal})
 	default:
-		request.Admitted = true
+		request.Admitted, request.Traceparent = true, answer.Traceparent
 		if answer.Stored != "" {
 			request.Message = journal.Body[agents.Message]{Hash: answer.Stored}
 		}
@@ -113,7 +119,9 @@ func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal
 			// The key is in none of this machine's lists, so if it was ever used the
 			// archive has it by now, and no other message can use it meanwhile.
 			m.admitting = true
-			m.ready.Admit = &Admission{Scope: m.session.Scope, Message: request.Message, Key: request.Key}
+			m.ready.Admit = &Admission{
+				Scope: m.session.Scope, Message: request.Message, Key: request.Key, Traceparent: request.Traceparent, Steers: request.Mode == signals.ModeSteer,
+			}
 		}
 		return receipt, false
 	}
@@ -130,12 +138,13 @@ func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal
 	case !m.hasRoom():
 		return receipt, false
 	case active != 0:
-		m.post(Outgoing{Delivery: turn.Delivery{Input: input}, Mode: request.Mode, RequestID: request.RequestID})
+		m.post(Outgoing{Delivery: turn.Delivery{Input: input}, Mode: request.Mode, RequestID: request.RequestID, Traceparent: request.Traceparent})
 		return receipt, true
 	}
 	input.Opens = true
 	m.log.Write(journal.Fact{Input: input})
 	m.Segments, m.IdleSince = 0, time.Time{}
+	m.Origin = Origin{Began: m.log.Now, Traceparent: request.Traceparent}
 	return journal.Receipt{Verdict: journal.Started, Turn: m.activeTurn()}, true
 }
 

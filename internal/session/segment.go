@@ -25,10 +25,11 @@ type segment struct {
 // An Outgoing is a request on its way to the active turn.
 type Outgoing struct {
 	turn.Delivery
-	// Mode and RequestID are a message's.
-	Mode      signals.Mode `json:"mode,omitempty"`
-	RequestID string       `json:"request_id,omitempty"`
-	Bytes     int          `json:"bytes,omitempty"`
+	// Mode, RequestID and Traceparent are a message's.
+	Mode        signals.Mode `json:"mode,omitempty"`
+	RequestID   string       `json:"request_id,omitempty"`
+	Traceparent string       `json:"traceparent,omitempty"`
+	Bytes       int          `json:"bytes,omitempty"`
 }
 
 func (o Outgoing) bytes() int { return o.Bytes }
@@ -95,7 +96,7 @@ func (m *Machine) acknowledge(taken int) {
 
 func (m *Machine) startSegment() {
 	m.Segments++
-	start := &turn.Segment{Scope: m.session.Scope, Number: m.Segments, State: m.log.Clone()}
+	start := &turn.Segment{Scope: m.turnScope(), Number: m.Segments, State: m.log.Clone()}
 	m.segment = &segment{workflowID: start.WorkflowID(), progress: turn.ProgressOf(&start.View), joined: map[string]*journal.KeyUse{}}
 	m.ready.Start = start
 }
@@ -154,6 +155,7 @@ func (m *Machine) endTurn(now time.Time, outcome journal.Outcome) {
 	m.ready.Recall = append(m.ready.Recall, turn.Launched(&m.log.View)...)
 	m.log.Settle(journal.Reply{})
 	m.log.Write(journal.Fact{End: &outcome})
+	m.reportEnd(outcome)
 	if m.session.Subagent != nil && m.ending == nil {
 		m.ending = &agents.Termination{Kind: agents.TerminationCompleted}
 	}
@@ -169,7 +171,7 @@ func (m *Machine) endTurn(now time.Time, outcome journal.Outcome) {
 	var returned []Request
 	for _, outgoing := range m.Outbox {
 		if input := outgoing.Input; input != nil {
-			request := Request{Message: input.Message, Key: input.Key, Mode: outgoing.Mode, RequestID: outgoing.RequestID, Admitted: true}
+			request := Request{Message: input.Message, Key: input.Key, Mode: outgoing.Mode, RequestID: outgoing.RequestID, Traceparent: outgoing.Traceparent, Admitted: true}
 			if request.Mode == signals.ModeSteer {
 				request.TurnID = signals.TurnID(number)
 			}

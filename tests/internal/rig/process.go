@@ -49,7 +49,7 @@ func Environ(extra ...string) []string {
 	var kept []string
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if !strings.HasPrefix(name, "TEMPORAL_") && !strings.HasPrefix(name, "PERDURE_") && !strings.HasPrefix(name, "AWS_") && !strings.HasSuffix(name, "_API_KEY") {
+		if !strings.HasPrefix(name, "TEMPORAL_") && !strings.HasPrefix(name, "PERDURE_") && !strings.HasPrefix(name, "AWS_") && !strings.HasPrefix(name, "OTEL_") && !strings.HasSuffix(name, "_API_KEY") {
 			kept = append(kept, variable)
 		}
 	}

@@ -1,0 +1,48 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+
+	workflowpb "go.temporal.io/api/workflow/v1"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/session"
+	"github.com/perdure-run/agents/internal/telemetry"
+)
+
+// TurnEnded reports a turn to OpenTelemetry. It is no activity: the session's workflow calls it.
+func (h *Host) TurnEnded(ended session.EndedTurn) {
+	agent, _ := h.agentOf(ended.Scope) // the turn of an agent that is gone is reported too
+	h.Telemetry.TurnEnded(ended, agent.Model)
+}
+
+// askTraced asks the agent's own model, or a fallback, which counts from 1.
+func (s *step) askTraced(ctx context.Context, fallback int, model agents.Model, request *agents.ModelRequest, live bool) (*agents.ModelReply, error) {
+	call := telemetry.ModelCall{
+		Turn: telemetry.Turn{Scope: s.scope, Number: s.Turn}, Model: model, Request: request, Attempt: s.Attempt, Fallback: fallback, Compaction: s.compacting,
+	}
+	return s.Telemetry.Chat(ctx, call, func(ctx context.Context) (*agents.ModelReply, error) { return s.ask(ctx, model, request, live) })
+}
+
+func (r *toolRun) traced(arguments json.RawMessage) telemetry.ToolCall {
+	return telemetry.ToolCall{
+		Turn: telemetry.Turn{Scope: r.scope, Number: r.Turn}, ID: r.Call.ID, Tool: r.Call.Tool, Arguments: arguments, Attempt: int(r.attempt),
+	}
+}
+
+func (r *toolRun) enterTraced(ctx context.Context, tool *tool, arguments json.RawMessage) (end ending) {
+	r.Telemetry.Tool(ctx, r.traced(arguments), func(ctx context.Context) telemetry.ToolEnd {
+		end = r.enter(ctx, tool, arguments)
+		return telemetry.ToolEnd{Output: end.output, Outcome: end.outcome, IsError: end.isError}
+	})
+	return end
+}
+
+// reportCollected leaves out arguments and results that are in the archive.
+func (r *toolRun) reportCollected(closed *workflowpb.WorkflowExecutionInfo, result *journal.Result) {
+	output, _ := result.Output.Load(func(string) ([]byte, error) { return nil, nil })
+	r.Telemetry.Collected(r.traced(r.Call.Arguments.JSON), closed.GetStartTime().AsTime(), closed.GetCloseTime().AsTime(),
+		telemetry.ToolEnd{Output: output, Outcome: result.Outcome, IsError: result.IsError})
+}
