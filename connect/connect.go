@@ -50,6 +50,7 @@ type Options struct {
 type Runtime struct {
 	client   *starter.Client
 	temporal client.Client
+	options  worker.Options
 	closers  []func()
 	once     sync.Once
 }
@@ -99,13 +100,14 @@ func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) 
 		r.closers = append(r.closers, feed.Close)
 	}
 
+	r.options = worker.Options{Archive: bucket, NATS: feed, Keys: keys, Limits: bounds, Tuning: o.Worker}
 	r.client, err = starter.New(ctx, r.temporal, &starter.Options{
 		Archive: bucket, NATS: feed, Namespace: to.Temporal.Namespace, Keys: keys, Limits: bounds, Timeouts: o.Client,
 	})
 	if err != nil || len(hosted) == 0 {
 		return err
 	}
-	w, err := worker.New(ctx, r.temporal, &worker.Options{Archive: bucket, NATS: feed, Keys: keys, Limits: bounds, Tuning: o.Worker}, hosted...)
+	w, err := worker.New(ctx, r.temporal, r.WorkerOptions(), hosted...)
 	if err != nil {
 		return err
 	}
@@ -121,6 +123,9 @@ func (r *Runtime) Client() *starter.Client { return r.client }
 
 // Temporal returns the connection to Temporal, for a program's own workflows.
 func (r *Runtime) Temporal() client.Client { return r.temporal }
+
+// WorkerOptions returns what [worker.Register] needs to add agents to a Temporal worker of your own.
+func (r *Runtime) WorkerOptions() *worker.Options { return new(r.options) }
 
 // Close stops the worker, letting its running tools finish, and disconnects. Sessions live on.
 func (r *Runtime) Close() {
