@@ -126,7 +126,7 @@ func TestATurnIsOneTraceAndReplayAddsNoSpan(t *testing.T) {
 	})
 
 	const turn = "invoke_agent payment-reviewer"
-	const chat = turn + " > chat mistral-medium-latest"
+	const chat = turn + " > chat scripted"
 	require.Equal(t, []string{
 		chat, callerID + " > " + turn,
 		chat, turn + " > execute_tool client.get_alert", chat, turn + " > execute_tool client.open_case", chat, callerID + " > " + turn,
