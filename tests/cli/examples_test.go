@@ -24,7 +24,7 @@ func goTool(t *testing.T, args ...string) string {
 func TestExamples(t *testing.T) {
 	t.Parallel()
 	built, data := t.TempDir(), t.TempDir()
-	goTool(t, "build", "-o", built, "./examples/turns", "./examples/events")
+	goTool(t, "build", "-o", built, "./examples/turns", "./examples/events", "./examples/research", "./examples/orders")
 	startDev(t, data, "--no-worker")
 	example := func(name string, args ...string) string {
 		return invocation{program: filepath.Join(built, name), env: []string{"PERDURE_DATA=" + data}}.run(t, args...).exits(0).out
@@ -39,6 +39,12 @@ func TestExamples(t *testing.T) {
 	require.Contains(t, second, "[turn-2 started]\nCASE-4711\n[turn-2 ended]\n")
 	require.NotContains(t, second, "turn-1")
 	require.NoFileExists(t, bookmark)
+
+	research := example("research", "What do Porto and Graz do?")
+	require.Regexp(t, `^Model: scripted.*\nSession: .*\n(Handed out: .*(Porto|Graz).*\n){2}Guardrail: there is no doc-9\nSummary: .*3."\n(Finding: .* from "doc-[234]"\n){3}$`, research)
+	require.Contains(t, example("research", "why?"), `Summary: "Documents that bear on the question: 0."`)
+
+	require.Regexp(t, `^Model: scripted.*\nOrder A7: "shipped 12 of desk lamp"\nOrder A8: "on hold: The supplier delivers at most 100."\n$`, example("orders"))
 }
 
 func TestProgramsOnConnectDoNotLinkTheServer(t *testing.T) {
