@@ -96,6 +96,7 @@ func (c *caller) sendMessage() {
 	if m.Mode = rapid.SampledFrom([]signals.Mode{signals.ModeSend, signals.ModeStart, signals.ModeSteer}).Draw(c.t, "mode"); m.Mode == signals.ModeSteer {
 		m.TurnID = c.someTurn()
 	}
+	m.Traceparent = "trace of " + m.Key
 	c.messages = append(c.messages, m)
 	c.send(signals.MessageSignal, journal.Inline(m).JSON)
 }
@@ -175,6 +176,7 @@ func TestMachinesKeepTheirInvariants(t *testing.T) {
 		c.checkCalls()
 		c.checkEvents()
 		c.checkErrands()
+		c.checkReports()
 	})
 }
 
@@ -303,4 +305,19 @@ func (c *caller) checkErrands() {
 	for id, child := range c.children {
 		require.True(c.t, child.ended, "workflow %s outlived its turn and was never cancelled", id)
 	}
+}
+
+// checkReports wants telemetry told of each turn once, in the trace of the message that began it.
+func (c *caller) checkReports() {
+	var begun, reported []string
+	for _, item := range c.items {
+		if item.Input != nil && item.Input.Opens {
+			begun = append(begun, fmt.Sprint(item.Turn, " trace of ", item.Input.Key))
+		}
+	}
+	for _, ended := range c.reported {
+		reported = append(reported, fmt.Sprint(ended.Number, " ", ended.Scope.Traceparent))
+		require.WithinRange(c.t, ended.Began, c.start.CreatedAt, ended.Ended)
+	}
+	require.Equal(c.t, begun, reported)
 }

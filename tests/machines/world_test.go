@@ -47,6 +47,7 @@ type world struct {
 	entered  map[string]int
 	children map[string]*child
 	notes    []journal.Note
+	reported []session.EndedTurn
 	// shown is the latest position that any query has shown.
 	shown journal.Position
 }
@@ -192,6 +193,7 @@ func (w *world) stepSession() {
 	}
 	w.recall(ready.Recall)
 	w.notes = append(w.notes, ready.Notes...)
+	w.reported = append(w.reported, ready.Ended...)
 	w.done = ready.Done != nil
 	if ready.RollOver != nil {
 		w.session = session.Resume(viaJSON(w, *ready.RollOver), 1000)
@@ -204,7 +206,7 @@ func (w *world) stepSession() {
 func (w *world) admit(admission session.Admission) {
 	// The archive is read at one moment, and its answer arrives at another.
 	w.toSession(func(*session.Machine) {
-		answer := session.Admitted{Prior: w.keys[admission.Key]}
+		answer := session.Admitted{Prior: w.keys[admission.Key], Traceparent: admission.Traceparent}
 		if data := admission.Message.JSON; len(data) > 8<<10 {
 			answer.Stored = journal.Hash(data)
 			w.bodies[answer.Stored] = data
