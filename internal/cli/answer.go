@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -54,7 +55,7 @@ func (a *app) showAnswer(sessionID, callbackID string, result *starter.AnswerRes
 			CallbackID string `json:"callback_id"`
 		}{result, sessionID, callbackID})
 	}
-	stands := describeResolution(result.Resolution, result.Answer)
+	stands := describe.Resolution(result.Resolution, result.Answer)
 	switch {
 	case result.Status == starter.NotFound:
 		return advisedError{

@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"strings"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -51,32 +50,19 @@ func (a *app) showCallbacks(callbacks []agents.Callback) {
 		}
 		a.out.linef("%s", c.Title)
 		a.out.linef("  Session:   %s, %s", c.SessionID, c.TurnID)
-		a.out.linef("  Asked:     %s", clock(c.OpenedAt))
-		if !c.Deadline.IsZero() {
-			a.out.linef("  Expires:   %s", clock(c.Deadline))
+		for _, line := range describe.Callback(c, time.Now()) {
+			a.out.linef("  %s", line)
 		}
 		if c.Kind != agents.CallbackApproval {
-			a.out.linef("  %s is of the kind %q, which this release cannot answer.", c.ID, c.Kind)
+			a.out.linef("  %s", describe.Answerer(c))
 			continue
 		}
-		a.out.linef("  Tool:      %s", c.Tool.ID)
-		for line := range strings.SplitSeq("  Arguments: "+indented(c.Input), "\n") {
-			a.out.linef("%s", line)
+		approve := a.command("approve", c.SessionID, c.ID)
+		if c.Revision > 0 {
+			approve = approve.with("--revision", strconv.Itoa(c.Revision))
 		}
 		a.out.linef("  Answer with one of:")
-		a.out.linef("    %s", a.command("approve", c.SessionID, c.ID))
+		a.out.linef("    %s", approve)
 		a.out.linef("    %s", a.command("deny", c.SessionID, c.ID))
 	}
 }
-
-// indented lays out arguments whole and undecoded, so that no number is
-// rounded and no key is reordered or dropped.
-func indented(arguments json.RawMessage) string {
-	var text bytes.Buffer
-	if err := json.Indent(&text, arguments, "  ", "  "); err != nil {
-		return safeLine(string(arguments))
-	}
-	return safeJSON(strings.TrimSpace(text.String()))
-}
-
-func clock(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }

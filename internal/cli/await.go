@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -62,8 +63,8 @@ func (a *app) conclude(record agents.Record) exitStatus {
 	resume := a.resultOf(record.Info().SessionID, record.Info().TurnID)
 	switch r := record.(type) {
 	case *agents.Completed:
-		if r.StopReason != "" {
-			a.log.linef("The turn stopped early: %s.", r.StopReason)
+		if r.StopReason != "" || r.InvalidOutput != nil {
+			a.log.linef("The turn %s.", describe.End(r))
 		}
 		return exitDone
 	case *agents.Blocked:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -30,7 +31,7 @@ func (a *app) cancel(ctx context.Context, session *starter.Session) error {
 	case a.json:
 		writeJSON(a.out, info)
 	default:
-		a.out.linef("session %s %s", info.ID, describeStatus(info.Status, info.Termination))
+		a.out.linef("session %s %s", info.ID, describe.Status(info.Status, info.Termination))
 	}
 	return nil
 }

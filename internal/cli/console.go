@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/perdure-run/agents/internal/cli/safe"
 )
 
 // A console is an output stream. Everything written through it is escaped.
@@ -29,15 +31,15 @@ func newConsole(f *os.File) *console {
 	return &console{w: f, terminal: terminal, styled: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
-func (c *console) write(safe string) {
-	if c.err == nil && safe != "" {
-		_, c.err = io.WriteString(c.w, safe)
-		c.midLine = !strings.HasSuffix(safe, "\n")
+func (c *console) write(escaped string) {
+	if c.err == nil && escaped != "" {
+		_, c.err = io.WriteString(c.w, escaped)
+		c.midLine = !strings.HasSuffix(escaped, "\n")
 	}
 }
 
 // text writes a reply, or a piece of one.
-func (c *console) text(text string) { c.write(safeText(text)) }
+func (c *console) text(text string) { c.write(safe.Text(text)) }
 
 // endLine ends the current line, if one has begun.
 func (c *console) endLine() {
@@ -55,12 +57,12 @@ func (c *console) leaveEcho() {
 
 // linef writes exactly one line, whatever its arguments hold.
 func (c *console) linef(format string, args ...any) {
-	c.write(safeLine(fmt.Sprintf(format, args...)) + "\n")
+	c.write(safe.Line(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // asidef is linef for a line that matters less than those around it.
 func (c *console) asidef(format string, args ...any) {
-	line := safeLine(fmt.Sprintf(format, args...))
+	line := safe.Line(fmt.Sprintf(format, args...))
 	if c.styled {
 		line = "\x1b[2m" + line + "\x1b[0m"
 	}
@@ -73,13 +75,13 @@ func writeJSON[T any](c *console, value T) {
 	if err != nil && c.err == nil {
 		c.err = err
 	}
-	c.write(safeJSON(string(line)) + "\n")
+	c.write(safe.JSON(string(line)) + "\n")
 }
 
 // logWriter escapes the lines of a logger. It bypasses the console's state, as any goroutine may log.
 type logWriter struct{ w io.Writer }
 
 func (l logWriter) Write(line []byte) (int, error) {
-	_, err := io.WriteString(l.w, safeText(string(line)))
+	_, err := io.WriteString(l.w, safe.Text(string(line)))
 	return len(line), err
 }

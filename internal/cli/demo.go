@@ -10,6 +10,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/examples/reviewer"
+	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -90,7 +91,7 @@ func (a *app) demoTurn(ctx context.Context, session *starter.Session, message, k
 		writeJSON(a.out, record)
 	}
 	if completed, ok := record.(*agents.Completed); !ok || completed.StopReason != "" {
-		return advisedError{fmt.Errorf("the turn %s", describeEnd(record)), "Without MISTRAL_API_KEY set, the demo uses a scripted model."}
+		return advisedError{fmt.Errorf("the turn %s", describe.End(record)), "Without MISTRAL_API_KEY set, the demo uses a scripted model."}
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -74,7 +75,7 @@ func (a *app) endEvents(ctx context.Context, err error, resume commandLine, foll
 func (a *app) showEvent(event agents.Event) {
 	if a.json {
 		writeJSON(a.out, event)
-	} else if text := describeEvent(event); text != "" {
+	} else if text := describe.Event(event); text != "" {
 		a.out.linef("%s  %-7s  %s", event.Position(), cmp.Or(event.Info().TurnID, "-"), text)
 	}
 }

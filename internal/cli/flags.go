@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,19 @@ func addTimeoutFlag(cmd *cobra.Command, timeout *duration) {
 
 func addAfterFlag(cmd *cobra.Command, after *string) {
 	cmd.Flags().StringVar(after, "after", "", "resume after this `cursor`: an event's id or a record's cursor")
+}
+
+// systemUser is empty for a user who has no name, as in some containers.
+func systemUser() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return ""
+}
+
+func addByFlag(cmd *cobra.Command, by *string) {
+	*by = systemUser()
+	cmd.Flags().Var(nonBlank{by}, "by", "the `name` to answer in, which is taken on trust")
 }
 
 // These flag values refuse bad input while it is parsed, which makes it wrong usage.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/perdure-run/agents/internal/cli/safe"
 )
 
 // A commandLine is a perdure command for the user to paste into a shell.
@@ -47,7 +49,7 @@ func quote(word string) string {
 	switch {
 	case plainWord.MatchString(word):
 		return word
-	case safeLine(word) == word:
+	case safe.Line(word) == word:
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	var quoted strings.Builder

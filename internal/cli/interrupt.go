@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -48,7 +49,7 @@ func (a *app) interrupt(ctx context.Context, session *starter.Session, turnID st
 	case a.json:
 		writeJSON(a.out, record)
 	default:
-		a.out.linef("%s %s", turn.ID(), describeEnd(record))
+		a.out.linef("%s %s", turn.ID(), describe.End(record))
 	}
 	return nil
 }

@@ -40,12 +40,16 @@ Neither the timeout nor Ctrl-C stops the turn.`,
 			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.run(ctx, c, args[0], message, f) })
 		},
 	}
-	cmd.Flags().Var(nonBlank{&f.session}, "session", "continue the session with this `id`, or start it if it is new")
+	addSessionFlags(cmd, f)
 	addKeyFlag(cmd, &f.key)
 	addTimeoutFlag(cmd, &f.timeout)
+	return cmd
+}
+
+func addSessionFlags(cmd *cobra.Command, f *runFlags) {
+	cmd.Flags().Var(nonBlank{&f.session}, "session", "continue the session with this `id`, or start it if it is new")
 	cmd.Flags().Var(oneOf(&f.mode, agents.PermissionAuto, agents.PermissionAsk, agents.PermissionDeny),
 		"permission-mode", "a new session's `mode`: auto, ask or deny; never looser than the agent's")
-	return cmd
 }
 
 func (a *app) run(ctx context.Context, c *starter.Client, agent string, message agents.Message, f *runFlags) error {

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/cli/describe"
+	"github.com/perdure-run/agents/internal/cli/safe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -53,13 +55,13 @@ func (a *app) showSessions(all []*agents.SessionInfo) {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(cells ...string) {
 		for i, cell := range cells {
-			cells[i] = safeLine(cell)
+			cells[i] = safe.Line(cell)
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // a Builder never fails
 	}
 	row("SESSION", "AGENT", "STATUS", "UPDATED", "TITLE")
 	for _, s := range all {
-		row(s.ID, s.Agent, describeStatus(s.Status, s.Termination), s.UpdatedAt.Local().Format("Jan _2 15:04"), s.Title)
+		row(s.ID, s.Agent, describe.Status(s.Status, s.Termination), s.UpdatedAt.Local().Format("Jan _2 15:04"), s.Title)
 	}
 	_ = table.Flush()
 	for line := range strings.Lines(text.String()) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/cli/describe"
+	"github.com/perdure-run/agents/internal/cli/safe"
 )
 
 // A turnView shows one turn while it happens.
@@ -88,7 +90,7 @@ func (v *turnView) entry(entry agents.Entry) {
 	case *agents.ToolResultEntry:
 		v.out.endLine()
 		v.progress.asidef("%s", brief("• "+e.Name+" "+string(v.arguments[e.ToolCallID])))
-		v.progress.asidef("%s", brief("  → "+describeResult(e)))
+		v.progress.asidef("%s", brief("  → "+describe.Result(e)))
 		delete(v.arguments, e.ToolCallID)
 	}
 }
@@ -108,7 +110,7 @@ func (v *turnView) finish(text string) {
 func brief(line string) string {
 	const width = 79
 	// No character takes more than four bytes, so a huge result is not escaped only to be cut.
-	runes := []rune(safeLine(line[:min(len(line), 4*(width+1))]))
+	runes := []rune(safe.Line(line[:min(len(line), 4*(width+1))]))
 	if len(runes) > width {
 		return string(runes[:width-1]) + "…"
 	}

@@ -1,4 +1,7 @@
-package cli
+// Package safe makes text fit for a terminal. Text from a model, a tool or
+// another user could move the cursor, or reorder what an approver reads. So
+// control characters are shown as escapes.
+package safe
 
 import (
 	"fmt"
@@ -8,25 +11,22 @@ import (
 	"unicode/utf16"
 )
 
-// Text from a model, a tool or another user could move the cursor, or reorder
-// what an approver reads. So control characters are shown as escapes.
-
 func isControl(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// safeLine escapes a field that must stay on one line.
-func safeLine(text string) string { return escape(text, isControl, goEscape) }
+// Line escapes a field that must stay on one line.
+func Line(text string) string { return escape(text, isControl, goEscape) }
 
-// safeText escapes a reply, which keeps its newlines and tabs.
-func safeText(text string) string {
+// Text escapes a reply, which keeps its newlines and tabs.
+func Text(text string) string {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	return escape(text, func(r rune) bool { return r != '\n' && r != '\t' && isControl(r) }, goEscape)
 }
 
-// safeJSON escapes what encoding/json leaves raw, and keeps the value as it
+// JSON escapes what encoding/json leaves raw, and keeps the value as it
 // was. Since that loses nothing, it brings invisible characters to light too.
-func safeJSON(text string) string {
+func JSON(text string) string {
 	// Valid JSON has these three only between its tokens.
 	return escape(text, func(r rune) bool {
 		return r != '\n' && r != '\t' && r != '\r' && (isControl(r) || unicode.Is(unicode.Cf, r))
