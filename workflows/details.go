@@ -15,6 +15,18 @@ import (
 
 // A workflow's current details are Markdown on its page in the Temporal UI. They add nothing to its history.
 
+// offerSignals has the UI list the signals that an operator may send, each with a sample.
+func offerSignals(ctx workflow.Context) {
+	for _, signal := range [][2]string{
+		{signals.MessageSignal, `Starts or steers a turn: {"text": "Go on."}`},
+		{signals.AnswerSignal, `Answers a callback: {"callback_id": "…", "decision": "allow" or "deny", "by": "…"}`},
+		{signals.ExtendSignal, `Moves a callback's deadline: {"callback_id": "…", "deadline": "2030-01-31T17:00:00Z", "by": "…"}`},
+		{signals.InterruptSignal, "Stops the active turn. It needs no data."},
+	} {
+		workflow.GetSignalChannelWithOptions(ctx, signal[0], workflow.SignalChannelOptions{Description: signal[1]})
+	}
+}
+
 func (d *sessionDriver) describe() {
 	var details string
 	switch active, questions := d.machine.Activity(); {
@@ -28,6 +40,10 @@ func (d *sessionDriver) describe() {
 		details = fmt.Sprintf("Running turn %d in a child workflow. The signal `%s` stops it.", active, signals.InterruptSignal)
 	}
 	workflow.SetCurrentDetails(d.ctx, details)
+
+	if d.alarmFor = "Idle or lifetime limit"; d.mailbox.isResting() {
+		d.alarmFor = "Pause in a backlog of signals"
+	}
 }
 
 func (d *turnDriver) describe(ended bool) error {
@@ -49,6 +65,15 @@ func (d *turnDriver) describe(ended bool) error {
 		details = fmt.Sprintf("Calling the model, step %d.", view.Steps)
 	}
 	workflow.SetCurrentDetails(d.ctx, details)
+
+	switch {
+	case d.cancelled:
+		d.alarmFor = "Grace for calls to stop"
+	case blocked:
+		d.alarmFor = "Next reminder, escalation or deadline"
+	default:
+		d.alarmFor = "Pause before the model is called again"
+	}
 
 	if blocked == d.listedBlocked {
 		return nil

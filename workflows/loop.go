@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -25,6 +24,8 @@ type loop struct {
 
 	alarmAt     time.Time
 	cancelAlarm workflow.CancelFunc
+	// alarmFor is the summary of a timer that starts now.
+	alarmFor string
 }
 
 type task struct {
@@ -101,7 +102,7 @@ func (l *loop) setAlarm(wake time.Time) {
 	}
 	ctx, cancel := workflow.WithCancel(l.ctx)
 	l.alarmAt, l.cancelAlarm = wake, cancel
-	timer := workflow.NewTimerWithOptions(ctx, min(max(wake.Sub(workflow.Now(ctx)), time.Millisecond), noTimeout), workflow.TimerOptions{Summary: "Next deadline"})
+	timer := workflow.NewTimerWithOptions(ctx, min(max(wake.Sub(workflow.Now(ctx)), time.Millisecond), noTimeout), workflow.TimerOptions{Summary: l.alarmFor})
 	l.after(timer, func(workflow.Future) {
 		if ctx.Err() == nil {
 			l.alarmAt = time.Time{}
@@ -112,8 +113,7 @@ func (l *loop) setAlarm(wake time.Time) {
 // record writes a batch to the workflow's history, where readers find it.
 func (l *loop) record(batch journal.Batch) {
 	if !batch.IsEmpty() {
-		summary := fmt.Sprintf("Journal: %d items, %d receipts", len(batch.Items), len(batch.Receipts))
-		marker := workflow.SideEffectWithOptions(l.ctx, workflow.SideEffectOptions{Summary: summary}, func(workflow.Context) any { return batch })
+		marker := workflow.SideEffectWithOptions(l.ctx, workflow.SideEffectOptions{Summary: summarize(batch)}, func(workflow.Context) any { return batch })
 		mustAgree(l.ctx, marker, batch)
 	}
 }

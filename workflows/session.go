@@ -46,6 +46,7 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, d.machine.Query); err != nil {
 		return nil, err
 	}
+	offerSignals(ctx)
 	d.mailbox = mailbox{ctx: ctx, machine: d.machine}
 
 	for {

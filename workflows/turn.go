@@ -34,6 +34,7 @@ func runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*t
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
 		return nil, err
 	}
+	offerSignals(ctx)
 	forwards := workflow.GetSignalChannel(ctx, turn.ForwardSignal)
 	speaking := workflow.GetSignalChannel(ctx, turn.SpeakingSignal)
 

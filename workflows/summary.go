@@ -1,0 +1,68 @@
+package workflows
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// summarize says in one line what a marker records. The line is Markdown in the
+// Temporal UI, so it has only words of our own, and nothing that anyone wrote.
+func summarize(batch journal.Batch) string {
+	const most = 5
+	items := batch.Items
+	if batch.Resumed {
+		// The rest repeats what the turn's own markers have told.
+		items = items[max(0, slices.IndexFunc(items, func(item journal.Item) bool { return item.End != nil })):]
+	}
+	var words []string
+	for _, item := range items {
+		if word := wordFor(item.Fact); word != "" && !slices.Contains(words, word) && len(words) < most {
+			words = append(words, word)
+		}
+	}
+	if len(words) == 0 && len(batch.Receipts) > 0 {
+		words = append(words, "request "+string(batch.Receipts[0].Verdict))
+	}
+	return "Journal: " + cmp.Or(strings.Join(words, ", "), "bookkeeping")
+}
+
+func wordFor(fact journal.Fact) string {
+	switch {
+	case fact.Waiting:
+		return "waiting for a message"
+	case fact.Input != nil:
+		return "message"
+	case fact.Step:
+		return "model called"
+	case fact.Compacted != nil:
+		return "compacted"
+	case fact.Speaking:
+		return "reply begun"
+	case fact.Reply != nil:
+		return "reply"
+	case fact.Ask != nil:
+		return "callback opened"
+	case fact.Update != nil:
+		return "callback " + string(fact.Update.Change)
+	case fact.Resolve != nil:
+		return "callback " + string(fact.Resolve.Resolution)
+	case fact.Refusal != nil:
+		return "answer refused"
+	case fact.Run != "", fact.Launch != nil:
+		return "tool started"
+	case fact.Spawned != "":
+		return "subagent started"
+	case fact.Ran != nil, fact.Result != nil:
+		return "tool result"
+	case fact.Notice != nil:
+		return "notice"
+	case fact.End != nil:
+		return "turn " + fact.End.Kind
+	case fact.Close != nil:
+		return "session ended"
+	}
+	return ""
+}
