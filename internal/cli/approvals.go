@@ -9,6 +9,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/cli/describe"
+	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -23,6 +24,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().Var(nonBlank{&options.Agent}, "agent", "list only those of the agent with this `name`")
+	cmd.Flags().Var(nonBlank{&options.Approver}, "approver", "list only those that this `name` may answer")
 	return cmd
 }
 
@@ -57,12 +59,14 @@ func (a *app) showCallbacks(callbacks []agents.Callback) {
 			a.out.linef("  %s", describe.Answerer(c))
 			continue
 		}
-		approve := a.command("approve", c.SessionID, c.ID)
+		// An answer at the root returns only once the root shows it, so a wait that follows is not told of the callback again.
+		root := signals.RootOf(c.SessionID)
+		approve := a.command("approve", root, c.ID)
 		if c.Revision > 0 {
 			approve = approve.with("--revision", strconv.Itoa(c.Revision))
 		}
 		a.out.linef("  Answer with one of:")
 		a.out.linef("    %s", approve)
-		a.out.linef("    %s", a.command("deny", c.SessionID, c.ID))
+		a.out.linef("    %s", a.command("deny", root, c.ID))
 	}
 }

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/cli/describe"
+	"github.com/perdure-run/agents/internal/cli/safe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -49,6 +52,8 @@ func (a *app) showRecord(record agents.Record, view *turnView) error {
 			a.out.linef("")
 		}
 		a.showCallbacks(blocked.Callbacks)
+	case !view.streams && structured(record) != "":
+		a.out.linef("%s", structured(record))
 	case !isRunning:
 		view.finish(record.Info().Text)
 	}
@@ -56,6 +61,16 @@ func (a *app) showRecord(record agents.Record, view *turnView) error {
 		return status
 	}
 	return nil
+}
+
+// structured returns a turn's output if that is more than its text, which may have a code fence around it.
+func structured(record agents.Record) string {
+	completed, ok := record.(*agents.Completed)
+	var compact bytes.Buffer
+	if !ok || json.Compact(&compact, completed.Output) != nil || bytes.HasPrefix(compact.Bytes(), []byte(`"`)) {
+		return ""
+	}
+	return safe.JSON(compact.String())
 }
 
 // conclude says how the turn stands, unless it simply completed, and what to do next.

@@ -92,7 +92,7 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 	root.AddCommand(
 		a.demoCommand(), a.devCommand(), a.workerCommand(),
 		a.chatCommand(), a.runCommand(), a.sendCommand(), a.resultCommand(), a.eventsCommand(),
-		a.approvalsCommand(), a.approveCommand(), a.denyCommand(),
+		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.auditCommand(),
 		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),
 		a.exportCommand(), a.importCommand(), a.forkCommand(), a.eraseCommand(),
 		a.keygenCommand(), a.codecCommand(),

@@ -91,9 +91,13 @@ func (f *duration) String() string {
 
 func (f *duration) Set(text string) error {
 	d, err := time.ParseDuration(text)
+	if inDays := days(0); strings.HasSuffix(text, "d") {
+		err = inDays.Set(text)
+		d = time.Duration(inDays)
+	}
 	switch {
 	case err != nil:
-		return errors.New("it must be a number with a unit, such as 30s or 5m")
+		return errors.New("it must be a number with a unit, such as 30s, 5m or 3d")
 	case d < 0:
 		return errors.New("it must not be negative")
 	case d == 0 && f.positive:
@@ -108,6 +112,27 @@ func (f *duration) orZero() time.Duration {
 		return 0
 	}
 	return *f.value
+}
+
+// A moment is a time of day, local unless it gives its offset.
+type moment struct{ value *time.Time }
+
+func (f moment) Type() string { return "time" }
+
+func (f moment) String() string {
+	if f.value.IsZero() {
+		return ""
+	}
+	return f.value.Format(time.RFC3339)
+}
+
+func (f moment) Set(text string) (err error) {
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04"} {
+		if *f.value, err = time.ParseInLocation(layout, strings.TrimSpace(text), time.Local); err == nil {
+			return nil
+		}
+	}
+	return errors.New(`it must be a date with a time, such as "2030-01-31 17:00" or 2030-01-31T17:00:00Z`)
 }
 
 type port uint16

@@ -15,10 +15,14 @@ import (
 	"github.com/perdure-run/agents/internal/limits"
 )
 
+func configuredLimits() (agents.Limits, error) {
+	return limits.Parse(os.Getenv(limits.Variable), agents.Limits{})
+}
+
 // message returns the message that an argument stands for. It is checked here
 // so that a bad one does not leave an empty session behind.
 func (a *app) message(ctx context.Context, arg string) (agents.Message, error) {
-	bounds, err := limits.Parse(os.Getenv(limits.Variable), agents.Limits{})
+	bounds, err := configuredLimits()
 	if err != nil {
 		return agents.Message{}, err
 	}
@@ -26,7 +30,7 @@ func (a *app) message(ctx context.Context, arg string) (agents.Message, error) {
 	maxInput := 2*bounds.MessageBytes + len("\r\n")
 	text := arg
 	if arg == "-" {
-		if text, err = a.readInput(ctx, maxInput); err != nil {
+		if text, err = a.readInput(ctx, "the message", maxInput); err != nil {
 			return agents.Message{}, err
 		}
 	}
@@ -44,9 +48,9 @@ func (a *app) message(ctx context.Context, arg string) (agents.Message, error) {
 	return agents.Text(text), nil
 }
 
-func (a *app) readInput(ctx context.Context, maxInput int) (string, error) {
+func (a *app) readInput(ctx context.Context, what string, maxInput int) (string, error) {
 	if a.typing {
-		a.log.asidef("Type the message, then Ctrl-D on a line of its own.")
+		a.log.asidef("Type %s, then Ctrl-D on a line of its own.", what)
 	}
 	var data []byte
 	done := make(chan error, 1)
@@ -61,7 +65,7 @@ func (a *app) readInput(ctx context.Context, maxInput int) (string, error) {
 		return "", ctx.Err()
 	case err := <-done:
 		if err != nil {
-			return "", fmt.Errorf("reading the message from standard input: %w", err)
+			return "", fmt.Errorf("reading %s from standard input: %w", what, err)
 		}
 		return string(data), nil
 	}

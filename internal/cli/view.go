@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -15,8 +14,7 @@ type turnView struct {
 	// streams says that replies are shown as they are written. Otherwise finish shows the last.
 	streams bool
 
-	// arguments holds those of the tool calls that have no result yet.
-	arguments map[string]json.RawMessage
+	calls describe.Calls
 	// replyID is the reply being written, if the view has it from its start.
 	replyID string
 	// text is what is known of that reply, and shown is what is on the screen.
@@ -27,11 +25,12 @@ type turnView struct {
 }
 
 func newTurnView(out, progress *console, streams bool) *turnView {
-	return &turnView{out: out, progress: progress, streams: streams, arguments: map[string]json.RawMessage{}}
+	return &turnView{out: out, progress: progress, streams: streams}
 }
 
 // show is a starter.EventHandler. It fails once the output is gone.
 func (v *turnView) show(event agents.Event) error {
+	call := v.calls.Follow(event)
 	switch e := event.(type) {
 	case *agents.EntryAdded:
 		if m, ok := e.Entry.(*agents.MessageEntry); ok && m.Role == agents.RoleAssistant {
@@ -40,10 +39,10 @@ func (v *turnView) show(event agents.Event) error {
 	case *agents.TextDelta:
 		v.delta(e)
 	case *agents.EntryCompleted:
-		v.entry(e.Entry)
-	case *agents.Notice:
+		v.entry(e.Entry, call)
+	case *agents.Notice, *agents.CallbackUpdated, *agents.CallbackResolved:
 		v.out.endLine()
-		v.progress.asidef("%s: %s", e.Level, e.Message)
+		v.progress.asidef("%s", describe.Event(e))
 	}
 	return v.out.err
 }
@@ -74,7 +73,7 @@ func (v *turnView) advance(text string) {
 	v.shown = text
 }
 
-func (v *turnView) entry(entry agents.Entry) {
+func (v *turnView) entry(entry agents.Entry, ended describe.Call) {
 	switch e := entry.(type) {
 	case *agents.MessageEntry:
 		if e.Role == agents.RoleAssistant && v.streams {
@@ -85,13 +84,13 @@ func (v *turnView) entry(entry agents.Entry) {
 				v.last = e.Text
 			}
 		}
-	case *agents.ToolCallEntry:
-		v.arguments[e.ToolCallID] = e.Arguments
+	case *agents.CheckpointEntry:
+		v.out.endLine()
+		v.progress.asidef("%s", brief(describe.Entry(e)))
 	case *agents.ToolResultEntry:
 		v.out.endLine()
-		v.progress.asidef("%s", brief("• "+e.Name+" "+string(v.arguments[e.ToolCallID])))
+		v.progress.asidef("%s", brief("• "+ended.Name+" "+string(ended.Arguments)))
 		v.progress.asidef("%s", brief("  → "+describe.Result(e)))
-		delete(v.arguments, e.ToolCallID)
 	}
 }
 

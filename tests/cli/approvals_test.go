@@ -2,6 +2,8 @@ package cli_test
 
 import (
 	"encoding/json"
+	"os/user"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +19,12 @@ func toolNames(record agents.Record) (names []string) {
 		names = append(names, call.Name)
 	}
 	return names
+}
+
+func systemUser(t *testing.T) string {
+	current, err := user.Current()
+	require.NoError(t, err)
+	return current.Username
 }
 
 // Rules: G21, G19, G20, A1, A4, L5, L7.
@@ -36,7 +44,7 @@ func TestApproveFromAnotherProcess(t *testing.T) {
 	require.Contains(t, perdure(t, "approvals", "--data", sharedData).exits(0).out, blocked.out)
 	perdure(t, "approvals", "--agent", "echo").exits(0).prints("").says("No approval")
 
-	paste(t, blocked.out, "approve").exits(0).prints(callback.ID + " approved\n")
+	paste(t, blocked.out, "approve").exits(0).prints(callback.ID + " approved by " + systemUser(t) + "\n")
 	require.Contains(t, paste(t, blocked.log, "result").exits(0).out, "CASE-4711")
 	require.Equal(t, []string{"client.get_alert", "client.open_case"}, toolNames(perdure(t, "result", "--json", "--", id).exits(0).record()))
 
@@ -51,16 +59,22 @@ func TestDeny(t *testing.T) {
 	require.Len(t, blocked.Callbacks, 1)
 	id, callback := blocked.SessionID, blocked.Callbacks[0].ID
 	answer := func(status string) string {
-		return `{"type":"` + status + `","resolution":"answered","answer":{"decision":"deny","reason":"known customer"},` +
+		return `{"type":"` + status + `","resolution":"answered","answer":{"decision":"deny","by":"auditor","reason":"known customer"},` +
 			`"session_id":"` + id + `","callback_id":"` + callback + `"}`
+	}
+
+	timeless := func(o outcome) string {
+		at := regexp.MustCompile(`,"at":"20[^"]+Z"`).FindString(o.out)
+		require.NotEmpty(t, at, o.out)
+		return strings.Replace(o.out, at, "", 1)
 	}
 
 	require.JSONEq(t, `{"type":"not_found","session_id":"`+id+`","callback_id":"approval-9"}`,
 		perdure(t, "deny", id, "approval-9", "--json").exits(1).says("has no callback", "perdure approvals").out)
 	for range 2 {
-		require.JSONEq(t, answer("answered"), perdure(t, "deny", id, callback, "--reason", "known customer", "--key", "k", "--json").exits(0).out)
+		require.JSONEq(t, answer("answered"), timeless(perdure(t, "deny", id, callback, "--by", "auditor", "--reason", "known customer", "--key", "k", "--json").exits(0)))
 	}
-	require.JSONEq(t, answer("already_settled"), perdure(t, "approve", id, callback, "--json").exits(1).says("already denied: known customer").out)
+	require.JSONEq(t, answer("already_settled"), timeless(perdure(t, "approve", id, callback, "--json").exits(1).says("already denied by auditor: known customer")))
 
 	reply := perdure(t, "result", id).exits(0).out
 	require.Contains(t, reply, "no case was opened")
@@ -76,7 +90,7 @@ func TestPermissionModeAskAndSessionScope(t *testing.T) {
 	callback := blocked.record().(*agents.Blocked).Callbacks[0]
 	require.Equal(t, "client.get_alert", callback.Tool.ID)
 
-	perdure(t, "approve", id, callback.ID, "--scope", "session").exits(0).prints(callback.ID + " approved for the session\n")
+	perdure(t, "approve", id, callback.ID, "--scope", "session", "--by", "auditor").exits(0).prints(callback.ID + " approved for the session by auditor\n")
 	perdure(t, "result", id).exits(0)
 	again := perdure(t, "run", "payment-reviewer", "Review alert 4712.", "--session", id, "--json").exits(0)
 	require.Equal(t, []string{"client.get_alert"}, toolNames(again.record()))

@@ -82,7 +82,11 @@ func (m *model) prompt(c agents.Callback) string {
 	}
 	line := caution.Bold(true).Render(brief("Allow "+c.Tool.ID+"?"+others, width))
 	if m.answerable == m.shown {
-		line += "\n" + paragraph("Type /approve, /deny [reason], /edit or /always", width, caution)
+		choices := "Type /approve, /deny [reason] or /edit"
+		if c.Hook == "" && c.Quorum <= 1 {
+			choices = "Type /approve, /always, /deny [reason] or /edit"
+		}
+		line += "\n" + paragraph(choices, width, caution)
 	}
 	return line
 }

@@ -29,14 +29,14 @@ type transcript struct {
 	replyID, text, settled string
 	// steers are messages that wait for the reply to end, as the model reads them only then.
 	steers []string
-	// calls have no result yet.
-	calls []*agents.ToolCallEntry
-	open  []agents.Callback
+	calls  describe.Calls
+	open   []agents.Callback
 	// last is the turn's latest reply.
 	last string
 }
 
 func (t *transcript) apply(event agents.Event) {
+	call := t.calls.Follow(event)
 	switch e := event.(type) {
 	case *agents.TurnStarted:
 		t.turnID, t.last = e.TurnID, ""
@@ -50,18 +50,16 @@ func (t *transcript) apply(event agents.Event) {
 		}
 		t.text += e.Text
 	case *agents.EntryCompleted:
-		t.entry(e.Entry)
+		t.entry(e.Entry, call)
 	case *agents.CallbackOpened:
 		t.open = append(t.open, e.Callback)
 	case *agents.CallbackUpdated:
 		if i := t.find(e.Callback.ID); i >= 0 {
 			t.open[i] = e.Callback
 		}
-		t.edit(e.Callback, e.Answer)
 		t.note(caution, subject(e.Callback)+" "+describe.Change(e))
 	case *agents.CallbackResolved:
 		if i := t.find(e.CallbackID); i >= 0 {
-			t.edit(t.open[i], e.Answer)
 			t.note(caution, subject(t.open[i])+" "+describe.Resolution(e.Resolution, e.Answer))
 			t.open = slices.Delete(t.open, i, i+1)
 		}
@@ -78,7 +76,7 @@ func (t *transcript) find(callbackID string) int {
 
 func subject(c agents.Callback) string { return cmp.Or(c.Tool.ID, c.Title) }
 
-func (t *transcript) entry(entry agents.Entry) {
+func (t *transcript) entry(entry agents.Entry, ended describe.Call) {
 	switch e := entry.(type) {
 	case *agents.MessageEntry:
 		switch {
@@ -90,10 +88,8 @@ func (t *transcript) entry(entry agents.Entry) {
 		default:
 			t.message(describe.Content(e.Content))
 		}
-	case *agents.ToolCallEntry:
-		t.calls = append(t.calls, e)
 	case *agents.ToolResultEntry:
-		t.result(e)
+		t.result(ended, e)
 	case *agents.CheckpointEntry:
 		t.note(faint, "From here on, the model reads a summary of the earlier conversation.")
 	}
@@ -149,12 +145,7 @@ func (t *transcript) finishReply(text string) {
 	t.replyID, t.text, t.settled, t.steers, t.last = "", "", "", nil, cmp.Or(text, t.last)
 }
 
-func (t *transcript) result(result *agents.ToolResultEntry) {
-	call := &agents.ToolCallEntry{Name: result.Name}
-	if i := slices.IndexFunc(t.calls, func(c *agents.ToolCallEntry) bool { return c.ToolCallID == result.ToolCallID }); i >= 0 {
-		call = t.calls[i]
-		t.calls = slices.Delete(t.calls, i, i+1)
-	}
+func (t *transcript) result(call describe.Call, result *agents.ToolResultEntry) {
 	mark := good.Render("✓")
 	switch {
 	case result.Outcome == agents.OutcomeUnknown:
@@ -165,17 +156,8 @@ func (t *transcript) result(result *agents.ToolResultEntry) {
 	t.add(marked(mark, t.call(call)+"\n"+faint.Render(brief("└ "+describe.Result(result), t.width))))
 }
 
-func (t *transcript) call(call *agents.ToolCallEntry) string {
+func (t *transcript) call(call describe.Call) string {
 	return ansi.Truncate(safe.Line(call.Name)+" "+faint.Render(brief(string(call.Arguments), t.width)), t.width, "…")
-}
-
-// edit shows a call with the arguments that an approver gave it.
-func (t *transcript) edit(c agents.Callback, answer *agents.Answer) {
-	for i, call := range t.calls {
-		if answer != nil && len(answer.Arguments) > 0 && call.ToolCallID == c.ToolCallID && call.Name == c.Tool.ID {
-			t.calls[i] = &agents.ToolCallEntry{ToolCallID: call.ToolCallID, Name: call.Name, Arguments: answer.Arguments}
-		}
-	}
 }
 
 func (t *transcript) end(record agents.Record) {

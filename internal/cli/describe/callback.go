@@ -10,6 +10,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/cli/safe"
+	"github.com/perdure-run/agents/signals"
 )
 
 // Callback returns what someone needs to know to answer, in lines that are already escaped.
@@ -19,7 +20,7 @@ func Callback(c agents.Callback, now time.Time) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%-10s %s", label+":", safe.Line(value)))
 		}
 	}
-	fact("Asked", Clock(c.OpenedAt)+by(c.Agent))
+	fact("Asked", Clock(c.OpenedAt)+by(Asker(c)))
 	fact("Hook", c.Hook)
 	if !c.Deadline.IsZero() {
 		fact("Expires", fmt.Sprintf("%s, %s", Clock(c.Deadline), timeLeft(c.Deadline.Sub(now))))
@@ -43,6 +44,14 @@ func Callback(c agents.Callback, now time.Time) (lines []string) {
 		lines = slices.AppendSeq(lines, strings.SplitSeq("Arguments: "+Arguments(c.Input), "\n"))
 	}
 	return lines
+}
+
+// Asker names the agent that a callback comes from.
+func Asker(c agents.Callback) string {
+	if signals.RootOf(c.SessionID) != c.SessionID {
+		return "the subagent " + c.Agent
+	}
+	return c.Agent
 }
 
 // Arguments lays out arguments whole and undecoded, so that no number is
@@ -76,10 +85,17 @@ func Change(e *agents.CallbackUpdated) string {
 		return fmt.Sprintf("%s (%s allows)", Answer(*e.Answer), Tally(e.Callback))
 	case e.Extension != nil:
 		return Extension(*e.Extension)
-	case e.Change == agents.ChangeEscalated && len(e.Callback.Approvers) > 0:
-		return "escalated; the approvers are now " + strings.Join(e.Callback.Approvers, ", ")
+	case e.Change == agents.ChangeEscalated:
+		return Escalation(e.Callback.Approvers)
 	}
 	return string(e.Change)
+}
+
+func Escalation(approvers []string) string {
+	if len(approvers) == 0 {
+		return "escalated"
+	}
+	return "escalated; the approvers are now " + strings.Join(approvers, ", ")
 }
 
 func Extension(e agents.Extension) string {
