@@ -116,7 +116,7 @@ type Record struct {
 	// Partial says that the record lacks text or arguments that are too large
 	// for a workflow to hold. Clients read those from the archive.
 	Partial bool `json:"partial,omitempty"`
-	// Ask is the id of the workflow that runs the active turn.
+	// Ask is the id of that workflow: the active turn's, or from a turn's that has closed, its session's.
 	Ask string `json:"ask,omitempty"`
 }
 

@@ -7,7 +7,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
@@ -78,9 +77,9 @@ func (d *turnDriver) describe(ended bool) error {
 	if blocked == d.listedBlocked {
 		return nil
 	}
-	status := string(agents.SessionRunning)
+	status := temporal.NewSearchAttributeKeyKeyword(signals.StatusAttribute)
 	if d.listedBlocked = blocked; blocked {
-		status = signals.StatusBlocked
+		return workflow.UpsertTypedSearchAttributes(d.ctx, status.ValueSet(signals.StatusBlocked))
 	}
-	return workflow.UpsertTypedSearchAttributes(d.ctx, temporal.NewSearchAttributeKeyKeyword(signals.StatusAttribute).ValueSet(status))
+	return workflow.UpsertTypedSearchAttributes(d.ctx, status.ValueUnset())
 }

@@ -41,6 +41,8 @@ func wordFor(fact journal.Fact) string {
 		return "compacted"
 	case fact.Speaking:
 		return "reply begun"
+	case fact.Reply != nil && fact.Reply.Failure != nil:
+		return "model call failed"
 	case fact.Reply != nil:
 		return "reply"
 	case fact.Ask != nil:

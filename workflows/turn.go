@@ -30,7 +30,15 @@ func runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*t
 		return nil, errors.Join(errors.New("a turn is started only by its session"), err)
 	}
 	d := &turnDriver{loop: newLoop(ctx, tuning), machine: turn.New(segment), scope: segment.Scope}
-	query := func() (signals.Record, error) { return d.machine.View().Query(d.scope.ID) }
+	// Only the session ends a turn, so the view of a closed workflow would read as running for ever.
+	closed := false
+	defer func() { closed = true }()
+	query := func() (signals.Record, error) {
+		if closed {
+			return signals.Record{Ask: signals.SessionWorkflowID(d.scope.ID)}, nil
+		}
+		return d.machine.View().Query(d.scope.ID)
+	}
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
 		return nil, err
 	}

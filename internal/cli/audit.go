@@ -11,7 +11,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/cli/describe"
-	"github.com/perdure-run/agents/internal/cli/safe"
+	"github.com/perdure-run/agents/internal/safe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -101,7 +101,7 @@ func auditedStep(step starter.AuditStep) string {
 	case step.Extension != nil:
 		return describe.Extension(*step.Extension)
 	case step.Refusal != nil:
-		return fmt.Sprintf("turned down %s: %s", cmp.Or(step.Refusal.By, "someone unnamed"), step.Refusal.Message)
+		return fmt.Sprintf("from %s: %s", cmp.Or(step.Refusal.By, "someone unnamed"), step.Refusal.Message)
 	case step.Change == agents.ChangeEscalated:
 		return describe.Escalation(step.Approvers)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/perdure-run/agents/internal/cli/safe"
+	"github.com/perdure-run/agents/internal/safe"
 )
 
 // A console is an output stream. Everything written through it is escaped.

@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/safe"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -32,7 +33,7 @@ func questions(pending []journal.Pending) string {
 	return text.String()
 }
 
-func shown(p *journal.Pending) []byte {
+func shown(p *journal.Pending) string {
 	question := struct {
 		Title     string          `json:"title"`
 		Arguments json.RawMessage `json:"arguments,omitempty"`
@@ -40,7 +41,7 @@ func shown(p *journal.Pending) []byte {
 		Approvers []string        `json:"approvers,omitempty"`
 		Quorum    int             `json:"quorum,omitempty"`
 		AllowedBy []string        `json:"allowed_by,omitempty"`
-	}{Title: p.Title, Arguments: p.Arguments.JSON, Deadline: p.Deadline, Approvers: p.Terms.Approvers, Quorum: p.Terms.Quorum}
+	}{Title: p.Title, Arguments: p.Arguments.JSON, Deadline: p.Deadline.Truncate(time.Second), Approvers: p.Terms.Approvers, Quorum: p.Terms.Quorum}
 	if p.Arguments.Hash != "" || len(p.Arguments.JSON) > shownArguments {
 		question.Arguments = json.RawMessage(`"too long to show here; see: perdure approvals"`)
 	}
@@ -48,7 +49,7 @@ func shown(p *journal.Pending) []byte {
 		question.AllowedBy = append(question.AllowedBy, allow.By)
 	}
 	text, _ := json.MarshalIndent(question, "", "  ") // it was all decoded from JSON
-	return text
+	return safe.JSON(string(text))
 }
 
 func sampleAnswer(p *journal.Pending) []byte {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/cli/describe"
-	"github.com/perdure-run/agents/internal/cli/safe"
 	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/safe"
 )
 
 // A question is one revision of one callback. The zero value is none.

@@ -11,7 +11,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/internal/cli/markdown"
-	"github.com/perdure-run/agents/internal/cli/safe"
+	"github.com/perdure-run/agents/internal/safe"
 )
 
 // A transcript folds a session's events into blocks that are final, which go

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/cli/safe"
+	"github.com/perdure-run/agents/internal/safe"
 	"github.com/perdure-run/agents/signals"
 )
 

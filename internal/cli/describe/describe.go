@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/cli/safe"
+	"github.com/perdure-run/agents/internal/safe"
 )
 
 // Event returns "" for an event that only foretells part of a later one.

@@ -19,7 +19,7 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
-	"github.com/perdure-run/agents/internal/cli/safe"
+	"github.com/perdure-run/agents/internal/safe"
 )
 
 const (

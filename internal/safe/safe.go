@@ -1,4 +1,4 @@
-// Package safe makes text fit for a terminal. Text from a model, a tool or
+// Package safe makes text fit to be shown. Text from a model, a tool or
 // another user could move the cursor, or reorder what an approver reads. So
 // control characters are shown as escapes.
 package safe
