@@ -1,10 +1,13 @@
 package cli_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/perdure-run/agents"
 )
 
 // These are the last line of the chat, by what it waits for.
@@ -102,6 +105,22 @@ func TestChatKeepsHostileTextAsText(t *testing.T) {
 	for _, sequence := range []string{"\x1b]8;;http", "\x1b]2;owned", "\x1b[8m", "\u202e"} {
 		require.NotContains(t, raw, sequence)
 	}
+}
+
+func TestChatPicksUpALongSessionAtItsEnd(t *testing.T) {
+	t.Parallel()
+	clerk, term := hostClerk(t, nil), newTerminal(t, 80, 24)
+	session, err := clerk.client.StartSession(t.Context(), clerk.name, nil)
+	require.NoError(t, err)
+	for i := range 21 {
+		_, err := session.Run(t.Context(), agents.Text(fmt.Sprintf("Note %d.", i+1)), nil)
+		require.NoError(t, err)
+	}
+	term.enter("perdure chat " + clerk.name + " --session " + session.ID())
+	term.shows("This starts after turn 1.", "› Note 2.", "You said: Note 21.", idle)
+	require.NotContains(t, term.text(), "Note 1.")
+	perdure(t, "send", session.ID(), "From elsewhere.").exits(0)
+	term.shows("› From elsewhere.", "You said: From elsewhere.", idle)
 }
 
 func TestChatOffATerminalSaysWhatToUse(t *testing.T) {

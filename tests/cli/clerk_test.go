@@ -12,11 +12,13 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/connect"
+	"github.com/perdure-run/agents/starter"
 )
 
 // A clerk is an agent of one test's own, hosted in its process, whose payments need approval.
 type clerk struct {
-	name string
+	name   string
+	client *starter.Client
 	// proceed lets a held reply or the tool look_up end.
 	proceed chan struct{}
 
@@ -49,6 +51,7 @@ func hostClerk(t *testing.T, change func(*agents.Agent)) *clerk {
 	}
 	runtime, err := connect.Open(t.Context(), &connect.Options{DataDir: sharedData, Logger: slog.New(slog.DiscardHandler)}, agent)
 	require.NoError(t, err)
+	c.client = runtime.Client()
 	t.Cleanup(runtime.Close)
 	t.Cleanup(func() { close(c.proceed) })
 	return c

@@ -96,15 +96,10 @@ func TestAQuorumWithAnEditAndItsAudit(t *testing.T) {
 	require.Regexp(t, `(?s)Shown: +`+asked+`.*needs 2 of.*approved by director\n +Run with: +`+edited+`\n +Outcome: +ran\n$`, text)
 }
 
-// Rules: L1, L2.
+// Rules: L1.
 func TestTheAuditOfAnApprovalThatExpires(t *testing.T) {
 	t.Parallel()
-	clerk, id := hostClerk(t, func(a *agents.Agent) {
-		a.Approvals = agents.ApprovalTerms{
-			Timeout: 4 * time.Second, Reminders: []time.Duration{time.Millisecond}, Approvers: []string{"treasurer"},
-			Escalations: []agents.Escalation{{After: 2 * time.Millisecond, To: []string{"director"}}},
-		}
-	}), newID()
+	clerk, id := hostClerk(t, func(a *agents.Agent) { a.Approvals.Timeout = time.Millisecond }), newID()
 	perdure(t, "run", clerk.name, "Hello.", "--session", id).exits(0)
 	perdure(t, "audit", id).exits(0).prints("").says("no approval")
 	perdure(t, "send", id, "Pay the mill.").exits(0)
@@ -114,10 +109,27 @@ func TestTheAuditOfAnApprovalThatExpires(t *testing.T) {
 	require.Equal(t, agents.ResolutionExpired, approval.Resolution)
 	require.False(t, approval.ResolvedAt.Before(approval.Callback.Deadline))
 	require.Empty(t, approval.ArgumentsRun)
-	require.Equal(t, []string{"reminded", "escalated"}, steps(t, approval))
-	require.Equal(t, []string{"treasurer", "director"}, approval.Steps[1].Approvers)
-	perdure(t, "approve", id, approval.Callback.ID, "--by", "director").exits(1).says("already expired")
+	perdure(t, "approve", id, approval.Callback.ID).exits(1).says("already expired")
 	perdure(t, "audit", newID()).exits(1).says("not found")
+}
+
+// Rules: L2.
+func TestTheAuditOfAnApprovalThatEscalates(t *testing.T) {
+	t.Parallel()
+	clerk, id := hostClerk(t, func(a *agents.Agent) {
+		a.Approvals = agents.ApprovalTerms{
+			Reminders: []time.Duration{time.Millisecond}, Approvers: []string{"treasurer"},
+			Escalations: []agents.Escalation{{After: 2 * time.Millisecond, To: []string{"director"}}},
+		}
+	}), newID()
+	perdure(t, "run", clerk.name, "Pay the mill.", "--session", id).exits(3)
+	require.Contains(t, eventually(t, "the approvers are now treasurer, director", "audit", id).out, "the approval is open")
+	perdure(t, "cancel", id).exits(0)
+
+	approval := audited(t, id)[0]
+	require.Equal(t, []string{"reminded", "escalated"}, steps(t, approval))
+	require.Equal(t, agents.ResolutionClosed, approval.Resolution)
+	require.Equal(t, agents.OutcomeNotRun, approval.Outcome)
 }
 
 // delegating has the clerk pass each message down through two subagents.
