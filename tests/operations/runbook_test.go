@@ -1,0 +1,152 @@
+package operations_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/connect"
+	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/rig"
+)
+
+// A runbook holds the commands of docs/runbook.md, and runs them as they are written.
+type runbook struct {
+	*desk
+	commands, unused []string
+	home             string
+}
+
+func openRunbook(d *desk) *runbook {
+	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "runbook.md"))
+	require.NoError(d, err)
+	r := &runbook{desk: d, home: d.TempDir()}
+	for _, block := range regexp.MustCompile("(?s)```\\w*\n(.*?)\n```").FindAllStringSubmatch(string(page), -1) {
+		r.commands = append(r.commands, strings.Split(block[1], "\n")...)
+	}
+	r.unused = slices.Clone(r.commands)
+	return r
+}
+
+// run runs the one command that holds a phrase on a turn, until it prints all that is wanted: lists may lag.
+func (r *runbook) run(phrase string, turn *starter.Turn, wanted ...string) string {
+	r.Helper()
+	matches := slices.DeleteFunc(slices.Clone(r.commands), func(command string) bool { return !strings.Contains(command, phrase) })
+	require.Len(r, matches, 1, phrase)
+	r.unused = slices.DeleteFunc(r.unused, func(command string) bool { return command == matches[0] })
+	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+		cmd := exec.CommandContext(r.ctx, "/bin/sh", "-uc", matches[0])
+		// A home of its own keeps the user's Temporal settings out.
+		cmd.Env = rig.Environ("HOME="+r.home, "XDG_CONFIG_HOME="+r.home, "TEMPORAL_ADDRESS="+shared.address,
+			"AGENT="+r.agent.Name, "SESSION="+turn.Session().ID(), "TURN="+workflowOf(turn))
+		output, err := cmd.CombinedOutput()
+		require.NoError(r, err, "%s\n%s", matches[0], output)
+		missing := slices.DeleteFunc(slices.Clone(wanted), func(text string) bool { return strings.Contains(string(output), text) })
+		if len(missing) == 0 {
+			r.Logf("%s\n%.1500s", matches[0], output)
+			return string(output)
+		}
+		require.False(r, time.Now().After(deadline), "%s\nlacks %q:\n%s", matches[0], missing, output)
+	}
+}
+
+// Rules: U1, U2, U3, U4, U5, D1.
+func TestEveryCommandOfTheRunbook(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "temporal")
+	r := openRunbook(newDesk(t).host())
+	r.findAndAnswer()
+	r.stopTurns()
+	r.endSessions()
+	r.recoverFromABadDeployment()
+	require.Empty(t, r.unused, "these commands were not run")
+}
+
+func (r *runbook) findAndAnswer() {
+	blocked, failed, hanging := r.block("blocked", payMessage), r.begin("failed", "fail"), r.hang("hanging")
+	require.NotContains(r, r.run("PerdureStatus='blocked'", blocked, workflowOf(blocked)), workflowOf(hanging))
+	require.NotContains(r, r.run("ExecutionStatus='Failed'", failed, workflowOf(failed)), workflowOf(blocked))
+	require.NotContains(r, r.run("PerdureSession=", blocked, workflowOf(blocked), "session/"+blocked.Session().ID()), workflowOf(failed))
+	r.run("workflow metadata", blocked, "Paper mill", "approval-1-1-1", "`answer`")
+	r.run("--name record", blocked, `"type":"blocked"`, "Paper mill")
+	r.run("workflow describe", failed, refusal)
+	r.run("workflow describe", hanging, "PerdureCallModel")
+	r.run("task-queue describe", blocked, "Pollers", "workflow", "activity")
+
+	r.run("--name extend", blocked)
+	require.Equal(r, 2040, await[*agents.CallbackUpdated](r.desk, blocked.Session(), 1).Callback.Deadline.Year())
+	r.run(`"allow"`, blocked)
+	require.Equal(r, "saw: paid Paper mill", ended[*agents.Completed](r.desk, blocked).Text)
+	denied := r.block("denied", payMessage)
+	r.run(`"deny"`, denied)
+	require.Contains(r, ended[*agents.Completed](r.desk, denied).Text, "Paid already.")
+	require.EqualValues(r, 1, r.paid.Load())
+	r.goesOn(failed)
+
+	r.run("--yes", hanging)
+	require.Equal(r, agents.CauseInterrupted, ended[*agents.Interrupted](r.desk, hanging).Cause)
+}
+
+func (r *runbook) goesOn(turn *starter.Turn) {
+	r.run("--name message", turn)
+	require.Equal(r, "echo: Go on.", await[*agents.TurnEnded](r.desk, turn.Session(), 2).State.Info().Text)
+}
+
+func (r *runbook) stopTurns() {
+	for name, c := range map[string]struct {
+		phrase string
+		cause  agents.Cause
+	}{
+		"interrupted": {`SESSION" --name interrupt`, agents.CauseInterrupted},
+		"cancelled":   {`cancel -w "$TURN"`, agents.CauseOperator},
+		"terminated":  {`terminate -w "$TURN"`, agents.CauseOperator},
+		"reset":       {"workflow reset", agents.CauseOperator},
+	} {
+		turn := r.hang(name)
+		r.run(c.phrase, turn)
+		require.Equal(r, c.cause, ended[*agents.Interrupted](r.desk, turn).Cause, name)
+		r.goesOn(turn)
+	}
+}
+
+func (r *runbook) endSessions() {
+	for _, action := range []string{"cancel", "terminate"} {
+		turn := r.hang(action + "-session")
+		r.run(action+` -w "session/`, turn)
+		ended[*agents.Interrupted](r.desk, turn)
+		_, err := turn.Session().SendMessage(r.ctx, agents.Text("Hello?"), nil)
+		require.ErrorIs(r, err, agents.ErrSessionTerminated)
+	}
+}
+
+func (r *runbook) recoverFromABadDeployment() {
+	turn, before := r.block("deployed", payMessage), r.paid.Load()
+	r.Close()
+	plain, err := connect.Open(r.ctx, &r.options)
+	require.NoError(r, err)
+	defer plain.Close()
+	bad := worker.New(plain.Temporal(), signals.TaskQueue(r.agent.Name), worker.Options{})
+	for _, name := range []string{signals.SessionWorkflow, signals.TurnWorkflow} {
+		bad.RegisterWorkflowWithOptions(func(workflow.Context) error { panic("a bad build") }, workflow.RegisterOptions{Name: name})
+	}
+	require.NoError(r, bad.Start())
+	r.run(`"allow"`, turn)
+	r.run("workflow show", turn, "WorkflowTaskFailed", "a bad build")
+	bad.Stop()
+	require.Equal(r, before, r.paid.Load())
+
+	r.host()
+	ended[*agents.Completed](r.desk, r.Client().Session(turn.Session().ID()).Turn(turn.ID()))
+	require.Equal(r, before+1, r.paid.Load())
+}
