@@ -23,14 +23,14 @@ const (
 // What users, models and hooks wrote is only ever inside JSON in a code block,
 // where no line can begin with a fence.
 func questions(pending []journal.Pending) string {
-	var text strings.Builder
+	var parts []string
 	for _, p := range pending[:min(len(pending), shownQuestions)] {
-		fmt.Fprintf(&text, "```json\n%s\n```\n\nTo answer, send the signal `%s` with:\n\n```json\n%s\n```\n\n", shown(&p), signals.AnswerSignal, sampleAnswer(&p))
+		parts = append(parts, fmt.Sprintf("```json\n%s\n```\n\nTo answer, send the signal `%s` with:\n\n```json\n%s\n```\n\n", shown(&p), signals.AnswerSignal, sampleAnswer(&p)))
 	}
 	if more := len(pending) - shownQuestions; more > 0 {
-		fmt.Fprintf(&text, "And %d more, which the query `%s` lists.\n", more, signals.RecordQuery)
+		parts = append(parts, fmt.Sprintf("And %d more, which the query `%s` lists.\n", more, signals.RecordQuery))
 	}
-	return text.String()
+	return strings.Join(parts, "")
 }
 
 func shown(p *journal.Pending) string {
