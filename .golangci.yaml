@@ -42,7 +42,7 @@ linters:
             - pkg: github.com/perdure-run/agents/local
               desc: only the binary links the server
         client:
-          files: ["**/starter/*.go", "**/internal/{follow,history}/*.go", "!$test"]
+          files: ["**/starter/*.go", "**/gateway/**", "**/internal/{follow,history}/*.go", "!$test"]
           deny:
             - pkg: github.com/perdure-run/agents/workflows
               desc: a client shares only signals and the journal with the worker

@@ -3,10 +3,12 @@ package starter
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/names"
 	"github.com/perdure-run/agents/signals"
 )
@@ -28,6 +31,8 @@ type ListOptions struct {
 	Agent string
 	// Owner keeps only the sessions that were started for them.
 	Owner string
+	// Status keeps only the sessions that have it.
+	Status agents.SessionStatus
 	// Approver keeps only the callbacks that they may answer. It does not narrow a list of sessions.
 	Approver string
 }
@@ -36,7 +41,49 @@ type ListOptions struct {
 // and leaves out sessions that ended before Temporal's retention; those are
 // still read by id. An error is yielded last.
 func (c *Client) ListSessions(ctx context.Context, opts *ListOptions) iter.Seq2[*agents.SessionInfo, error] {
-	return c.list(ctx, opts, fmt.Sprintf("ExecutionStatus != 'ContinuedAsNew' AND %s IS NOT NULL", signals.StatusAttribute))
+	return c.list(ctx, opts, everySession)
+}
+
+const everySession = "ExecutionStatus != 'ContinuedAsNew' AND " + signals.StatusAttribute + " IS NOT NULL"
+
+// ListSessionsPage returns up to size sessions of [Client.ListSessions], for a
+// caller that cannot hold an iterator. After is empty, or the next of the page
+// before with the same options; next is empty at the end. A session that changes
+// between two pages may be on both, or on neither.
+func (c *Client) ListSessionsPage(ctx context.Context, after string, size int, opts *ListOptions) (sessions []*agents.SessionInfo, next string, _ error) {
+	query, err := c.query(opts, everySession)
+	if err != nil {
+		return nil, "", err
+	} else if size < 1 || size > 1000 {
+		return nil, "", fmt.Errorf("%w: a page has 1 to 1,000 sessions, not %d", agents.ErrInvalidArgument, size)
+	}
+	encoded, _, _ := strings.Cut(after, ".")
+	token, _ := base64.RawURLEncoding.DecodeString(encoded)
+	// Whatever went wrong above, the text will not be the one that the token encodes to.
+	if pageCursor(query, token) != after {
+		return nil, "", fmt.Errorf("%w: %.80q is not the next of a page of this list", agents.ErrInvalidCursor, after)
+	}
+	page, err := c.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: int32(size), NextPageToken: token})
+	if err != nil {
+		return nil, "", fmt.Errorf("listing sessions: %w", err)
+	}
+	for _, run := range page.GetExecutions() {
+		info, err := c.describe(run)
+		if err != nil {
+			return nil, "", err
+		} else if !slices.ContainsFunc(sessions, func(s *agents.SessionInfo) bool { return s.ID == info.ID }) {
+			sessions = append(sessions, info)
+		}
+	}
+	return sessions, pageCursor(query, page.GetNextPageToken()), nil
+}
+
+// pageCursor adds a checksum, since Temporal's stores differ in what they make of a bad token.
+func pageCursor(query string, token []byte) string {
+	if len(token) == 0 {
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString(token) + "." + journal.Hash(append([]byte(query), token...))[:8]
 }
 
 // ListCallbacks returns the open callbacks of all sessions, oldest first. One
@@ -85,20 +132,41 @@ func (s *Session) openCallbacks(ctx context.Context) ([]agents.Callback, error) 
 	return f.Callbacks(ctx)
 }
 
+func (c *Client) query(opts *ListOptions, filter string) (string, error) {
+	o := cmp.Or(opts, &ListOptions{})
+	query := fmt.Sprintf("WorkflowType = '%s' AND %s", signals.SessionWorkflow, filter)
+	if o.Agent != "" {
+		if err := names.CheckAgent(o.Agent); err != nil {
+			return "", fmt.Errorf("%w: %w", agents.ErrInvalidArgument, err)
+		}
+		query += fmt.Sprintf(" AND %s = '%s'", signals.AgentAttribute, o.Agent)
+	}
+	if o.Owner != "" {
+		tags := c.archive.Tags(o.Owner)
+		query += fmt.Sprintf(" AND %s IN ('%s', '%s')", signals.OwnerAttribute, tags[0], tags[1])
+	}
+	switch o.Status {
+	case "":
+	case agents.SessionRunning:
+		query += fmt.Sprintf(" AND ExecutionStatus = 'Running' AND %s IN ('%s', '%s')", signals.StatusAttribute, o.Status, signals.StatusBlocked)
+	case agents.SessionWaiting:
+		query += fmt.Sprintf(" AND ExecutionStatus = 'Running' AND %s = '%s'", signals.StatusAttribute, o.Status)
+	case agents.SessionTerminated:
+		query += " AND ExecutionStatus != 'Running'"
+	default:
+		return "", fmt.Errorf("%w: the status %.40q is not running, waiting or terminated", agents.ErrInvalidArgument, o.Status)
+	}
+	return query, nil
+}
+
 func (c *Client) list(ctx context.Context, opts *ListOptions, filter string) iter.Seq2[*agents.SessionInfo, error] {
 	return func(yield func(*agents.SessionInfo, error) bool) {
-		request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf("WorkflowType = '%s' AND %s", signals.SessionWorkflow, filter)}
-		if agent := cmp.Or(opts, &ListOptions{}).Agent; agent != "" {
-			if err := names.CheckAgent(agent); err != nil {
-				yield(nil, fmt.Errorf("%w: %w", agents.ErrInvalidArgument, err))
-				return
-			}
-			request.Query += fmt.Sprintf(" AND %s = '%s'", signals.AgentAttribute, agent)
+		query, err := c.query(opts, filter)
+		if err != nil {
+			yield(nil, err)
+			return
 		}
-		if owner := cmp.Or(opts, &ListOptions{}).Owner; owner != "" {
-			tags := c.archive.Tags(owner)
-			request.Query += fmt.Sprintf(" AND %s IN ('%s', '%s')", signals.OwnerAttribute, tags[0], tags[1])
-		}
+		request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
 		// A session that is rolling over can show as two runs for a moment.
 		seen := map[string]bool{}
 		for first := true; first || len(request.NextPageToken) > 0; first = false {

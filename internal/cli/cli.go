@@ -90,7 +90,7 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.demoCommand(), a.devCommand(), a.workerCommand(),
+		a.demoCommand(), a.devCommand(), a.workerCommand(), a.serveCommand(),
 		a.chatCommand(), a.runCommand(), a.sendCommand(), a.resultCommand(), a.eventsCommand(),
 		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.auditCommand(),
 		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),

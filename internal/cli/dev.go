@@ -7,21 +7,23 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/examples/reviewer"
+	"github.com/perdure-run/agents/internal/datadir"
 )
 
 type devFlags struct {
 	hostFlags
-	port, uiPort  port
-	noWorker, ask bool
+	gateway                gatewayFlags
+	port, uiPort, httpPort port
+	noWorker, ask          bool
 }
 
 func (a *app) devCommand() *cobra.Command {
-	f := &devFlags{port: 7233, uiPort: 8233}
+	f := &devFlags{port: 7233, uiPort: 8233, httpPort: 8240}
 	cmd := &cobra.Command{
 		Use:   "dev",
-		Short: "Run Temporal, its UI and a worker on this machine",
-		Long: `Run Temporal, its UI, NATS and a worker on loopback, until Ctrl-C. Sessions are
-kept in the data folder, and go on when dev next runs on it.
+		Short: "Run Temporal, its UI, a worker and the console on this machine",
+		Long: `Run Temporal, its UI, NATS, a worker and the gateway with its console on loopback,
+until Ctrl-C. Sessions are kept in the data folder, and go on when dev next runs on it.
 
 Without --agent, the worker hosts the example agent, payment-reviewer.`,
 		Example: "  perdure dev --ask\n  perdure dev --agent helpdesk.yaml",
@@ -31,6 +33,8 @@ Without --agent, the worker hosts the example agent, payment-reviewer.`,
 	f.register(cmd)
 	cmd.Flags().Var(&f.port, "port", "Temporal's port; 0 picks a free one")
 	cmd.Flags().Var(&f.uiPort, "ui-port", "the Temporal UI's port; 0 picks a free one")
+	cmd.Flags().Var(&f.httpPort, "http-port", "the port of the gateway and its console; 0 picks a free one")
+	f.gateway.register(cmd)
 	cmd.Flags().BoolVar(&f.noWorker, "no-worker", false, "host no agent, for workers that run in other programs")
 	cmd.Flags().BoolVar(&f.ask, "ask", false, "make payment-reviewer ask before it opens a case")
 	return cmd
@@ -44,6 +48,8 @@ func (f *devFlags) check() error {
 		return usagef("--ask is for payment-reviewer, which is not hosted with --agent or --no-worker")
 	case f.port != 0 && f.port == f.uiPort:
 		return usagef("--port and --ui-port are both %d", f.port)
+	case f.httpPort != 0 && (f.httpPort == f.port || f.httpPort == f.uiPort):
+		return usagef("--http-port is %d, which is also Temporal's or its UI's", f.httpPort)
 	}
 	return nil
 }
@@ -54,6 +60,9 @@ func (a *app) dev(ctx context.Context, f *devFlags) error {
 	}
 	hosted, err := f.load()
 	if err != nil {
+		return err
+	}
+	if err := f.gateway.load(); err != nil {
 		return err
 	}
 	var label string
@@ -79,15 +88,22 @@ func (a *app) dev(ctx context.Context, f *devFlags) error {
 	}
 	defer runtime.Close()
 	a.logExportErrors()
-	if a.json {
-		writeJSON(a.out, ready{"ready", namesOf(hosted), runtime.UIURL(), runtime.Address(), runtime.DataDir()})
-	} else {
-		a.out.linef("ready: UI at %s, Temporal at %s", runtime.UIURL(), runtime.Address())
+	listener, err := f.gateway.listen(ctx, datadir.Address(int(f.httpPort)), "--http-port")
+	if err != nil {
+		return err
 	}
-	a.log.linef("Data:  %s", runtime.DataDir())
-	a.suggest(hosted, label)
-	a.serve(ctx)
-	return nil
+	defer listener.Close()
+	options := f.gateway.options
+	options.Agents, options.TemporalUI = namesOf(hosted), runtime.UIURL()+"/namespaces/default"
+	return a.runGateway(ctx, listener, runtime.Client(), options, func(url string) {
+		if a.json {
+			writeJSON(a.out, gatewayReady{ready{"ready", namesOf(hosted), runtime.UIURL(), runtime.Address(), runtime.DataDir()}, url})
+		} else {
+			a.out.linef("ready: console at %s, Temporal UI at %s, Temporal at %s", url, runtime.UIURL(), runtime.Address())
+		}
+		a.log.linef("Data:  %s", runtime.DataDir())
+		a.suggest(hosted, label)
+	})
 }
 
 // suggest says what is hosted and what to try next. The label is the payment reviewer's model.

@@ -46,8 +46,8 @@ func TestDevStopsCleanlyAndKeepsItsSessions(t *testing.T) {
 	require.Equal(t, 0, dev.Stop(syscall.SIGTERM), dev.Output())
 	run("lost").exits(1).says("no runtime is running", "perdure dev --data "+data)
 
-	dev = background(t, `"type":"ready"`, "dev", "--data", data, "--port", "0", "--ui-port", "0", "--agent", file, "--json")
-	require.Regexp(t, `^\{"type":"ready","agents":\["kept"\],"ui_url":"http://[^"]+","temporal_address":"[^"]+","data_dir":"[^"]+"\}\n`, dev.Output())
+	dev = background(t, `"type":"ready"`, "dev", "--data", data, "--port", "0", "--ui-port", "0", "--http-port", "0", "--agent", file, "--json")
+	require.Regexp(t, `^\{"type":"ready","agents":\["kept"\],"ui_url":"http://[^"]+","temporal_address":"[^"]+","data_dir":"[^"]+","url":"http://[^"]+"\}\n`, dev.Output())
 	run("two").exits(0).prints("2: two\n")
 
 	// A second signal does not wait, and so leaves a stale record behind.
@@ -79,14 +79,15 @@ func TestARequestOutlastsItsWorker(t *testing.T) {
 
 func TestDevNamesWhatIsInUse(t *testing.T) {
 	t.Parallel()
-	perdure(t, "dev", "--port", "0", "--ui-port", "0").exits(1).prints("").says("is in use by", strconv.Itoa(sharedDev.PID()), "--data")
+	perdure(t, "dev", "--port", "0", "--ui-port", "0", "--http-port", "0").exits(1).prints("").says("is in use by", strconv.Itoa(sharedDev.PID()), "--data")
 
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer listener.Close()
 	taken := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	perdure(t, "dev", "--data", t.TempDir(), "--port", taken, "--ui-port", "0").exits(1).says("port "+taken, "--port")
-	perdure(t, "dev", "--data", t.TempDir(), "--port", "0", "--ui-port", taken).exits(1).says("port "+taken, "--ui-port")
+	perdure(t, "dev", "--data", t.TempDir(), "--port", taken, "--ui-port", "0", "--http-port", "0").exits(1).says("port "+taken, "--port")
+	perdure(t, "dev", "--data", t.TempDir(), "--port", "0", "--ui-port", taken, "--http-port", "0").exits(1).says("port "+taken, "--ui-port")
+	perdure(t, "dev", "--data", t.TempDir(), "--port", "0", "--ui-port", "0", "--http-port", taken).exits(1).says("port "+taken, "--http-port")
 }
 
 func TestAgentFilesAreCheckedBeforeAnythingStarts(t *testing.T) {
@@ -99,7 +100,7 @@ func TestAgentFilesAreCheckedBeforeAnythingStarts(t *testing.T) {
 
 	data := filepath.Join(t.TempDir(), "data")
 	files := []string{"--data", data, "--agent", broken, "--agent", "absent.yaml", "--agent", helpdesk, "--agent", good, "--agent", good}
-	for _, command := range [][]string{{"dev", "--port", "0", "--ui-port", "0"}, {"worker"}} {
+	for _, command := range [][]string{{"dev", "--port", "0", "--ui-port", "0", "--http-port", "0"}, {"worker"}} {
 		perdure(t, append(command, files...)...).exits(1).prints("").
 			says("broken.yaml:3", "prompt", "absent.yaml", "MISTRAL_API_KEY is not set", `both name their agent "twice"`)
 	}

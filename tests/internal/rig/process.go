@@ -139,5 +139,5 @@ func Dev(dataDir string, args ...string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Start(nil, binary, append([]string{"dev", "--data", dataDir, "--port", "0", "--ui-port", "0"}, args...)...)
+	return Start(nil, binary, append([]string{"dev", "--data", dataDir, "--port", "0", "--ui-port", "0", "--http-port", "0"}, args...)...)
 }

@@ -1,0 +1,222 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/starter"
+)
+
+// A call is one request to a route.
+type call struct {
+	*Gateway
+	w     http.ResponseWriter
+	r     *http.Request
+	ctx   context.Context
+	query url.Values
+	who   Identity
+	// key is the idempotency key, given or generated, on routes that take one.
+	key string
+
+	// The route's access rule sets these, as far as its path names them.
+	session  *starter.Session
+	info     *agents.SessionInfo
+	callback *starter.CallbackState
+
+	account string
+	held    load
+}
+
+func (g *Gateway) serve(route route, w http.ResponseWriter, r *http.Request) {
+	c := &call{Gateway: g, w: w, r: r, ctx: r.Context()}
+	defer func() { g.traffic.release(c.account, c.held) }()
+	if err := c.run(route); err != nil {
+		c.explain(err).write(w)
+	}
+}
+
+func (c *call) run(route route) (err error) {
+	if !route.access.free {
+		err = c.admit(route.access)
+	}
+	if err == nil {
+		err = c.readParameters(route)
+	}
+	if err == nil && route.access.check != nil {
+		err = route.access.check(c)
+	}
+	if err != nil {
+		return err
+	}
+	return route.serve(c)
+}
+
+// admit finds who is calling, and counts the request against them.
+func (c *call) admit(rule access) error {
+	var refusal error
+	if !rule.public {
+		c.who, refusal = c.auth.identify(c.r, c.site.readCookie(c.r, tokenCookie))
+	}
+	c.account = account(c.r, c.who)
+	switch err := c.traffic.pace(c.account); {
+	case err != nil:
+		return err
+	case refusal != nil:
+		return unauthenticated.because("%v", refusal)
+	case !rule.public && len(c.who.Roles) == 0:
+		return forbidden.because("%q has no role here", c.who.Name)
+	}
+	return c.hold(load{requests: 1})
+}
+
+// hold counts a load against the caller until the call ends.
+func (c *call) hold(more load) error {
+	if err := c.traffic.take(c.account, more); err != nil {
+		return err
+	}
+	c.held = c.held.plus(more)
+	return nil
+}
+
+// readParameters refuses those that the route does not list, since a misspelt filter would pass for none.
+func (c *call) readParameters(route route) (err error) {
+	if c.query, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
+		return invalid.because("the query is malformed: %v", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.query)) {
+		if !route.access.public && !slices.ContainsFunc(route.takes, func(p parameter) bool { return p.In == "query" && p.Name == name }) {
+			return invalid.because("this route has no parameter %.80q", name)
+		}
+	}
+	if slices.Contains(route.takes, keyHeader) {
+		c.key, err = signals.NormalizeKey(cmp.Or(c.r.Header.Get(keyHeader.Name), rand.Text()))
+	}
+	return err
+}
+
+// ownKey is the idempotency key in a form that no other caller's can have.
+func (c *call) ownKey() string { return c.own(c.key) }
+
+func (c *call) own(text string) string {
+	if c.who.Name == "" {
+		return text
+	}
+	return digest(names.FoldPerson(c.who.Name) + "\x00" + text)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
+
+// wait returns nil if the request does not ask to wait.
+func (c *call) wait() (*time.Duration, error) {
+	if !c.query.Has(waitParameter.Name) {
+		return nil, nil
+	}
+	wait, err := time.ParseDuration(c.query.Get(waitParameter.Name))
+	if err != nil || wait < 0 || wait > c.limits.Wait {
+		return nil, invalid.because("wait must be a number with a unit, such as 30s, up to the limit of %v", c.limits.Wait)
+	}
+	return &wait, nil
+}
+
+const (
+	usualPage   = 100
+	largestPage = 1000
+	// pageBytes ends a page early, at the item that passes it.
+	pageBytes = 4 * limits.MiB
+)
+
+func (c *call) pageSize() (int, error) {
+	size, err := strconv.Atoi(cmp.Or(c.query.Get(limitParameter.Name), strconv.Itoa(usualPage)))
+	if err != nil || size < 1 || size > largestPage {
+		return 0, invalid.because("limit must be a number from 1 to %d", largestPage)
+	}
+	return size, nil
+}
+
+func (c *call) after() agents.Cursor { return agents.Cursor(c.query.Get(afterParameter.Name)) }
+
+// lasting returns the context of a stream or wait, which must outlast neither the gateway nor the caller's token.
+func (c *call) lasting() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	forget := context.AfterFunc(c.stopping, cancel)
+	if c.who.Expires.IsZero() {
+		return ctx, func() { forget(); cancel() }
+	}
+	expiry := time.AfterFunc(time.Until(c.who.Expires), cancel)
+	return ctx, func() { expiry.Stop(); forget(); cancel() }
+}
+
+// nothing is the reply of a route that has none.
+type nothing struct{}
+
+func (c *call) reply(status int, value any) error {
+	if status == http.StatusNoContent {
+		c.w.WriteHeader(status)
+		return nil
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	// Any other request has taken effect, and so can no longer be refused.
+	if c.r.Method == http.MethodGet {
+		if err := c.hold(c.weigh(data)); err != nil {
+			return err
+		}
+	}
+	c.w.Header().Set("Content-Type", jsonType)
+	c.w.WriteHeader(status)
+	_ = c.send(append(data, '\n')) // a failure means that the caller has gone
+	return nil
+}
+
+// weigh returns the load of a piece of a response, so that many slow readers of
+// a large one cannot fill the memory. One alone always fits.
+func (c *call) weigh(data []byte) load {
+	if len(data) <= 256*limits.KiB {
+		return load{}
+	}
+	return load{bytes: min(len(data), c.limits.BodyBytes)}
+}
+
+// sendItem sends one item of a stream, which counts against the caller meanwhile.
+func (c *call) sendItem(data []byte) error {
+	if weight := c.weigh(data); weight.bytes > 0 {
+		if err := c.traffic.take(c.account, weight); err != nil {
+			return err
+		}
+		defer c.traffic.release(c.account, weight)
+	}
+	return c.send(data)
+}
+
+// send writes to a client for as long as it keeps reading.
+func (c *call) send(data []byte) error {
+	control := http.NewResponseController(c.w)
+	// The deadline is lifted between sends, or HTTP/2 would end a quiet stream.
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	for piece := range slices.Chunk(data, 64*limits.KiB) {
+		_ = control.SetWriteDeadline(time.Now().Add(c.limits.Stall)) // some wrapped writers have none
+		if _, err := c.w.Write(piece); err != nil {
+			return err
+		}
+	}
+	return control.Flush()
+}

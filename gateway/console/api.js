@@ -1,0 +1,107 @@
+import { parse } from "./json.js";
+
+// A Problem is a refusal by the gateway, or with a status of 0 its absence.
+export class Problem extends Error {
+  constructor(details) {
+    super(details.detail);
+    Object.assign(this, details, { code: details.type?.replace("urn:perdure:", "") });
+  }
+}
+
+const escape = encodeURIComponent;
+export const sessionPath = (id) => `v1/sessions/${escape(id)}`;
+export const callbackPath = (sessionID, id) => `${sessionPath(sessionID)}/callbacks/${escape(id)}`;
+export const sessionLink = (id) => `#/sessions/${escape(id)}`;
+export const approvalLink = (callback) => `#/approvals/${escape(callback.session_id)}/${escape(callback.id)}`;
+
+export async function request(method, path, { body, headers, signal } = {}) {
+  let response, text;
+  try {
+    response = await fetch(path, { method, body, signal, headers: { "Content-Type": "application/json", ...headers } });
+    text = await response.text();
+  } catch {
+    throw new Problem({ status: 0, detail: "the gateway cannot be reached" });
+  }
+  if (response.ok) return text ? parse(text) : null;
+  if (response.status === 401 && path.startsWith("v1/")) dispatchEvent(new Event("signedout"));
+  const ours = response.headers.get("Content-Type") === "application/problem+json";
+  throw new Problem(ours ? parse(text) : { status: response.status, detail: `the gateway cannot be reached (${response.status})` });
+}
+
+export const get = (path, signal) => request("GET", path, { signal });
+
+// poster returns a function that posts, and that uses the same key for as long
+// as it repeats a request that failed. Trying again is then always safe.
+export function poster() {
+  let last, key;
+  return async (path, body = "{}") => {
+    if (last !== path + body) [last, key] = [path + body, crypto.getRandomValues(new BigUint64Array(2)).join("-")];
+    const reply = await request("POST", path, { body, headers: { "Idempotency-Key": key } });
+    last = undefined;
+    return reply;
+  };
+}
+
+// pages reads the first few pages of a list.
+export async function pages(path, filters, count, signal) {
+  const query = new URLSearchParams(Object.entries(filters).filter(([, value]) => value));
+  const items = [];
+  let next;
+  do {
+    if (next) query.set("after", next);
+    const page = await get(`${path}?${query}`, signal);
+    items.push(...page.items);
+    next = page.next;
+  } while (next && --count > 0);
+  return { items, more: Boolean(next) };
+}
+
+// poll runs a task now, every so often while the page is in view, and when the function that it returns is called.
+export function poll(signal, every, task) {
+  let timer, running, again;
+  async function run() {
+    clearTimeout(timer);
+    if (signal.aborted || (again = running)) return;
+    running = true;
+    const began = Date.now();
+    await task().finally(() => (running = false));
+    // A slow list is asked for less often, so that open tabs cannot keep a server busy.
+    if (again) run();
+    else if (!document.hidden) timer = setTimeout(run, Math.min(60_000, Math.max(every, 4 * (Date.now() - began))));
+  }
+  document.addEventListener("visibilitychange", () => document.hidden || run(), { signal });
+  queueMicrotask(run);
+  return run;
+}
+
+// follow gives each of a session's events to onEvent once, through any outage, until it is aborted or the session ends.
+export function follow(sessionID, signal, onEvent, onTrouble) {
+  let source, timer, cursor = "", ended = false;
+  function close() {
+    clearTimeout(timer);
+    source?.close();
+  }
+  function open() {
+    close();
+    // A browser has only six connections to a host, so a hidden tab gives its own up.
+    if (ended || signal.aborted || (document.hidden && cursor)) return;
+    source = new EventSource(`${sessionPath(sessionID)}/events?after=${cursor}`);
+    source.onopen = () => onTrouble("");
+    source.onmessage = ({ data }) => {
+      const event = parse(data);
+      cursor = event.id;
+      if ((ended = Boolean(event.termination))) close();
+      onEvent(event);
+    };
+    source.onerror = () => {
+      onTrouble("Connection lost. Reconnecting… The session is not affected.");
+      // An EventSource comes back by itself after a lost connection, but not after a refusal, such as a proxy's 502.
+      if (source.readyState !== EventSource.CLOSED) return;
+      timer = setTimeout(open, 2000);
+      get(sessionPath(sessionID), signal).catch((error) => (ended ||= error.code === "session_not_found") && onTrouble("This session has been erased."));
+    };
+  }
+  document.addEventListener("visibilitychange", open, { signal });
+  signal.addEventListener("abort", close);
+  open();
+}

@@ -1,0 +1,122 @@
+import { follow, get, poll, poster, sessionLink, sessionPath } from "./api.js";
+import { composer } from "./composer.js";
+import { alertLine, backLink, button, chip, dialog, fill, h, icon, iconButton, loading, redraw, sentence, state } from "./dom.js";
+import { statusChip } from "./sessions.js";
+import { Transcript, tokens } from "./transcript.js";
+
+export function conversationPage(app, signal, id) {
+  const page = h("div.page");
+  const bare = (content) => fill(page, h("header.heading.narrow", null, backLink("#/sessions", "All sessions")), h("div.pane", null, content));
+  const found = new AbortController();
+  bare(h("div.column", null, loading()));
+  poll(AbortSignal.any([signal, found.signal]), 2000, async () => {
+    try {
+      const info = await get(sessionPath(id), signal);
+      found.abort();
+      fill(page, conversation(app, signal, info));
+      if (matchMedia("(pointer: fine)").matches && !document.activeElement.closest("nav")) page.querySelector("textarea")?.focus();
+    } catch (error) {
+      if (error.status === 404) found.abort();
+      bare(error.status === 404
+        ? state("search", "No such session", "It does not exist, has been erased, or is someone else's.")
+        : state("alert", "The session did not load", `${sentence(error.message)} The console keeps trying.`));
+    }
+  });
+  return page;
+}
+
+function conversation({ me, inbox }, signal, info) {
+  const path = sessionPath(info.id), post = poster();
+  const transcript = new Transcript(me, inbox, info.id);
+  const facts = h("p"), children = h("div.chips.children"), activity = h("div.column"), error = alertLine();
+  const offline = h("p.banner", { role: "status", hidden: true });
+  const pane = h("div.pane", { tabindex: 0, onscroll: scrolled }, transcript.element, activity);
+  const latest = iconButton("down", "Jump to the latest", () => (pane.scrollTop = pane.scrollHeight));
+  let activeTurn = "", pinned = true, lastTop = 0, frame = 0, heard = false;
+
+  const act = (work) => async () => {
+    menu.open = false;
+    error.show(null);
+    await work().catch((failure) => failure.code === "turn_conflict" || error.show(failure));
+  };
+  const interrupt = h("button.interrupt", { type: "button", hidden: true, "aria-label": "Interrupt", onclick: act(() => post(`${path}/turns/${activeTurn}/interrupt`)) },
+    icon("stop"), h("span", null, "Interrupt"));
+  const end = button(".plain.danger", act(async () => {
+    const warning = h("p", null, "Its turn stops, and it takes no more messages. The conversation stays readable.");
+    if (await dialog("End this session?", warning, "End session")) await post(`${path}/cancel`);
+  }), "End session…");
+  const menu = h("details.menu", null, h("summary.button.plain", { "aria-label": "More actions" }, icon("more")), h("div", null,
+    me.temporal_ui && h("a.button.plain", { href: `${me.temporal_ui}/workflows/${encodeURIComponent(`session/${info.id}`)}`, target: "_blank", rel: "noopener noreferrer" }, "Open in Temporal", icon("out")),
+    h("a.button.plain", { href: `${path}/export`, download: "session.jsonl" }, "Export"),
+    !info.parent_id && [button(".plain", act(async () => (location.hash = sessionLink((await post(`${path}/fork`)).id))), "Fork"), end]));
+  addEventListener("click", (event) => menu.contains(event.target) || (menu.open = false), { signal });
+
+  // A message joins the active turn or starts one, so none is lost when a turn ends under the typist.
+  const box = composer(info.id, async (text) => {
+    pinned = true;
+    await post(`${path}/messages`, JSON.stringify({ text }));
+  }, !info.parent_id && interrupt);
+  const closed = h("p.closed");
+  const footer = h("footer", null, latest, h("div.column", null, error, info.parent_id ? [closed, interrupt] : [box.element, closed]));
+
+  // Only scrolling up lets go of the end: growth also moves the end away.
+  function scrolled() {
+    const atEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 48;
+    pinned = atEnd || (pinned && pane.scrollTop >= lastTop);
+    [lastTop, latest.hidden] = [pane.scrollTop, pinned];
+  }
+
+  function paint() {
+    frame = 0;
+    transcript.paint();
+    const ended = info.status === "terminated", asking = [...transcript.open.values()];
+    const blocked = asking.length > 0 && (asking.some(({ card }) => card) ? "Needs approval" : "Waiting");
+    redraw(facts, statusChip(info.status, blocked), h("span", null, info.agent), info.owner && info.owner !== me.name && h("span", null, info.owner),
+      info.parent_id && h("a", { href: sessionLink(info.parent_id) }, "Parent session"),
+      transcript.usage.input > 0 && h("span", { title: "Tokens of the finished turns" }, tokens(transcript.usage)), h("span.id", null, info.id));
+    const isEmpty = !transcript.element.hasChildNodes();
+    redraw(activity, isEmpty && (heard ? state("chat", "No messages yet", ended ? "The session ended without one." : "Send the first one below.") : loading()),
+      activeTurn && !blocked && !transcript.writing && h("div.working", { role: "status", "aria-label": "Working" }, h("i"), h("i"), h("i")));
+    if (box.steering !== Boolean(activeTurn)) {
+      box.steering = Boolean(activeTurn);
+      box.label(...(activeTurn ? ["Steer", "Add to this turn…"] : ["Send", "Send a message…"]));
+    }
+    interrupt.hidden = !activeTurn;
+    end.hidden = box.element.hidden = ended;
+    closed.hidden = !ended && !info.parent_id;
+    closed.textContent = ended ? `This session has ended. ${info.termination?.error?.message ?? ""}` : "A subagent takes its messages from its parent.";
+    if (pinned) pane.scrollTop = pane.scrollHeight;
+    scrolled();
+  }
+
+  // Replayed events pass through every old status, so the rest of the console is told only once they pause.
+  let pause, spawned = false;
+  async function announce() {
+    if (signal.aborted) return;
+    dispatchEvent(new CustomEvent("sessionchange", { detail: { ...info } }));
+    if (transcript.open.size > 0) inbox.refresh();
+    const ids = spawned && (await get(`${path}/subagents`, signal).catch(() => null))?.session_ids;
+    if (ids) redraw(children, ids.toReversed().map((child, i) => h("a", { href: sessionLink(child), title: child }, chip("neutral", `Subagent ${i + 1}`))));
+  }
+
+  follow(info.id, signal, (event) => {
+    heard = true;
+    transcript.apply(event);
+    spawned ||= event.entry?.name === "agents.spawn";
+    if (event.type === "turn_started") activeTurn = event.turn_id;
+    if (event.type === "turn_ended") activeTurn = "";
+    if (event.type === "session_updated") Object.assign(info, { status: event.status, termination: event.termination });
+    if (event.type !== "text_delta") {
+      clearTimeout(pause);
+      pause = setTimeout(announce, 200);
+    }
+    frame ||= requestAnimationFrame(paint);
+  }, (trouble) => Object.assign(offline, { hidden: !trouble, textContent: trouble }));
+  // The pane shrinks for a phone's keyboard, and for a longer draft.
+  new ResizeObserver(() => pinned && (pane.scrollTop = pane.scrollHeight)).observe(pane);
+  paint();
+  return [
+    h("header.heading", null, backLink("#/sessions", "All sessions"), h("div.titles", null, h("h1", null, info.title || info.id), facts, children), menu),
+    offline, pane, footer,
+  ];
+}

@@ -1,0 +1,111 @@
+import { approvalLink, callbackPath, get, pages, poll, sessionLink, sessionPath } from "./api.js";
+import { Approval } from "./approval.js";
+import { alertLine, backLink, button, chip, fill, h, icon, loading, redraw, sentence, state } from "./dom.js";
+import { brief, visible } from "./json.js";
+import { ago, left } from "./time.js";
+
+// An Inbox keeps the open approvals in view of the whole console, and dispatches "change".
+export class Inbox extends EventTarget {
+  // approvals is null until they have been read once.
+  approvals = null;
+  pageCount = 1;
+  #settled = new Set();
+
+  constructor(signal) {
+    super();
+    this.refresh = poll(signal, 3000, async () => {
+      try {
+        const { items, more } = await pages("v1/callbacks", {}, this.pageCount, signal);
+        Object.assign(this, { more, error: null, approvals: items.filter((c) => c.kind === "approval" && !this.#settled.has(approvalLink(c))) });
+      } catch (error) {
+        this.error = error;
+      }
+      this.dispatchEvent(new Event("change"));
+    });
+  }
+
+  // drop takes a settled approval out at once, since the list may lag.
+  drop(callback) {
+    this.#settled.add(approvalLink(callback));
+    this.approvals &&= this.approvals.filter((c) => !this.#settled.has(approvalLink(c)));
+    this.dispatchEvent(new Event("change"));
+  }
+
+  watch(signal, draw) {
+    this.addEventListener("change", draw, { signal });
+    draw();
+  }
+}
+
+export function inboxList({ inbox }, signal) {
+  const rows = h("div.rows"), error = alertLine();
+  const row = (c) => h("a.row", { href: approvalLink(c), "aria-current": location.hash === approvalLink(c) && "page" },
+    h("span.top", null, h("strong", null, visible(c.title)), ago(c.opened_at)),
+    h("span.gist", null, brief(c.input ?? "{}")),
+    h("span.bottom", null, h("span", null, c.agent),
+      c.quorum > 1 && chip("neutral", `${c.allows?.length ?? 0} of ${c.quorum}`), c.deadline && chip("warn", left(c.deadline))));
+  function draw() {
+    error.show(inbox.error);
+    if (!inbox.approvals) return redraw(rows, !inbox.error && loading());
+    redraw(rows, inbox.approvals.map(row),
+      inbox.approvals.length === 0 && state("check", "All clear", "Calls that need your approval will appear here."),
+      inbox.more && button(".plain.wide", () => inbox.refresh(inbox.pageCount++), "Show more"));
+  }
+  inbox.watch(signal, draw);
+  addEventListener("hashchange", draw, { signal });
+  inbox.refresh();
+  return [h("div.toolbar", null, h("h2", null, "Approvals"), h("span.dim", null, "Oldest first")), error, rows];
+}
+
+export function inboxHome({ inbox }, signal) {
+  const pane = h("div.pane");
+  inbox.watch(signal, () => {
+    const [oldest] = inbox.approvals ?? [];
+    if (!inbox.approvals) return redraw(pane, inbox.error ? state("alert", "The inbox did not load", "The console keeps trying.") : loading());
+    redraw(pane, oldest
+      ? state("inbox", "Ready when you are", "Each call stays paused until someone answers it or its deadline passes.",
+        h("a.button.primary", { href: approvalLink(oldest) }, "Review the oldest"))
+      : state("inbox", "Nothing is waiting", "When an agent asks before it acts, you will see the exact call here, to allow, edit or deny."));
+  });
+  return pane;
+}
+
+// approvalPage never moves on to another approval by itself, so that no click lands on one unread.
+export function approvalPage({ me, inbox }, signal, sessionID, id) {
+  const body = h("div.column", null, loading()), onward = h("div.onward");
+  const about = h("p", null, h("span.id", null, sessionID));
+  const conversation = h("a.button", { href: sessionLink(sessionID), hidden: true }, icon("chat"), h("span", null, "Conversation"));
+  // An approver need not reach the session.
+  get(sessionPath(sessionID), signal).then(({ title }) => {
+    conversation.hidden = false;
+    if (title) fill(about, title);
+  }, () => {});
+  let card;
+  function offerNext() {
+    const next = card?.settled && inbox.approvals?.[0];
+    redraw(onward, next ? h("a.button", { href: approvalLink(next) }, "Next approval", icon("next")) : card?.settled && inbox.approvals && h("p.dim", null, "That was the last one."));
+  }
+  const refresh = poll(signal, 2000, async () => {
+    try {
+      if (!card?.settled) {
+        const found = await get(callbackPath(sessionID, id), signal);
+        if (found.callback.kind !== "approval") return fill(body, state("inbox", "This is not an approval", "The application that started the turn answers it."));
+        if (!card) fill(body, (card = new Approval(me, found.callback, () => (refresh(), inbox.refresh()))).element, onward);
+        card.update(found.callback);
+        if (found.resolution) card.settle(found);
+      }
+      if (card.settled) inbox.drop(card.callback);
+    } catch (error) {
+      if (card) return;
+      fill(body, error.status === 404
+        ? state("search", "No such approval", "It does not exist, or it is not yours to answer.")
+        : state("alert", "The approval did not load", `${sentence(error.message)} The console keeps trying.`));
+    }
+  });
+  inbox.watch(signal, offerNext);
+  return [
+    h("header.heading", null, backLink("#/approvals", "All approvals"),
+      h("div.titles", null, h("h1", null, "Approval"), about), conversation),
+    h("div.pane", null, body),
+  ];
+}

@@ -1,0 +1,112 @@
+// The console's frame: who is signed in, and which page the address names.
+import { get, request } from "./api.js";
+import { conversationPage } from "./conversation.js";
+import { button, fill, h, icon, iconButton, remember, sentence, state } from "./dom.js";
+import { Inbox, approvalPage, inboxHome, inboxList } from "./inbox.js";
+import { showKeys } from "./keys.js";
+import { newSession, sessionList } from "./sessions.js";
+import { signInPage } from "./signin.js";
+
+function route() {
+  try {
+    return location.hash.split("/").slice(1).map(decodeURIComponent);
+  } catch {
+    return [];
+  }
+}
+
+function setTheme(theme) {
+  document.documentElement.style.colorScheme = theme ?? "";
+  remember("localStorage", "theme", theme ?? "");
+}
+
+// Switching back to the system's theme follows the system again.
+function switchTheme() {
+  const other = matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark";
+  setTheme(remember("localStorage", "theme") === other ? null : other);
+}
+
+async function signOut() {
+  await request("POST", "auth/sign-out");
+  try {
+    sessionStorage.clear();
+  } finally {
+    location.replace(location.pathname);
+  }
+}
+
+// slot returns a function that shows a view in an element, and stops the one before.
+function slot(element, signal) {
+  let shown, stop;
+  return (name, view) => {
+    if (name === shown) return false;
+    stop?.abort();
+    [shown, stop] = [name, new AbortController()];
+    return fill(element, view(AbortSignal.any([signal, stop.signal])));
+  };
+}
+
+function frame(me, signal) {
+  const app = { me, inbox: new Inbox(signal) };
+  const hasSessions = me.roles.includes("user") || me.roles.includes("operator");
+  const badge = h("span.badge"), list = h("nav.list", { "aria-label": "List" }), detail = h("main.page", { tabindex: -1 });
+  const tabs = h("nav.tabs", { "aria-label": "Sections" },
+    hasSessions && h("a", { href: "#/sessions" }, icon("chat"), "Sessions"), h("a", { href: "#/approvals" }, icon("inbox"), "Approvals", badge));
+  const panes = h("div.panes", null, list, detail);
+  const [showList, showDetail] = [slot(list, signal), slot(detail, signal)];
+
+  function navigate() {
+    const [first, sessionID, callbackID] = route();
+    const section = first === "approvals" || !hasSessions ? "approvals" : "sessions";
+    const opened = first === section && sessionID && (section === "sessions" || callbackID);
+    for (const tab of tabs.children) tab.ariaCurrent = tab.hash === `#/${section}` ? "page" : null;
+    panes.classList.toggle("opened", Boolean(opened) || (first === "new" && hasSessions));
+    showList(section, (until) => (section === "sessions" ? sessionList : inboxList)(app, until));
+    const [page, home] = section === "sessions" ? [conversationPage, newSession] : [approvalPage, inboxHome];
+    showDetail(opened ? location.hash : section, (until) => (opened ? page(app, until, sessionID, callbackID) : home(app, until)));
+    if (first === "new") detail.querySelector("textarea")?.focus();
+    else if (opened && !document.activeElement.closest(".list")?.checkVisibility()) detail.focus();
+  }
+
+  app.inbox.watch(signal, () => {
+    const count = app.inbox.approvals?.length ? `${app.inbox.approvals.length}${app.inbox.more ? "+" : ""}` : "";
+    badge.textContent = count;
+    document.title = count ? `(${count}) Perdure` : "Perdure";
+  });
+  fill(document.body,
+    button(".skip", () => detail.focus(), "Skip to the content"),
+    h("header.bar", null,
+      h("a.brand", { href: "#/", "aria-label": "Perdure" }, h("img", { src: "console/icon.svg", alt: "" }), h("span", null, "Perdure")), tabs,
+      h("span.who", { title: me.roles.join(", ") }, me.name),
+      h("span.desktop", null, iconButton("keys", "Keyboard shortcuts", showKeys)), iconButton("theme", "Switch between light and dark", switchTheme),
+      me.name && iconButton("leave", "Sign out", signOut)),
+    panes);
+  addEventListener("hashchange", navigate, { signal });
+  addEventListener("signedout", start, { signal });
+  navigate();
+}
+
+let running;
+
+async function start() {
+  running?.abort();
+  const { signal } = (running = new AbortController());
+  try {
+    const me = await get("v1/me").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
+    if (!me) {
+      fill(document.body, await signInPage(start));
+      return document.querySelector(".door a, .door input").focus();
+    }
+    const back = remember("sessionStorage", "return");
+    remember("sessionStorage", "return", "");
+    if (back) history.replaceState(null, "", back);
+    frame(me, signal);
+  } catch (error) {
+    const refused = error.code === "forbidden";
+    fill(document.body, h("main.door", null, state("alert", refused ? "No access" : "The console did not load", sentence(error.message),
+      refused ? button("", signOut, "Sign out") : button(".primary", start, "Try again"))));
+  }
+}
+
+setTheme(remember("localStorage", "theme"));
+start();

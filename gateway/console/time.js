@@ -1,0 +1,30 @@
+import { h } from "./dom.js";
+
+const units = [["d", 86_400], ["h", 3600], ["min", 60], ["s", 1]];
+
+function span(seconds, parts) {
+  const first = units.findIndex(([, size]) => seconds >= size);
+  return units.slice(first, first + parts || undefined).flatMap(([name, size]) => {
+    const count = Math.floor(seconds / size);
+    seconds %= size;
+    return count ? `${count} ${name}` : [];
+  }).join(" ");
+}
+
+function update(element) {
+  const ahead = (Date.parse(element.dateTime) - Date.now()) / 1000;
+  let text = ahead > -60 ? "just now" : `${span(-ahead, 1)} ago`;
+  if (element.classList.contains("left")) {
+    text = ahead < 1 ? "time is up" : `${span(ahead, ahead >= 600 && ahead < 3600 ? 1 : 2)} left`;
+    element.classList.toggle("urgent", ahead < 600);
+  }
+  if (element.textContent !== text) element.textContent = text;
+  return element;
+}
+
+const live = (selector) => (at) => update(h(selector, { datetime: at, title: new Date(at).toLocaleString() }));
+
+export const ago = live("time");
+export const left = live("time.left");
+
+setInterval(() => document.querySelectorAll("time").forEach(update), 1000);

@@ -1,0 +1,172 @@
+package agui
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/starter"
+)
+
+// A verdict is the payload that resolves an interrupt.
+type verdict struct {
+	Approved   *bool           `json:"approved"`
+	EditedArgs json.RawMessage `json:"editedArgs"`
+	Reason     string          `json:"reason"`
+}
+
+const verdictSchema = `{"type":"object","required":["approved"],"properties":{"approved":{"type":"boolean"},` +
+	`"editedArgs":{"type":"object","description":"Replaces the call's arguments."},"reason":{"type":"string"}}}`
+
+// interruptID names the revision too, so that an allow is for the arguments that the front end was shown.
+func interruptID(c agents.Callback) string { return c.ID + "@" + strconv.Itoa(c.Revision) }
+
+// ask returns what the front end must do about the open callbacks, or nil if they all wait on others.
+func (r *run) ask(open []agents.Callback) *outcome {
+	var interrupts []interrupt
+	var calls []agents.Callback
+	for _, c := range open {
+		switch {
+		case r.settled[c.ID]:
+		case c.Kind == agents.CallbackClientTool:
+			calls = append(calls, c)
+		case c.Kind == agents.CallbackApproval && r.mayAnswer(c):
+			interrupts = append(interrupts, r.interruptFor(c))
+		case !r.announced[c.ID]:
+			r.announced[c.ID] = true
+			r.send(Event{Type: "CUSTOM", Name: "perdure.waiting", Value: &c})
+		}
+	}
+	// A run has one outcome, so the tools wait for the run that resumes.
+	if len(interrupts) > 0 {
+		return &outcome{Type: "interrupt", Interrupts: interrupts}
+	} else if len(calls) == 0 {
+		return nil
+	}
+	asked := &outcome{Type: "success"}
+	for _, c := range calls {
+		id := unique(c.SessionID, c.ToolCallID)
+		r.call(id, c.Tool.ID, c.Input)
+		asked.PendingToolCallIDs = append(asked.PendingToolCallIDs, id)
+	}
+	return asked
+}
+
+func (r *run) mayAnswer(c agents.Callback) bool {
+	return c.MayAnswer(r.caller.Name) && !slices.ContainsFunc(c.Allows, func(a agents.Answer) bool { return names.SamePerson(a.By, r.caller.Name) })
+}
+
+func (r *run) interruptFor(c agents.Callback) interrupt {
+	asked := interrupt{
+		ID: interruptID(c), Reason: "tool_call", Message: c.Title, ToolCallID: unique(c.SessionID, c.ToolCallID),
+		ResponseSchema: json.RawMessage(verdictSchema), ExpiresAt: c.Deadline, Metadata: map[string]agents.Callback{"callback": c},
+	}
+	// A front end shows a call's own arguments, so where those are absent or outdated the question must hold them.
+	if !r.has[asked.ToolCallID] || c.Revision > 0 {
+		asked.Reason, asked.ToolCallID, asked.Message = "confirmation", "", c.Title+"\n"+string(c.Input)
+	}
+	return asked
+}
+
+// resume answers the interrupts of an earlier run. It checks all before it sends any.
+func (r *run) resume(ctx context.Context) error {
+	answers := make([]agents.Answer, len(r.input.Resume))
+	for i, entry := range r.input.Resume {
+		var err error
+		if answers[i], err = entry.answer(); err != nil {
+			return err
+		}
+	}
+	for i, entry := range r.input.Resume {
+		id := entry.InterruptID[:max(0, strings.LastIndex(entry.InterruptID, "@"))]
+		state, err := r.session.Callback(ctx, id)
+		switch {
+		case err != nil:
+			return err
+		case state == nil:
+			return invalid("the thread has no interrupt %.200q", entry.InterruptID)
+		case state.Resolution == agents.ResolutionExpired && entry.Status != "cancelled":
+			return invalid("interrupt %q has expired; cancel it to go on", entry.InterruptID)
+		case state.Resolution != "":
+			// Someone else was first, and the events say what came of it.
+		case answers[i].Decision == agents.DecisionAllow && interruptID(state.Callback) != entry.InterruptID:
+			// The arguments were edited meanwhile, so the front end is asked again.
+		default:
+			answers[i].Revision = state.Callback.Revision
+			if err := r.answer(ctx, id, entry.InterruptID, answers[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e resumption) answer() (agents.Answer, error) {
+	var v verdict
+	switch {
+	case e.Status == "cancelled":
+		return agents.Deny("The user dismissed the question."), nil
+	case e.Status != "resolved" || json.Unmarshal(e.Payload, &v) != nil || v.Approved == nil:
+		return agents.Answer{}, invalid(`interrupt %.200q must be cancelled, or resolved with a payload such as {"approved":true}`, e.InterruptID)
+	case !*v.Approved:
+		return agents.Deny(v.Reason), nil
+	case string(v.EditedArgs) == "null":
+		v.EditedArgs = nil
+	}
+	return agents.Answer{Decision: agents.DecisionAllow, Arguments: v.EditedArgs, Reason: v.Reason}, nil
+}
+
+// answerTools hands a turn the results of the front end's tools. A call that the user has talked past gets an error.
+func (r *run) answerTools(ctx context.Context, turn *starter.Turn, spoke bool) error {
+	if r.input.lastReply() < 0 {
+		return nil
+	}
+	record, err := turn.Get(ctx)
+	blocked, ok := record.(*agents.Blocked)
+	if !ok {
+		return err
+	}
+	for _, c := range blocked.Callbacks {
+		id := unique(c.SessionID, c.ToolCallID)
+		i := slices.IndexFunc(r.input.Messages, func(m message) bool { return m.Role == "tool" && m.ToolCallID == id })
+		if c.Kind != agents.CallbackClientTool || (i < 0 && (!spoke || !r.has[id])) {
+			continue
+		}
+		answer := agents.Answer{Error: "The user sent a message instead."}
+		if i >= 0 {
+			if answer, err = r.input.Messages[i].result(c.Tool); err != nil {
+				return err
+			}
+		}
+		if err := r.answer(ctx, c.ID, id, answer); err != nil {
+			return fmt.Errorf("the result of tool call %q: %w", id, err)
+		}
+	}
+	return nil
+}
+
+func (m message) result(tool agents.ToolSpec) (agents.Answer, error) {
+	if m.Error != "" {
+		return agents.Answer{Error: m.Error}, nil
+	}
+	content, err := m.blocks()
+	// AG-UI has only text for a tool that declares a structured result.
+	if text := []byte(agents.JoinText(content)); len(tool.OutputSchema) > 0 && json.Valid(text) {
+		return agents.Answer{Result: &agents.ToolOutput{StructuredContent: text}}, err
+	}
+	return agents.Answer{Result: &agents.ToolOutput{Content: content}}, err
+}
+
+func (r *run) answer(ctx context.Context, callbackID, name string, answer agents.Answer) error {
+	answer.By = r.caller.Name
+	result, err := r.session.Answer(ctx, callbackID, answer, &starter.AnswerOptions{IdempotencyKey: r.caller.Key(key(r.input.RunID + "\x00" + name))})
+	if err == nil && result.Status != starter.Counted {
+		r.settled[callbackID] = true
+	}
+	return err
+}

@@ -1,0 +1,135 @@
+// Package openapi writes an OpenAPI 3.1 document from Go types, so that it cannot drift from them.
+package openapi
+
+import (
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// An Operation is one method of one path.
+type Operation struct {
+	ID, Summary, Description string
+	// Public says that it needs no token.
+	Public bool
+	// Parameters need not list those in the path.
+	Parameters []Parameter
+	// Body is nil if it takes none.
+	Body    reflect.Type
+	Replies []Reply
+}
+
+// A Parameter is text in a query, header or path.
+type Parameter struct {
+	Name        string `json:"name"`
+	In          string `json:"in"`
+	Description string `json:"description,omitempty"`
+}
+
+// A Reply is one form of success. For a stream, Type is that of each item.
+type Reply struct {
+	Status int
+	Media  string
+	Type   reflect.Type
+}
+
+// ReplyOf returns a reply that holds a T.
+func ReplyOf[T any](status int, media string) Reply {
+	return Reply{Status: status, Media: media, Type: reflect.TypeFor[T]()}
+}
+
+// A Document is built by one goroutine.
+type Document struct {
+	info    map[string]string
+	problem reflect.Type
+	paths   map[string]map[string]operation
+	schemas map[string]*schema
+	// known holds the types whose schemas are not inferred where they are met.
+	known map[reflect.Type]schema
+}
+
+type operation struct {
+	ID          string                `json:"operationId"`
+	Summary     string                `json:"summary"`
+	Description string                `json:"description"`
+	Security    []map[string][]string `json:"security"`
+	Parameters  []parameter           `json:"parameters,omitempty"`
+	Body        *payload              `json:"requestBody,omitempty"`
+	Responses   map[string]*payload   `json:"responses"`
+}
+
+type parameter struct {
+	Parameter
+	Required bool   `json:"required,omitempty"`
+	Schema   schema `json:"schema"`
+}
+
+type payload struct {
+	Description string             `json:"description,omitempty"`
+	Content     map[string]content `json:"content,omitempty"`
+}
+
+type content struct {
+	Schema *schema `json:"schema,omitempty"`
+}
+
+// New returns a document whose operations all fail with the problem type.
+func New(title, version, description string, problem reflect.Type) *Document {
+	return &Document{
+		info:    map[string]string{"title": title, "version": version, "description": description},
+		problem: problem, paths: map[string]map[string]operation{}, schemas: map[string]*schema{}, known: builtIn(),
+	}
+}
+
+var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+
+// Add documents an operation.
+func (d *Document) Add(method, path string, o Operation) {
+	added := operation{
+		ID: o.ID, Summary: o.Summary, Description: o.Description, Security: []map[string][]string{},
+		Responses: map[string]*payload{"default": {"A problem, as in RFC 9457.", map[string]content{"application/problem+json": {d.schemaOf(d.problem)}}}},
+	}
+	if !o.Public {
+		added.Security = append(added.Security, map[string][]string{"bearer": {}})
+	}
+	for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {
+		added.Parameters = append(added.Parameters, parameter{Parameter{Name: match[1], In: "path"}, true, schema{Type: "string"}})
+	}
+	for _, p := range o.Parameters {
+		added.Parameters = append(added.Parameters, parameter{Parameter: p, Schema: schema{Type: "string"}})
+	}
+	if o.Body != nil {
+		added.Body = &payload{Content: map[string]content{"application/json": {d.schemaOf(o.Body)}}}
+	}
+	for _, reply := range o.Replies {
+		status := strconv.Itoa(reply.Status)
+		if added.Responses[status] == nil {
+			added.Responses[status] = &payload{http.StatusText(reply.Status), map[string]content{}}
+		}
+		if reply.Media != "" {
+			added.Responses[status].Content[reply.Media] = content{d.schemaOf(reply.Type)}
+		}
+	}
+	if d.paths[path] == nil {
+		d.paths[path] = map[string]operation{}
+	}
+	d.paths[path][strings.ToLower(method)] = added
+}
+
+// JSON returns the document.
+func (d *Document) JSON() ([]byte, error) {
+	return json.MarshalIndent(map[string]any{
+		"openapi": "3.1.0",
+		"info":    d.info,
+		// Relative to the document, so that it holds wherever the gateway is mounted.
+		"servers": []map[string]string{{"url": "."}},
+		"paths":   d.paths,
+		"components": map[string]any{
+			"schemas":         d.schemas,
+			"securitySchemes": map[string]map[string]string{"bearer": {"type": "http", "scheme": "bearer"}},
+		},
+	}, "", "  ")
+}

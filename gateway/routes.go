@@ -1,0 +1,133 @@
+package gateway
+
+import (
+	"net/http"
+	"reflect"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/gateway/internal/agui"
+	"github.com/perdure-run/agents/gateway/internal/openapi"
+)
+
+// A route is served and documented from this one description.
+type route struct {
+	pattern, id, summary string
+	access               access
+	takes                []parameter
+	endpoint
+}
+
+// An endpoint is a handler, and the types that it reads and writes.
+type endpoint struct {
+	body    reflect.Type
+	replies []openapi.Reply
+	serve   func(*call) error
+}
+
+type parameter = openapi.Parameter
+
+var (
+	keyHeader         = parameter{In: "header", Name: "Idempotency-Key", Description: "Makes a repeat apply nothing and give the first result. 1 to 256 characters."}
+	lastEventHeader   = parameter{In: "header", Name: "Last-Event-ID", Description: "The cursor to resume a stream after. It overrides `after`."}
+	waitParameter     = parameter{In: "query", Name: "wait", Description: "How long to wait for the turn to end or block, such as `30s`. It never stops the turn."}
+	afterParameter    = parameter{In: "query", Name: "after", Description: "A cursor to go on after: a page's `next`, an event's `id` or a record's `cursor`."}
+	limitParameter    = parameter{In: "query", Name: "limit", Description: "The most items on a page: 1 to 1,000, and 100 by default."}
+	agentParameter    = parameter{In: "query", Name: "agent", Description: "Keeps those of one agent."}
+	ownerParameter    = parameter{In: "query", Name: "owner", Description: "Keeps those of one owner. For operators."}
+	approverParameter = parameter{In: "query", Name: "approver", Description: "Keeps those that one approver may answer. For operators."}
+	statusParameter   = parameter{In: "query", Name: "status", Description: "Keeps those that are `running`, `waiting` or `terminated`."}
+)
+
+const (
+	healthPath   = "/healthz"
+	sessionPath  = "/v1/sessions/{session}"
+	turnPath     = sessionPath + "/turns/{turn}"
+	callbackPath = sessionPath + "/callbacks/{callback}"
+)
+
+func routes() []route {
+	keyed := []parameter{keyHeader}
+	paged := []parameter{afterParameter, limitParameter}
+	followed := []parameter{afterParameter, limitParameter, lastEventHeader}
+	events := raw((*call).events,
+		openapi.ReplyOf[page[agents.Event]](http.StatusOK, jsonType), openapi.ReplyOf[agents.Event](http.StatusOK, streamType), openapi.Reply{Status: http.StatusNoContent})
+	redirect := openapi.Reply{Status: http.StatusSeeOther}
+	return []route{
+		{"POST /v1/runs", "run", "Start a session and its first turn", users, []parameter{keyHeader, waitParameter}, posted(http.StatusOK, (*call).runAgent)},
+		{"POST /v1/sessions", "startSession", "Start a session", users, keyed, posted(http.StatusCreated, (*call).startSession)},
+		{"GET /v1/sessions", "listSessions", "List sessions, open ones first", users, append(paged, agentParameter, statusParameter, ownerParameter), plain((*call).listSessions)},
+		{"GET " + sessionPath, "getSession", "Read a session", owners, nil, plain((*call).getSession)},
+		{"DELETE " + sessionPath, "eraseSession", "Erase a session and its subagents for good", operators, nil, plain((*call).eraseSession)},
+		{"POST " + sessionPath + "/cancel", "cancelSession", "End a session", owners, nil, plain((*call).cancelSession)},
+		{"POST " + sessionPath + "/fork", "forkSession", "Start a session from this one's history", owners, keyed, posted(http.StatusCreated, (*call).forkSession)},
+		{"GET " + sessionPath + "/subagents", "listSubagents", "List a session's direct children, newest first", owners, nil, plain((*call).listSubagents)},
+		{"GET " + sessionPath + "/export", "exportSession", "Read all entries, one on each line", owners, nil, raw((*call).export, openapi.ReplyOf[agents.Entry](http.StatusOK, linesType))},
+		{"GET " + sessionPath + "/entries", "listEntries", "Page through a session's completed entries", owners, paged, plain((*call).entries)},
+		{"GET " + sessionPath + "/events", "listEvents", "Page through a session's events, or follow them as SSE", owners, followed, events},
+		{"POST " + sessionPath + "/messages", "sendMessage", "Add a message to the active turn, or start one with it", owners, keyed, posted(http.StatusOK, (*call).sendMessage)},
+		{"POST " + sessionPath + "/turns", "startTurn", "Start a turn, unless one is active", owners, []parameter{keyHeader, waitParameter}, posted(http.StatusOK, (*call).startTurn)},
+
+		{"GET " + turnPath, "getTurn", "Read a turn's record, or wait for it; the turn may be `latest`", owners, []parameter{waitParameter, afterParameter}, plain((*call).getTurn)},
+		{"POST " + turnPath + "/steer", "steerTurn", "Add a message to this turn only", owners, keyed, posted(http.StatusOK, (*call).steerTurn)},
+		{"POST " + turnPath + "/interrupt", "interruptTurn", "Stop a turn", owners, nil, plain((*call).interruptTurn)},
+		{"GET " + turnPath + "/entries", "listTurnEntries", "Page through a turn's completed entries", owners, paged, plain((*call).entries)},
+		{"GET " + turnPath + "/events", "listTurnEvents", "Page through a turn's events, or follow them as SSE", owners, followed, events},
+
+		{"GET /v1/callbacks", "listCallbacks", "List the open callbacks that the caller reaches, oldest first", signedIn, append(paged, agentParameter, ownerParameter, approverParameter), plain((*call).listCallbacks)},
+		{"GET " + callbackPath, "getCallback", "Read a callback, open or settled", answerers, nil, plain((*call).getCallback)},
+		{"POST " + callbackPath + "/answer", "answerCallback", "Answer a callback, as the caller", answerers, keyed, posted(http.StatusOK, (*call).answer)},
+		{"POST " + callbackPath + "/extend", "extendCallback", "Move a callback's deadline, as the caller", answerers, keyed, posted(http.StatusOK, (*call).extend)},
+
+		{"POST /v1/agui/{agent}", "runAGUI", "Run an agent for an AG-UI front end", users, nil,
+			endpoint{reflect.TypeFor[agui.Input](), []openapi.Reply{openapi.ReplyOf[agui.Event](http.StatusOK, streamType)}, (*call).runAGUI}},
+		{"GET /v1/me", "getCaller", "Say who the caller is", signedIn, nil, plain((*call).me)},
+
+		{"GET /auth/methods", "getSignInMethods", "Say how the console can sign in", anyone, nil, plain((*call).signInMethods)},
+		{"POST /auth/sign-in", "signIn", "Keep the bearer token in the console's cookie", signedIn, nil, plain((*call).signIn)},
+		{"POST /auth/sign-out", "signOut", "Clear the console's cookie", anyone, nil, plain((*call).signOut)},
+		{"GET /auth/oidc", "beginSignIn", "Send a browser to the OIDC issuer", anyone, nil, raw((*call).beginOIDC, redirect)},
+		{"GET /auth/callback", "finishSignIn", "Take a browser back from the OIDC issuer", visitors, nil, raw((*call).finishOIDC, redirect)},
+		{"GET " + healthPath, "getHealth", "Say that this replica is up", anyone, nil, plain((*call).health)},
+		{"GET /openapi.json", "getOpenAPI", "This document", anyone, nil, raw((*call).sendOpenAPI, openapi.Reply{Status: http.StatusOK, Media: jsonType})},
+		{"GET /{$}", "getConsole", "The console", anyone, nil, raw((*call).console, openapi.Reply{Status: http.StatusOK, Media: "text/html"})},
+		{"GET /console/{file}", "getConsoleFile", "One of the console's files", anyone, nil, raw((*call).console, openapi.Reply{Status: http.StatusOK, Media: "*/*"})},
+	}
+}
+
+// raw is for a handler that writes its own response.
+func raw(serve func(*call) error, replies ...openapi.Reply) endpoint {
+	return endpoint{replies: replies, serve: serve}
+}
+
+// plain is for a handler that reads no body.
+func plain[Out any](handle func(*call) (Out, error)) endpoint { return replying(http.StatusOK, handle) }
+
+// posted is for a handler that reads a JSON body.
+func posted[In, Out any](status int, handle func(*call, In) (Out, error)) endpoint {
+	e := replying(status, func(c *call) (out Out, _ error) {
+		var in In
+		if err := c.decode(&in, true); err != nil {
+			return out, err
+		}
+		return handle(c, in)
+	})
+	e.body = reflect.TypeFor[In]()
+	return e
+}
+
+func replying[Out any](status int, handle func(*call) (Out, error)) endpoint {
+	reply := openapi.ReplyOf[Out](status, jsonType)
+	if reply.Type == reflect.TypeFor[nothing]() {
+		reply = openapi.Reply{Status: http.StatusNoContent}
+	}
+	return raw(func(c *call) error {
+		out, err := handle(c)
+		if err != nil {
+			return err
+		}
+		return c.reply(reply.Status, out)
+	}, reply)
+}
+
+// health does not ask Temporal, whose outage would otherwise take every replica out at once.
+func (c *call) health() (nothing, error) { return nothing{}, c.stopping.Err() }

@@ -1,0 +1,60 @@
+package starter
+
+import (
+	"context"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// A CallbackState is a callback as it is now, or as it was when it was settled.
+type CallbackState struct {
+	Callback agents.Callback `json:"callback"`
+	// Resolution is empty while it is open, and Answer is the answer that settled it, if one did.
+	Resolution agents.Resolution `json:"resolution,omitempty"`
+	Answer     *agents.Answer    `json:"answer,omitempty"`
+}
+
+// Callback returns a callback of the session or of a subagent under it, open or
+// settled, or nil if there has been none with that id. It needs no worker.
+func (s *Session) Callback(ctx context.Context, id string) (*CallbackState, error) {
+	if asker := journal.CallbackSession(s.id, id); asker != s.id {
+		if above, err := s.isAbove(ctx, asker); err != nil || !above {
+			return nil, err
+		}
+		s = s.client.Session(asker)
+	}
+	f, err := s.sync(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Release()
+
+	var last *journal.Pending
+	var resolve *journal.Resolve
+	reader := f.Read(max(1, journal.CallbackTurn(id)), journal.Cursor{})
+	for reader.Silent = true; resolve == nil && reader.View().Outcome == nil; {
+		if _, more, err := reader.Next(ctx); err != nil {
+			return nil, err
+		} else if !more {
+			break
+		}
+		if open := reader.View().Callback(id); open != nil {
+			last = new(*open)
+		} else if r := reader.Item().Resolve; r != nil && r.Callback == id {
+			resolve = r
+		}
+	}
+	if last == nil {
+		return nil, nil
+	}
+	state, load := &CallbackState{}, s.client.archive.Session(s.id).Loader(ctx)
+	if state.Callback, err = last.Callback(s.id, load); err == nil && resolve != nil {
+		state.Resolution = resolve.Resolution
+		state.Answer, err = resolve.LoadAnswer(load)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state, nil
+}

@@ -1,0 +1,146 @@
+package gateway_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/agentstest"
+	"github.com/perdure-run/agents/gateway"
+)
+
+func TestBadInputIsRefusedWithItsCause(t *testing.T) {
+	f := setUp(t)
+	session := f.session("")
+	foreign := f.run(f.session(""), "hello").Position()
+	f.run(session, "hello")
+	path, before := pathOf(session), len(f.stored(session))
+
+	for body, says := range map[string]string{
+		``:                               "empty",
+		`{"text":"  "}`:                  "empty",
+		`{"text":`:                       "unexpected EOF",
+		`{"txt":"hello"}`:                `unknown field "txt"`,
+		`{"text":5}`:                     "field text cannot be a JSON number",
+		`["hello"]`:                      "the body cannot be a JSON array",
+		`{"text":"a"} {"text":"b"}`:      "goes on",
+		"{\"text\":\"\xff\"}":            "UTF-8",
+		`{"content":[{"type":"video"}]}`: "block 1",
+		strings.Repeat("[", 1_000_000):   "200 levels",
+		object("text", strings.Repeat("a", 11<<20)): "limit",
+	} {
+		f.owner.post(path+"/messages", body).refused(400, "invalid_argument", says)
+	}
+	f.owner.post(path+"/messages", `{"content":[`+strings.Repeat("{},", 200_000)+`{}]}`).refused(413, "too_large", "250000")
+	f.owner.post(path+"/messages", hello, "Content-Type", "text/plain").refused(415, "not_json", "application/json")
+	f.owner.post("/v1/sessions", `{}`).refused(400, "invalid_argument", "agent")
+	f.owner.post("/v1/agui/"+f.agent.Name, `{"messages":[]}`).refused(400, "invalid_argument", "threadId")
+
+	for query, says := range map[string]string{
+		path + "/turns/latest?wait=30": "unit", path + "/turns/latest?wait=1h": "5m", path + "/turns/latest?wait=-1s": "5m",
+		path + "/entries?limit=0": "1000", path + "/events?limit=1001": "1000", "/v1/sessions?agnet=a": "agnet",
+		"/v1/sessions?status=asleep": "asleep", "/v1/sessions?agent=a'+OR+'1": "agent's name", "/v1/sessions?after=%zz": "malformed",
+	} {
+		f.owner.get(query).refused(400, "invalid_argument", says)
+	}
+	for _, cursor := range []string{"nonsense", string(foreign), strings.Repeat("a", 10_000)} {
+		for _, list := range []string{path + "/events", path + "/entries", path + "/turns/turn-1", "/v1/sessions", "/v1/callbacks"} {
+			f.owner.get(list+"?after="+cursor).refused(400, "invalid_cursor")
+		}
+		f.owner.get(path+"/events", "Accept", "text/event-stream", "Last-Event-ID", cursor).refused(400, "invalid_cursor")
+	}
+	f.owner.get("/v1/sessions/"+strings.Repeat("s", 5000)).refused(404, "session_not_found")
+	f.owner.get(path+"/turns/turn-9/events", "Accept", "text/event-stream").refused(404, "turn_not_found")
+	f.owner.get("/console/..%2Fgateway.go").refused(404, "no_route")
+	f.owner.send(f.owner.request(http.MethodGet, "/v2/sessions", nil)).refused(404, "no_route")
+	f.owner.send(f.owner.request(http.MethodPut, "/v1/sessions", nil)).refused(405, "wrong_method", "GET and POST")
+	require.Len(t, f.stored(session), before)
+
+	saved := f.owner.request(http.MethodPost, path+"/turns?wait=1m", strings.NewReader("\uFEFF{\r\n\"text\": \"hello\"}\r\n"), "Content-Type", "Application/JSON; charset=utf-8")
+	record[*agents.Completed](f.owner.send(saved))
+}
+
+// unfinished is a body that gives its start, and then nothing until the test ends.
+func (f *fixture) unfinished(start string) io.Reader {
+	rest, hold := io.Pipe()
+	f.Cleanup(func() { _ = hold.Close() })
+	return io.MultiReader(strings.NewReader(start), rest)
+}
+
+func TestALargeBodyIsRefusedBeforeItHasArrived(t *testing.T) {
+	f := setUp(t, func(f *fixture) { f.options.Limits = gateway.Limits{BodyBytes: 10_000, Stall: time.Hour} })
+	declared := f.owner.request(http.MethodPost, "/v1/runs", f.unfinished(strings.Repeat(" ", 8000)))
+	declared.ContentLength = 1 << 40
+	f.owner.send(declared).refused(413, "too_large", "10000 bytes")
+	f.owner.send(f.owner.request(http.MethodPost, "/v1/runs", f.unfinished(strings.Repeat(" ", 20_000)))).refused(413, "too_large", "10000 bytes")
+}
+
+func TestAStalledBodyIsDroppedAndAWaitIsNot(t *testing.T) {
+	f := setUp(t, func(f *fixture) { f.options.Limits.Stall = 2 * time.Second })
+	f.owner.send(f.owner.request(http.MethodPost, "/v1/runs", f.unfinished("{"))).refused(408, "stalled", "2s")
+	f.nobody.send(f.nobody.request(http.MethodPost, "/v1/runs", f.unfinished("{"))).refused(401, "unauthenticated")
+	began := time.Now()
+	record[*agents.Running](f.owner.post(pathOf(f.session(""))+"/turns?wait=3s", `{"text":"hang"}`))
+	require.GreaterOrEqual(t, time.Since(began), 3*time.Second)
+}
+
+func TestAFloodTurnsAwayOnlyItsSender(t *testing.T) {
+	f := setUp(t, func(f *fixture) { f.options.Limits.RequestsPerSecond = 1 })
+	f.contract()
+	for _, c := range []*caller{f.owner, f.bearing("an-unknown-token")} {
+		var last response
+		f.eventually("it is turned away", func() bool { last = c.get("/v1/me"); return last.status == http.StatusTooManyRequests })
+		last.refused(429, "too_many_requests", "1 requests a second")
+		require.NotEmpty(t, last.header.Get("Retry-After"))
+	}
+	f.stranger.get("/v1/me").is(200)
+	for range 5 {
+		f.nobody.get("/healthz").is(204)
+	}
+	f.eventually("it is let in again", func() bool { return f.owner.get("/v1/me").status == http.StatusOK })
+}
+
+func TestOpenRequestsAndTheirBodiesAreBounded(t *testing.T) {
+	f := setUp(t, func(f *fixture) { f.options.Limits = gateway.Limits{OpenRequests: 3, BodyBytes: 1000} })
+	session := f.session("")
+	hanging := `{"threadId":"` + session.ID() + `","runId":"r","messages":[{"id":"m","role":"user","content":"hang"}]}`
+	padded := hanging + strings.Repeat(" ", 1000-len(hanging))
+	for range 2 {
+		f.open(f.owner.request(http.MethodPost, "/v1/agui/"+f.agent.Name, strings.NewReader(padded)))
+	}
+	f.owner.post(pathOf(session)+"/messages", hello).refused(429, "too_many_requests", "2000 bytes")
+
+	third := f.owner.follow(pathOf(session) + "/events")
+	f.owner.get("/v1/me").refused(429, "too_many_requests", "3 open requests")
+	f.stranger.get("/v1/me").is(200)
+	require.NoError(t, third.Close())
+	f.eventually("its place is free", func() bool { return f.owner.get("/v1/me").status == http.StatusOK })
+}
+
+func TestSlowReadersOfALargeEventAreBounded(t *testing.T) {
+	f := setUp(t, func(f *fixture) {
+		f.options.Limits = gateway.Limits{BodyBytes: 1 << 20, Stall: time.Hour}
+		f.script = agentstest.Sequence(agentstest.Say("ok"))
+	})
+	session := f.session("")
+	// Its event is more than the sockets between the two ends hold.
+	f.run(session, strings.Repeat("a", 6<<20))
+	require.NoError(t, session.Cancel(f.ctx))
+	path := pathOf(session) + "/events"
+	stalled := []io.ReadCloser{f.owner.follow(path), f.owner.follow(path)}
+	f.eventually("both hold the event", func() bool {
+		return f.owner.post(pathOf(session)+"/messages", hello).status == http.StatusTooManyRequests
+	})
+
+	f.owner.get(path).refused(429, "too_many_requests", "2097152 bytes")
+	third, err := io.ReadAll(f.owner.follow(path))
+	require.NoError(t, err)
+	require.Regexp(t, `event: problem\ndata: .*too_many_requests.*\n\n$`, string(third))
+	require.NoError(t, stalled[0].Close())
+	f.eventually("there is room again", func() bool { return f.owner.get(path+"?limit=3").status == http.StatusOK })
+}
