@@ -1,5 +1,7 @@
-// Package bench_test times turns beside the floor: what Temporal itself charges
-// for a child workflow that runs the same activities and records nothing.
+// Package bench_test sets Perdure beside two baselines on the same server: the
+// floor, which is what Temporal itself charges for a turn of this shape, and
+// the flat design that most agents on Temporal have. The contenders take turns,
+// so that all meet the same machine.
 package bench_test
 
 import (
@@ -16,87 +18,99 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/connect"
+	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
 const warmUp = 10
 
-// newAgent returns an agent whose instant model calls a tool in each of the first steps of a turn.
-func newAgent(steps int) *agents.Agent {
-	script := func(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
+// rest lets the work that follows a turn, such as sealing, finish before the next is timed.
+func rest() { time.Sleep(100 * time.Millisecond) }
+
+var shortReply = strings.Repeat("word ", 40)
+
+// instant is a scripted model that calls a tool in each of the first steps of a turn.
+func instant(steps int, reply string) agents.Model {
+	return agentstest.NewModel(func(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
 		if len(req.Messages) < 1+2*steps {
 			return agentstest.CallTool("client.look", "{}")
 		}
-		return agentstest.Say(strings.Repeat("word ", 40))
-	}
+		return agentstest.Say(reply)
+	})
+}
+
+func newAgent(model agents.Model) *agents.Agent {
 	look := func(context.Context, struct{}) (string, error) { return "found", nil }
 	return &agents.Agent{
-		Name: "bench-" + rand.Text(), Model: agentstest.NewModel(script), ContextTurns: 1,
+		Name: "bench-" + rand.Text(), Model: model, ContextTurns: 1,
 		Tools: []agents.Tool{agents.NewTool("look", "", look, nil)},
 	}
 }
 
-// BenchmarkTurn times a message from its sending until its caller has the
-// answer. The two kinds of turn alternate, so that both meet the same machine.
-func BenchmarkTurn(b *testing.B) {
+// An arena is a fresh server process, with workers in this one for an agent and for its baselines.
+type arena struct {
+	*testing.B
+	*connect.Runtime
+	*baselines
+}
+
+func newArena(b *testing.B, agent *agents.Agent) *arena {
 	dir := b.TempDir()
 	dev, err := rig.Dev(dir, "--no-worker")
 	require.NoError(b, err)
-	defer dev.Kill()
+	b.Cleanup(dev.Kill)
+	rt, err := connect.Open(b.Context(), &connect.Options{DataDir: dir, Logger: slog.New(slog.DiscardHandler)}, agent)
+	require.NoError(b, err)
+	b.Cleanup(rt.Close)
+	return &arena{B: b, Runtime: rt, baselines: startBaselines(b, rt.Temporal(), agent)}
+}
 
-	for _, c := range []struct {
-		name  string
-		steps int
-	}{{"no tool", 0}, {"three tool steps", 3}} {
-		b.Run(c.name, func(b *testing.B) {
-			ctx, agent := b.Context(), newAgent(c.steps)
-			rt, err := connect.Open(ctx, &connect.Options{DataDir: dir, Logger: slog.New(slog.DiscardHandler)}, agent)
-			require.NoError(b, err)
-			defer rt.Close()
-			session, err := rt.Client().StartSession(ctx, agent.Name, nil)
-			require.NoError(b, err)
-			floorTurn := startFloor(b, rt.Temporal(), agent)
-			ourTurn := func() {
-				record, err := session.Run(ctx, agents.Text("go"), nil)
-				require.NoError(b, err)
-				require.Len(b, rig.As[*agents.Completed](b, record).ToolCalls, c.steps)
-			}
+// A turn sends a message to one session, and returns once its caller has the answer.
+type turn func() error
 
-			for range warmUp {
-				ourTurn()
-				floorTurn()
-			}
-			var ours, floor series
-			for b.Loop() {
-				ours.add(ourTurn)
-				floor.add(floorTurn)
-			}
-			b.ReportMetric(0, "ns/op")
-			report(b, "rested", ours.rested, floor.rested)
-			report(b, "next", ours.next, floor.next)
-		})
+func (a *arena) newSession() *starter.Session {
+	session, err := a.Client().StartSession(a.Context(), a.agent.Name, nil)
+	require.NoError(a, err)
+	return session
+}
+
+func (a *arena) perdureTurn(session *starter.Session, opts *starter.RunOptions) turn {
+	return func() error {
+		record, err := session.Run(a.Context(), agents.Text("go"), opts)
+		if _, completed := record.(*agents.Completed); err == nil && !completed {
+			a.Errorf("the turn ended as a %T", record)
+		}
+		return err
 	}
 }
 
-// A series holds the times of turns on a server at rest, and of the turns sent
-// right after those, which also meet the work that follows a turn, such as sealing.
-type series struct{ rested, next []time.Duration }
+// time returns a turn's milliseconds.
+func (a *arena) time(run turn) float64 {
+	began := time.Now()
+	require.NoError(a, run())
+	return since(began)
+}
 
-func (s *series) add(turn func()) {
-	time.Sleep(100 * time.Millisecond)
-	for _, times := range []*[]time.Duration{&s.rested, &s.next} {
-		began := time.Now()
-		turn()
-		*times = append(*times, time.Since(began))
+func since(began time.Time) float64 { return 1000 * time.Since(began).Seconds() }
+
+// alternate takes each measure once a round, beginning with another each time, and returns what each gave.
+func (a *arena) alternate(measures ...func() float64) []sample {
+	samples := make([]sample, len(measures))
+	round := func(first int) {
+		for i := range measures {
+			i = (first + i) % len(measures)
+			rest()
+			samples[i] = append(samples[i], measures[i]())
+		}
 	}
-}
-
-func report(b *testing.B, kind string, ours, floor []time.Duration) {
-	b.ReportMetric(median(ours), kind+"-turn-ms")
-	b.ReportMetric(median(floor), kind+"-floor-ms")
-	b.ReportMetric(median(ours)/median(floor), kind+"-ratio")
-}
-
-func median(times []time.Duration) float64 {
-	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() * 1000
+	for i := range warmUp {
+		round(i)
+	}
+	for i := 0; a.Loop(); i++ {
+		round(i)
+	}
+	for i := range samples {
+		samples[i] = slices.Delete(samples[i], 0, warmUp)
+	}
+	return samples
 }
