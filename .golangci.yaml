@@ -28,7 +28,7 @@ linters:
           files:
             - "${base-path}/*.go"
             - "**/signals/*.go"
-            - "**/internal/{journal,session,turn}/*.go"
+            - "**/internal/{ids,journal,session,turn,valid}/*.go"
             - "**/models/**"
             - "!$test"
           deny:

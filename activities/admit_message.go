@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/session"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -48,7 +49,7 @@ func (h *Host) admitMessage(ctx context.Context, in session.Admission) (out sess
 
 func (h *Host) refuseMessage(data []byte) string {
 	var m agents.Message
-	if json.Unmarshal(data, &m) != nil || (&signals.Message{Content: m.Content, Context: m.Context, ClientTools: m.ClientTools}).Normalize() != nil {
+	if json.Unmarshal(data, &m) != nil || valid.Message(&signals.Message{Content: m.Content, Context: m.Context, ClientTools: m.ClientTools}) != nil {
 		return "the archive has no message with that hash"
 	}
 	if err := limits.CheckMessage(m, h.Limits); err != nil {

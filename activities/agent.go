@@ -10,6 +10,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 )
@@ -123,7 +124,7 @@ func Tree(root *agents.Agent) []*agents.Agent {
 
 // call returns what a tool or a tool source is told.
 func (m *member) call(turn int, callID string, inputs []string) agents.Call {
-	return agents.Call{SessionID: m.scope.ID, TurnID: signals.TurnID(turn), ToolCallID: callID, Owner: m.scope.Owner, Inputs: m.inputs(inputs)}
+	return agents.Call{SessionID: m.scope.ID, TurnID: ids.Turn(turn), ToolCallID: callID, Owner: m.scope.Owner, Inputs: m.inputs(inputs)}
 }
 
 func (m *member) inputs(names []string) map[string]json.RawMessage {

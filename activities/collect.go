@@ -13,6 +13,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
@@ -38,7 +39,7 @@ func (r *toolRun) launch(tool *WorkflowTool, arguments json.RawMessage) ending {
 		return r.refuse(fmt.Sprintf("its arguments have %d bytes, and the limit for a workflow is %s.", len(arguments), limits.Size(limit)))
 	}
 	return ending{workflow: &turn.Workflow{
-		ID: signals.ToolWorkflowID(r.scope.ID, r.Call.ID), Type: tool.Type, TaskQueue: tool.TaskQueue, Input: arguments, Timeout: tool.Spec().Timeout,
+		ID: ids.ToolWorkflow(r.scope.ID, r.Call.ID), Type: tool.Type, TaskQueue: tool.TaskQueue, Input: arguments, Timeout: tool.Spec().Timeout,
 	}}
 }
 

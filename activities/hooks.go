@@ -10,9 +10,9 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/signals"
 )
 
 // hooks runs an agent's hooks within one activity, and carries their states from call to call.
@@ -140,7 +140,7 @@ func (p point[T]) call(ctx context.Context, h *hooks, hook agents.Hook, value *T
 	defer cancel()
 	// A copy, since a hook that is given up on may go on writing to it.
 	own, before := *value, h.states[hook.Name]
-	*p.scope(&own) = agents.HookScope{SessionID: h.scope.ID, TurnID: signals.TurnID(h.turn), Inputs: h.inputs(hook.Inputs), State: bytes.Clone(before)}
+	*p.scope(&own) = agents.HookScope{SessionID: h.scope.ID, TurnID: ids.Turn(h.turn), Inputs: h.inputs(hook.Inputs), State: bytes.Clone(before)}
 	given, err := guard(ctx, func() (*agents.Verdict, error) { return p.pick(hook)(ctx, &own) })
 	switch {
 	case err != nil && outOfTime(ctx):

@@ -10,6 +10,7 @@ import (
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -76,7 +77,7 @@ func (h *Host) openSession(ctx context.Context, in Opening) (Opened, error) {
 
 func (h *Host) checkStart(in Opening) (err error) {
 	scope := in.Session.Scope
-	if err := signals.ValidateSessionID(scope.ID); err != nil {
+	if err := valid.SessionID(scope.ID); err != nil {
 		return fmt.Errorf("the workflow id must be %q: %w", signals.SessionWorkflowID("<session id>"), err)
 	}
 	if isChild := signals.RootOf(scope.ID) != scope.ID; isChild != (scope.Subagent != nil) {
@@ -87,7 +88,7 @@ func (h *Host) checkStart(in Opening) (err error) {
 			return err
 		}
 	}
-	if err := in.Start.Validate(); err != nil {
+	if err := valid.Start(in.Start); err != nil {
 		return err
 	}
 	m := &member{Host: h, scope: scope, settings: in.Start.Settings}

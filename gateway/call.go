@@ -17,7 +17,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/names"
-	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -103,7 +103,7 @@ func (c *call) readParameters(route route) (err error) {
 		}
 	}
 	if slices.Contains(route.takes, keyHeader) {
-		c.key, err = signals.NormalizeKey(cmp.Or(c.r.Header.Get(keyHeader.Name), rand.Text()))
+		c.key, err = valid.Key(cmp.Or(c.r.Header.Get(keyHeader.Name), rand.Text()))
 	}
 	return err
 }

@@ -6,8 +6,6 @@ package signals
 import (
 	"fmt"
 	"regexp"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -54,25 +52,11 @@ const SessionMemo = "perdure"
 // when it refuses its [Start]. The session's id stays free.
 const RefusedStart = "PerdureRefusedStart"
 
-const (
-	taskQueuePrefix = "perdure/"
-	sessionPrefix   = "session/"
-	turnIDPrefix    = "turn-"
-)
-
 // TaskQueue returns the task queue on which an agent is hosted.
-func TaskQueue(agent string) string { return taskQueuePrefix + agent }
-
-// AgentOf is the inverse of [TaskQueue].
-func AgentOf(taskQueue string) string { return strings.TrimPrefix(taskQueue, taskQueuePrefix) }
+func TaskQueue(agent string) string { return "perdure/" + agent }
 
 // SessionWorkflowID returns the workflow id of a session.
-func SessionWorkflowID(sessionID string) string { return sessionPrefix + sessionID }
-
-// SessionOf is the inverse of [SessionWorkflowID].
-func SessionOf(workflowID string) (sessionID string, ok bool) {
-	return strings.CutPrefix(workflowID, sessionPrefix)
-}
+func SessionWorkflowID(sessionID string) string { return "session/" + sessionID }
 
 // TurnWorkflowID returns the workflow id of one segment of a turn. Most turns
 // have only segment 1.
@@ -83,41 +67,7 @@ func TurnWorkflowID(sessionID string, turn, segment int) string {
 	return fmt.Sprintf("turn/%s/%d.%d", sessionID, turn, segment)
 }
 
-// ToolWorkflowID returns the workflow id of a call to a tool that is a workflow.
-func ToolWorkflowID(sessionID, callID string) string { return "tool/" + sessionID + "/" + callID }
-
-// NotifyWorkflowID returns the workflow id of one delivery of notifications.
-func NotifyWorkflowID(sessionID, noteID string) string { return "notify/" + sessionID + "/" + noteID }
-
 var subagentSuffix = regexp.MustCompile(`~[0-9a-f]{16}$`)
 
 // RootOf returns the id of a session's root. A subagent's id is its root's, a tilde and 16 hexadecimal digits.
 func RootOf(sessionID string) string { return subagentSuffix.ReplaceAllLiteralString(sessionID, "") }
-
-// BelongsTo reports whether a workflow id is that of a root session, or of any workflow under it.
-func BelongsTo(workflowID, rootID string) bool {
-	kind, sessionID, _ := strings.Cut(workflowID, "/")
-	if kind == "turn" || kind == "tool" || kind == "notify" {
-		sessionID = sessionID[:max(0, strings.LastIndex(sessionID, "/"))]
-	} else if kind+"/" != sessionPrefix {
-		return false
-	}
-	return RootOf(sessionID) == rootID
-}
-
-// TurnID returns the id of a session's nth turn, counted from 1, and "" for 0.
-func TurnID(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return turnIDPrefix + strconv.Itoa(n)
-}
-
-// TurnNumber is the inverse of [TurnID]. It returns 0 for what is not a turn id.
-func TurnNumber(turnID string) int {
-	n, err := strconv.Atoi(strings.TrimPrefix(turnID, turnIDPrefix))
-	if err != nil || n < 1 || TurnID(n) != turnID {
-		return 0
-	}
-	return n
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -56,7 +57,7 @@ func (s *Session) Answer(ctx context.Context, callbackID string, answer agents.A
 	if err := s.storeLargeAnswer(ctx, &payload); err != nil {
 		return nil, err
 	}
-	if err := payload.Normalize(); err != nil {
+	if err := valid.Answer(&payload); err != nil {
 		return nil, err
 	}
 	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, decision: payload.Decision, signal: signals.AnswerSignal, payload: payload})
@@ -65,7 +66,7 @@ func (s *Session) Answer(ctx context.Context, callbackID string, answer agents.A
 // Extend moves the deadline of an open callback later. If that names its approvers, only they may.
 func (s *Session) Extend(ctx context.Context, callbackID string, extension agents.Extension, opts *AnswerOptions) (*AnswerResult, error) {
 	payload := signals.Extension{CallbackID: callbackID, Extension: extension, Key: opts.key()}
-	if err := payload.Normalize(); err != nil {
+	if err := valid.Extension(&payload); err != nil {
 		return nil, err
 	}
 	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ExtendSignal, payload: payload})
@@ -78,7 +79,7 @@ func (s *Session) storeLargeAnswer(ctx context.Context, payload *signals.Answer)
 	if err != nil {
 		return fmt.Errorf("%w: the answer's arguments or result cannot be kept: %w", agents.ErrInvalidArgument, err)
 	}
-	if payload.Kind() == "" || len(bulk.Arguments)+len(bulk.Error)+limits.OutputBytes(output) <= limits.InlineBytes && len(output.Content) < 64 {
+	if valid.KindOf(payload) == "" || len(bulk.Arguments)+len(bulk.Error)+limits.OutputBytes(output) <= limits.InlineBytes && len(output.Content) < 64 {
 		return nil
 	}
 	f, _, err := s.find(ctx)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/signals"
 )
 
 // EventsOptions say where a read of events begins and ends.
@@ -46,7 +46,7 @@ func (t *Turn) Events(ctx context.Context, opts *EventsOptions) iter.Seq2[agents
 			return
 		}
 		defer f.Release()
-		t.session.stream(ctx, f.Read(signals.TurnNumber(t.id), after), o, func(item *journal.Item) bool { return item.End != nil }, yield)
+		t.session.stream(ctx, f.Read(ids.TurnNumber(t.id), after), o, func(item *journal.Item) bool { return item.End != nil }, yield)
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 	"iter"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/importer"
 	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/signals"
 )
 
 // Export returns the session's entries, for [SessionOptions.History]. To write
@@ -54,7 +54,7 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 	head, _ := f.Head()
 	number := head.Turn - 1
 	if turnID != "" {
-		number = signals.TurnNumber(turnID)
+		number = ids.TurnNumber(turnID)
 	}
 	switch latest, err := f.LatestTurn(ctx); {
 	case err != nil:

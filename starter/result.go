@@ -9,8 +9,8 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/signals"
 )
 
 // An EventHandler receives a turn's events in order, on the waiting goroutine.
@@ -52,11 +52,11 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	}
 	wait := ResultOptions{Timeout: o.Timeout, OnEvent: o.OnEvent, OnApproval: o.OnApproval, OnClientTool: o.OnClientTool, OnSignIn: o.OnSignIn}
 	// A repeat may name a turn that has gone on since the follower last looked.
-	if o.IdempotencyKey != "" || f.Err() != nil || !f.BeganAt(signals.TurnNumber(turn.id)) {
+	if o.IdempotencyKey != "" || f.Err() != nil || !f.BeganAt(ids.TurnNumber(turn.id)) {
 		return turn.Result(ctx, &wait)
 	}
 	// The follower has just seen the turn open, so it needs no round trip to be in sync.
-	reader := f.Read(signals.TurnNumber(turn.id), journal.Cursor{})
+	reader := f.Read(ids.TurnNumber(turn.id), journal.Cursor{})
 	reader.Live = true
 	return turn.wait(ctx, f, reader, wait, deadline(o.Timeout))
 }
@@ -71,7 +71,7 @@ func (t *Turn) Result(ctx context.Context, opts *ResultOptions) (agents.Record, 
 		return nil, t.nameInCancellation(ctx, err)
 	}
 	defer f.Release()
-	return t.wait(ctx, f, f.Read(signals.TurnNumber(t.id), after), o, until)
+	return t.wait(ctx, f, f.Read(ids.TurnNumber(t.id), after), o, until)
 }
 
 func deadline(timeout *time.Duration) time.Time {

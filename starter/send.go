@@ -10,9 +10,11 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/telemetry"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -52,7 +54,7 @@ func (s *Session) SendMessage(ctx context.Context, message agents.Message, opts 
 // Steer adds a message to this turn, which the model reads at its next call. If
 // the turn is no longer active it fails with an [*agents.TurnConflictError].
 func (t *Turn) Steer(ctx context.Context, message agents.Message, opts *SendOptions) error {
-	if signals.TurnNumber(t.id) == 0 {
+	if ids.TurnNumber(t.id) == 0 {
 		return t.notFound()
 	}
 	_, err := t.session.send(ctx, signals.ModeSteer, t.id, message, opts)
@@ -98,7 +100,7 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	if err := s.refusal(receipt, turnID); err != nil {
 		return nil, err
 	}
-	return &Turn{session: s, id: signals.TurnID(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
+	return &Turn{session: s, id: ids.Turn(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
 }
 
 func (c *Client) newMessage(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
@@ -109,7 +111,7 @@ func (c *Client) newMessage(ctx context.Context, mode signals.Mode, turnID strin
 	if err := limits.CheckMessage(message, c.limits); err != nil {
 		return payload, err
 	}
-	err := payload.Normalize()
+	err := valid.Message(&payload)
 	return payload, err
 }
 
@@ -126,7 +128,7 @@ func (s *Session) spare(ctx context.Context, f *follow.Follower) error {
 
 // storeIfLarge returns the message's digest.
 func (s *Session) storeIfLarge(ctx context.Context, payload *signals.Message) (string, error) {
-	body, err := archive.Keep(ctx, s.client.archive.Session(s.id), payload.Message(), limits.InlineBytes)
+	body, err := archive.Keep(ctx, s.client.archive.Session(s.id), valid.Content(payload), limits.InlineBytes)
 	if err != nil {
 		return "", fmt.Errorf("storing the message in the archive: %w", err)
 	}

@@ -8,7 +8,9 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
 	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -37,7 +39,7 @@ func (s *Session) LatestTurn(ctx context.Context) (*Turn, error) {
 	} else if latest == 0 {
 		return nil, fmt.Errorf("%w: session %q has had no turn yet", agents.ErrTurnNotFound, s.id)
 	}
-	return s.Turn(signals.TurnID(latest)), nil
+	return s.Turn(ids.Turn(latest)), nil
 }
 
 // Info returns the session's present state. Unlike a list, it never lags.
@@ -71,7 +73,7 @@ func (s *Session) Cancel(ctx context.Context) error {
 
 // hold returns the session's follower, for the caller to release.
 func (s *Session) hold() (*follow.Follower, error) {
-	if err := signals.ValidateSessionID(s.id); err != nil {
+	if err := valid.SessionID(s.id); err != nil {
 		return nil, fmt.Errorf("%w: %w", agents.ErrSessionNotFound, err)
 	}
 	return s.client.hub.Hold(s.id), nil
@@ -168,7 +170,7 @@ func (s *Session) exchange(ctx context.Context, f *follow.Follower, session *jou
 
 // refusal returns the error that a receipt stands for, or nil.
 func (s *Session) refusal(receipt journal.Receipt, expectedTurnID string) error {
-	turnID := signals.TurnID(receipt.Turn)
+	turnID := ids.Turn(receipt.Turn)
 	switch receipt.Verdict {
 	case journal.Started, journal.Joined, journal.Stopped:
 		return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/perdure-run/agents/internal/importer"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -149,7 +150,7 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 	if err := names.CheckAgent(agent); err != nil {
 		return nil, fmt.Errorf("%w: %w", agents.ErrInvalidArgument, err)
 	}
-	key, err := signals.NormalizeKey(cmp.Or(o.IdempotencyKey, rand.Text()))
+	key, err := valid.Key(cmp.Or(o.IdempotencyKey, rand.Text()))
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +170,7 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 	if signals.RootOf(s.id) != s.id {
 		return nil, fmt.Errorf("%w: only a subagent's session has an id that ends in a tilde and 16 hexadecimal digits", agents.ErrInvalidArgument)
 	}
-	if err := errors.Join(signals.ValidateSessionID(s.id), s.input.Validate()); err != nil {
+	if err := errors.Join(valid.SessionID(s.id), valid.Start(s.input)); err != nil {
 		return nil, err
 	}
 	if s.history, err = importer.Prepare(o.History, c.limits); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 )
@@ -38,7 +39,7 @@ func (t *Turn) Started() (started, known bool) {
 // Interrupt stops the turn, and returns once it has ended. If the turn is no
 // longer active it fails with an [*agents.TurnConflictError].
 func (t *Turn) Interrupt(ctx context.Context) error {
-	if signals.TurnNumber(t.id) == 0 {
+	if ids.TurnNumber(t.id) == 0 {
 		return t.notFound()
 	}
 	s := t.session
@@ -100,7 +101,7 @@ func (t *Turn) open(ctx context.Context, after agents.Position) (*follow.Followe
 		return nil, cursor, err
 	}
 	latest, err := f.LatestTurn(ctx)
-	if number := signals.TurnNumber(t.id); err == nil && (number == 0 || number > latest) {
+	if number := ids.TurnNumber(t.id); err == nil && (number == 0 || number > latest) {
 		err = t.notFound()
 	}
 	if err != nil {

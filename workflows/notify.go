@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 )
@@ -26,7 +27,7 @@ func (l *loop) notify(scope journal.Scope, notes []journal.Note) {
 	if len(notes) > 0 {
 		l.owe(func(ctx workflow.Context) {
 			options := workflow.ChildWorkflowOptions{
-				WorkflowID: signals.NotifyWorkflowID(scope.ID, notes[0].ID), WorkflowTaskTimeout: signals.TaskTimeout, StaticSummary: "Tell the notifiers",
+				WorkflowID: ids.NotifyWorkflow(scope.ID, notes[0].ID), WorkflowTaskTimeout: signals.TaskTimeout, StaticSummary: "Tell the notifiers",
 			}
 			detach(ctx, scope, options, signals.NotifyWorkflow, notifying{scope, notes}, l.tuning)
 		})

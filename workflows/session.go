@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/session"
@@ -88,9 +89,9 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 func (d *sessionDriver) open(start signals.Start) error {
 	info := workflow.GetInfo(d.ctx)
 	opening := activities.Opening{Start: start, Session: journal.Session{
-		Scope: journal.Scope{Agent: cmp.Or(start.Agent, signals.AgentOf(info.TaskQueueName))}, CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
+		Scope: journal.Scope{Agent: cmp.Or(start.Agent, ids.AgentOf(info.TaskQueueName))}, CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
 	}}
-	if id, ok := signals.SessionOf(info.WorkflowExecution.ID); ok {
+	if id, ok := ids.SessionOf(info.WorkflowExecution.ID); ok {
 		opening.Session.ID = id
 	}
 	var opened *activities.Opened

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -74,7 +75,7 @@ func (v *visit) openSessions(ctx context.Context) (map[string]string, error) {
 // checkQueue takes the workflow id of an open session on the queue, if there is one.
 func (v *visit) checkQueue(ctx context.Context, queue, session string) Finding {
 	const start = "Start one with `perdure worker --agent FILE`, or the program that hosts it, with these same settings."
-	agent := signals.AgentOf(queue)
+	agent := ids.AgentOf(queue)
 	described, err := v.temporal.DescribeTaskQueue(ctx, queue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 	switch {
 	case err != nil:

@@ -17,6 +17,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 )
@@ -245,7 +246,7 @@ func (f *Follower) applyStart(event *historypb.HistoryEvent, started *historypb.
 	}
 	if !f.accepted {
 		f.session = &journal.Session{
-			Scope: journal.Scope{ID: f.id, Agent: cmp.Or(start.Agent, signals.AgentOf(started.GetTaskQueue().GetName())), Subagent: start.Subagent, Owner: start.Owner},
+			Scope: journal.Scope{ID: f.id, Agent: cmp.Or(start.Agent, ids.AgentOf(started.GetTaskQueue().GetName())), Subagent: start.Subagent, Owner: start.Owner},
 			Title: start.Title, Fingerprint: start.Fingerprint, CreatedAt: event.GetEventTime().AsTime(),
 		}
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/signals"
 )
 
 // A Reader walks a journal from the start of a chapter, and turns what lies
@@ -223,7 +223,7 @@ func (r *Reader) delta() []agents.Event {
 	if !delta.Reset {
 		delta.Text = text[was.offset:]
 	}
-	delta.TurnID = signals.TurnID(r.view.At.Turn)
+	delta.TurnID = ids.Turn(r.view.At.Turn)
 	if delta.ID = was.added; delta.ID == "" {
 		delta.ID = journal.Cursor{Position: r.view.At, Attempt: attempt, Offset: len(text)}.Encode(r.follower.id)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/signals"
 )
@@ -82,7 +83,7 @@ func (p *Pending) Callback(sessionID string, load Loader) (agents.Callback, erro
 		return agents.Callback{}, err
 	}
 	callback := agents.Callback{
-		ID: p.ID, SessionID: CallbackSession(sessionID, p.ID), TurnID: signals.TurnID(CallbackTurn(p.ID)), Agent: question.Agent,
+		ID: p.ID, SessionID: CallbackSession(sessionID, p.ID), TurnID: ids.Turn(CallbackTurn(p.ID)), Agent: question.Agent,
 		Kind: p.Kind, Title: p.Title, OpenedAt: p.OpenedAt, Deadline: p.Deadline,
 		ToolCallID: p.Call, Tool: question.Tool, Hook: p.Hook,
 		Approvers: slices.Clone(p.Terms.Approvers), Allows: slices.Clone(p.Allows), Revision: p.Revision,

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/internal/ids"
 )
 
 // Project applies item to the view and returns the events that it yields.
 func (v *View) Project(session *Session, item *Item, load Loader) ([]agents.Event, error) {
-	p := projection{session: session, item: item, load: load, view: v, announced: v.Speaking, blocked: v.Blocked(), turnID: signals.TurnID(item.Turn)}
+	p := projection{session: session, item: item, load: load, view: v, announced: v.Speaking, blocked: v.Blocked(), turnID: ids.Turn(item.Turn)}
 	if item.Result != nil {
 		if call := v.Call(item.Result.Call); call != nil {
 			p.tool = call.Tool

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/schema"
 	"github.com/perdure-run/agents/signals"
 )
@@ -16,7 +17,7 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 	}
 	info := agents.RecordInfo{
 		SessionID: sessionID,
-		TurnID:    signals.TurnID(v.At.Turn),
+		TurnID:    ids.Turn(v.At.Turn),
 		Cursor:    Cursor{Position: v.At}.Encode(sessionID),
 		Text:      said.Text,
 		Usage:     v.Usage,

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -104,7 +105,7 @@ func (p *purge) listed(ctx context.Context) (runs []run, err error) {
 		}
 		for _, info := range page.GetExecutions() {
 			// Some databases compare without regard to case, and nothing else may be deleted.
-			if r := (run{info.GetExecution().GetWorkflowId(), info.GetExecution().GetRunId()}); signals.BelongsTo(r.workflowID, p.sessionID) {
+			if r := (run{info.GetExecution().GetWorkflowId(), info.GetExecution().GetRunId()}); ids.BelongsTo(r.workflowID, p.sessionID) {
 				runs = append(runs, r)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -27,7 +28,7 @@ type Request struct {
 func newRequest(m signals.Message) Request {
 	body := journal.Body[agents.Message]{Hash: m.Stored}
 	if m.Stored == "" {
-		body = journal.Inline(m.Message())
+		body = journal.Inline(valid.Content(&m))
 	}
 	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, RequestID: m.RequestID, Traceparent: m.Traceparent}
 }

@@ -9,9 +9,11 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -23,18 +25,18 @@ func (m *Machine) Signal(name string, payload []byte) {
 	switch name {
 	case signals.MessageSignal:
 		var message signals.Message
-		if err = parse(payload, &message); err == nil {
+		if err = parse(payload, &message, valid.Message); err == nil {
 			m.Messages = append(m.Messages, newRequest(message))
 		}
 		requestID = message.RequestID
 	case signals.AnswerSignal:
 		var answer signals.Answer
-		if err = parse(payload, &answer); err == nil {
+		if err = parse(payload, &answer, valid.Answer); err == nil {
 			m.post(Outgoing{Delivery: turn.Delivery{Answer: &answer}})
 		}
 	case signals.ExtendSignal:
 		var extension signals.Extension
-		if err = parse(payload, &extension); err == nil {
+		if err = parse(payload, &extension, valid.Extension); err == nil {
 			m.post(Outgoing{Delivery: turn.Delivery{Extension: &extension}})
 		}
 	case turn.RelaySignal:
@@ -44,7 +46,7 @@ func (m *Machine) Signal(name string, payload []byte) {
 		}
 	case signals.InterruptSignal:
 		var interrupt signals.Interrupt
-		if err = parse(payload, &interrupt); err == nil {
+		if err = parse(payload, &interrupt, valid.Interrupt); err == nil {
 			m.Interrupts = append(m.Interrupts, interrupt)
 		}
 		requestID = interrupt.RequestID
@@ -62,7 +64,7 @@ func (m *Machine) Signal(name string, payload []byte) {
 }
 
 // parse is strict, since a misspelt field such as a scope must not be passed over in silence.
-func parse[T interface{ Normalize() error }](payload []byte, into T) error {
+func parse[T any](payload []byte, into *T, check func(*T) error) error {
 	if len(payload) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(payload))
 		decoder.DisallowUnknownFields()
@@ -70,7 +72,7 @@ func parse[T interface{ Normalize() error }](payload []byte, into T) error {
 			return fmt.Errorf("its payload is not the JSON object expected: %w", err)
 		}
 	}
-	if err := into.Normalize(); err != nil {
+	if err := check(into); err != nil {
 		return err
 	}
 	return checkPortable(into)
@@ -152,7 +154,7 @@ func (m *Machine) notActive() journal.Receipt {
 
 // aimsAtActive reports whether a request for a turn, or for any if turnID is empty, can apply.
 func (m *Machine) aimsAtActive(turnID string) bool {
-	return m.activeTurn() != 0 && (turnID == "" || turnID == signals.TurnID(m.activeTurn()))
+	return m.activeTurn() != 0 && (turnID == "" || turnID == ids.Turn(m.activeTurn()))
 }
 
 // interrupt decides the first waiting interrupt, and reports whether it could.

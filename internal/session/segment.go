@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
@@ -173,7 +174,7 @@ func (m *Machine) endTurn(now time.Time, outcome journal.Outcome) {
 		if input := outgoing.Input; input != nil {
 			request := Request{Message: input.Message, Key: input.Key, Mode: outgoing.Mode, RequestID: outgoing.RequestID, Traceparent: outgoing.Traceparent, Admitted: true}
 			if request.Mode == signals.ModeSteer {
-				request.TurnID = signals.TurnID(number)
+				request.TurnID = ids.Turn(number)
 			}
 			returned = append(returned, request)
 		} else {

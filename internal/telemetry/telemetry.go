@@ -20,8 +20,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/signals"
 )
 
 const (
@@ -107,7 +107,7 @@ func (r *Reporter) begin(ctx context.Context, turn Turn, name attribute.KeyValue
 	o := &operation{Reporter: r, began: began, dimensions: append(dimensions, name, semconv.GenAIAgentName(turn.Scope.Member()))}
 	o.ctx, o.span = r.tracer.Start(ctx, strings.TrimSpace(name.Value.AsString()+" "+subject),
 		trace.WithSpanKind(kind), trace.WithTimestamp(began), trace.WithAttributes(o.dimensions...),
-		trace.WithAttributes(semconv.GenAIConversationID(turn.Scope.ID), turnIDKey.String(signals.TurnID(turn.Number))))
+		trace.WithAttributes(semconv.GenAIConversationID(turn.Scope.ID), turnIDKey.String(ids.Turn(turn.Number))))
 	return o
 }
 

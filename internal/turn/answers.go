@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -56,8 +57,8 @@ func (m *Machine) answer(delivery int, answer *signals.Answer, pending journal.P
 // vet returns what is wrong with an answer, as far as a workflow can tell.
 func vet(answer *signals.Answer, pending *journal.Pending) (journal.Fault, string) {
 	switch {
-	case answer.Kind() != pending.Kind:
-		return journal.Unfit, fmt.Sprintf("the callback is of the kind %s, and the answer is for the kind %s", pending.Kind, answer.Kind())
+	case valid.KindOf(answer) != pending.Kind:
+		return journal.Unfit, fmt.Sprintf("the callback is of the kind %s, and the answer is for the kind %s", pending.Kind, valid.KindOf(answer))
 	case !pending.MayAnswer(answer.By):
 		return journal.NotApprover, onlyBy(pending)
 	case answer.Decision == agents.DecisionAllow && answer.Revision != pending.Revision:

@@ -3,6 +3,7 @@ package turn
 import (
 	"slices"
 
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 )
@@ -16,7 +17,7 @@ func (m *Machine) launch(call journal.OpenCall, workflow *Workflow) {
 // Launched says that a Launch has been carried out, and whether its workflow now exists.
 func (m *Machine) Launched(workflowID string, exists bool) {
 	m.launching--
-	if sessionID, ok := signals.SessionOf(workflowID); ok && exists {
+	if sessionID, ok := ids.SessionOf(workflowID); ok && exists {
 		m.log.Write(journal.Fact{Spawned: sessionID})
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/signals"
 )
 
 const (
@@ -94,7 +94,7 @@ func (m *Machine) ModelEnded(result ModelResult) {
 
 func (m *Machine) tell(kind agents.ContextKind, context agents.Context) {
 	at := m.log.Tail.Next()
-	info := agents.EntryInfo{ID: journal.EntryID(at, 0), TurnID: signals.TurnID(at.Turn)}
+	info := agents.EntryInfo{ID: journal.EntryID(at, 0), TurnID: ids.Turn(at.Turn)}
 	entry := journal.Body[json.RawMessage](journal.Inline(journal.ContextEntry(info, kind, context)))
 	m.log.Write(journal.Fact{Entry: &entry})
 }

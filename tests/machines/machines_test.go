@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/session"
 	"github.com/perdure-run/agents/signals"
@@ -78,7 +79,7 @@ func (c *caller) operate() {
 }
 
 func (c *caller) someTurn() string {
-	return signals.TurnID(max(0, c.next().Turn-rapid.IntRange(0, 2).Draw(c.t, "turns ago")))
+	return ids.Turn(max(0, c.next().Turn-rapid.IntRange(0, 2).Draw(c.t, "turns ago")))
 }
 
 func (c *caller) sendMessage() {

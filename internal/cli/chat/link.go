@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -85,9 +85,9 @@ func (l *link) skipOldTurns(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if old := signals.TurnNumber(latest.ID()) - recalled; old > 0 {
+	if old := ids.TurnNumber(latest.ID()) - recalled; old > 0 {
 		l.tell(ctx, skipped(old))
-		l.after, err = l.session.Turn(signals.TurnID(old)).Result(ctx, nil)
+		l.after, err = l.session.Turn(ids.Turn(old)).Result(ctx, nil)
 	}
 	return err
 }

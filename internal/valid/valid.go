@@ -1,4 +1,6 @@
-package signals
+// Package valid puts each request in its one spelling, or says why a session
+// would refuse it. Clients and sessions make the same checks.
+package valid
 
 import (
 	"encoding/json"
@@ -7,18 +9,20 @@ import (
 	"unicode/utf8"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/signals"
 )
 
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", agents.ErrInvalidArgument, fmt.Sprintf(format, args...))
 }
 
-// ValidateSessionID reports an id that no session can have.
-func ValidateSessionID(id string) error {
+// SessionID reports an id that no session can have.
+func SessionID(id string) error {
 	switch {
-	case RootOf(id) == "" || len(RootOf(id)) > limits.SessionIDBytes:
+	case signals.RootOf(id) == "" || len(signals.RootOf(id)) > limits.SessionIDBytes:
 		return invalid("a session id has 1 to %d bytes, not %d", limits.SessionIDBytes, len(id))
 	case strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > '~' }) || strings.TrimSpace(id) != id:
 		// Temporal's SDK sends workflow ids in a header, which can hold nothing else.
@@ -27,8 +31,8 @@ func ValidateSessionID(id string) error {
 	return nil
 }
 
-// NormalizeKey trims an idempotency key and checks its length. No key stays none.
-func NormalizeKey(key string) (string, error) {
+// Key trims an idempotency key and checks its length. No key stays none.
+func Key(key string) (string, error) {
 	trimmed := strings.TrimSpace(key)
 	if n := utf8.RuneCountInString(trimmed); key != "" && (n == 0 || n > limits.KeyChars || !utf8.ValidString(key)) {
 		return "", invalid("an idempotency key has 1 to %d characters of UTF-8 once trimmed; this one has %d", limits.KeyChars, n)
@@ -36,8 +40,8 @@ func NormalizeKey(key string) (string, error) {
 	return trimmed, nil
 }
 
-// Validate reports what a session would refuse whatever its agent.
-func (s Start) Validate() error {
+// Start reports what a session would refuse whatever its agent.
+func Start(s signals.Start) error {
 	if len(s.Title) > limits.TitleBytes {
 		return invalid("the title has %d bytes; the limit is %d", len(s.Title), limits.TitleBytes)
 	}
@@ -67,20 +71,19 @@ func (s Start) Validate() error {
 	return nil
 }
 
-// Normalize puts the message in its one spelling, with Text moved into
-// Content, or reports why a session would refuse it.
-func (m *Message) Normalize() (err error) {
-	if m.Key, err = NormalizeKey(m.Key); err != nil {
+// Message also moves Text into Content.
+func Message(m *signals.Message) (err error) {
+	if m.Key, err = Key(m.Key); err != nil {
 		return err
 	}
-	switch m.Mode = Mode(strings.ToLower(string(m.Mode))); m.Mode {
+	switch m.Mode = signals.Mode(strings.ToLower(string(m.Mode))); m.Mode {
 	case "":
-		m.Mode = ModeSend
-	case ModeSend, ModeStart, ModeSteer:
+		m.Mode = signals.ModeSend
+	case signals.ModeSend, signals.ModeStart, signals.ModeSteer:
 	default:
 		return invalid("mode %q is not send, start or steer", m.Mode)
 	}
-	if m.TurnID != "" && m.Mode != ModeSteer {
+	if m.TurnID != "" && m.Mode != signals.ModeSteer {
 		return invalid(`turn_id needs the mode "steer"`)
 	}
 	if err := validateIDs(m.TurnID, m.RequestID); err != nil {
@@ -101,16 +104,16 @@ func (m *Message) Normalize() (err error) {
 	if len(m.Context) > limits.ContextsPerInput {
 		return invalid("the message has %d pieces of context; the limit is %d", len(m.Context), limits.ContextsPerInput)
 	}
-	return m.Message().Validate()
+	return Content(m).Validate()
 }
 
-// Message returns what a normalized payload holds, unless that is stored.
-func (m *Message) Message() agents.Message {
+// Content returns what a valid payload holds, unless that is stored.
+func Content(m *signals.Message) agents.Message {
 	return agents.Message{Content: m.Content, Context: m.Context, ClientTools: m.ClientTools}
 }
 
-// Kind returns the kind of callback that the answer is for, or "" if it is for none or for several.
-func (a *Answer) Kind() agents.CallbackKind {
+// KindOf returns the kind of callback that the answer is for, or "" if it is for none or for several.
+func KindOf(a *signals.Answer) agents.CallbackKind {
 	approval := a.Decision != "" || a.Scope != "" || len(a.Arguments) > 0
 	result := a.Result != nil || a.Error != "" || (a.Stored != "" && !approval)
 	signIn := len(a.Connected)+len(a.Denied) > 0
@@ -125,15 +128,14 @@ func (a *Answer) Kind() agents.CallbackKind {
 	return ""
 }
 
-// Normalize puts the answer in its one spelling, or reports why a session would refuse it.
-func (a *Answer) Normalize() error {
+func Answer(a *signals.Answer) error {
 	if err := normalizeAct(a.CallbackID, &a.Key, &a.By, a.Reason); err != nil {
 		return err
 	}
 	a.Decision = agents.Decision(strings.ToLower(string(a.Decision)))
 	a.Scope = agents.Scope(strings.ToLower(string(a.Scope)))
 	encoded, err := json.Marshal(a)
-	switch kind, allow := a.Kind(), a.Decision == agents.DecisionAllow; {
+	switch kind, allow := KindOf(a), a.Decision == agents.DecisionAllow; {
 	case err != nil:
 		return invalid("the answer's arguments or result are not JSON")
 	case len(encoded) > limits.AnswerBytes:
@@ -151,8 +153,7 @@ func (a *Answer) Normalize() error {
 	return nil
 }
 
-// Normalize puts the extension in its one spelling, or reports why a session would refuse it.
-func (e *Extension) Normalize() error {
+func Extension(e *signals.Extension) error {
 	if e.Deadline = e.Deadline.UTC(); e.Deadline.IsZero() || e.Deadline.Year() > 9999 {
 		return invalid(`an extension needs a deadline, such as "2030-01-31T17:00:00Z"`)
 	}
@@ -160,7 +161,7 @@ func (e *Extension) Normalize() error {
 }
 
 func normalizeAct(callbackID string, key, by *string, reason string) (err error) {
-	if *key, err = NormalizeKey(*key); err != nil {
+	if *key, err = Key(*key); err != nil {
 		return err
 	}
 	*by = strings.TrimSpace(*by)
@@ -175,14 +176,13 @@ func normalizeAct(callbackID string, key, by *string, reason string) (err error)
 	return nil
 }
 
-// Normalize reports why a session would refuse the interrupt.
-func (i *Interrupt) Normalize() error { return validateIDs(i.TurnID, i.RequestID) }
+func Interrupt(i *signals.Interrupt) error { return validateIDs(i.TurnID, i.RequestID) }
 
 const maxIDBytes = 128
 
 func validateIDs(turnID, requestID string) error {
-	if turnID != "" && TurnNumber(turnID) == 0 {
-		return invalid("%q is not a turn id such as %q", turnID, TurnID(1))
+	if turnID != "" && ids.TurnNumber(turnID) == 0 {
+		return invalid("%q is not a turn id such as %q", turnID, ids.Turn(1))
 	}
 	if len(requestID) > maxIDBytes {
 		return invalid("a request_id has at most %d bytes", maxIDBytes)
