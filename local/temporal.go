@@ -2,12 +2,8 @@ package local
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"log/slog"
-	"net/url"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -21,13 +17,9 @@ import (
 	"go.temporal.io/server/common/log"
 	"go.temporal.io/server/common/membership/static"
 	"go.temporal.io/server/common/metrics"
-	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	"go.temporal.io/server/common/primitives"
-	"go.temporal.io/server/schema/sqlite"
 	"go.temporal.io/server/temporal"
-	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/perdure-run/agents/internal/cluster"
 	"github.com/perdure-run/agents/internal/datadir"
 	"github.com/perdure-run/agents/signals"
 )
@@ -63,8 +55,7 @@ var tuning = dynamicconfig.StaticClient{
 }
 
 func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts) error {
-	database, err := r.prepareDatabase()
-	if err != nil {
+	if err := r.prepareDatabases(ctx); err != nil {
 		return err
 	}
 	// The log starts afresh with each run, so it cannot grow without end.
@@ -83,7 +74,7 @@ func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts) err
 	}
 
 	server, err := temporal.NewServer(
-		temporal.WithConfig(r.serverConfig(database, services)),
+		temporal.WithConfig(r.serverConfig(services)),
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: r.dir.File(logFile)}))),
@@ -101,12 +92,12 @@ func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts) err
 	return r.awaitTemporal(ctx)
 }
 
-func (r *Runtime) serverConfig(database *config.SQL, services map[string]config.Service) *config.Config {
+func (r *Runtime) serverConfig(services map[string]config.Service) *config.Config {
 	return &config.Config{
 		Global: config.Global{Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: loopback}},
 		Persistence: config.Persistence{
-			DefaultStore: sqliteplugin.PluginName, VisibilityStore: sqliteplugin.PluginName, NumHistoryShards: 1,
-			DataStores: map[string]config.DataStore{sqliteplugin.PluginName: {SQL: database}},
+			DefaultStore: "workflows", VisibilityStore: "lists", NumHistoryShards: 1,
+			DataStores: map[string]config.DataStore{"workflows": r.dataStore(workflowsFile), "lists": r.dataStore(listsFile)},
 		},
 		ClusterMetadata: &servercluster.Config{
 			FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
@@ -118,38 +109,6 @@ func (r *Runtime) serverConfig(database *config.SQL, services map[string]config.
 		Services:            services,
 		PublicClient:        config.PublicClient{HostPort: r.Address()},
 	}
-}
-
-func sqliteFile(path string, pragmas map[string]string) *config.SQL {
-	pragmas["mode"] = "rwc"
-	// The plugin puts the name in a URI as it is.
-	return &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath(), ConnectAttributes: pragmas}
-}
-
-// prepareDatabase makes a new database under another name, so that a crash cannot leave half of one.
-func (r *Runtime) prepareDatabase() (*config.SQL, error) {
-	path := r.dir.File("temporal.db")
-	// Full synchronization: what the server has acknowledged survives a power cut.
-	database := sqliteFile(path, map[string]string{"journal_mode": "wal", "synchronous": "2"})
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return database, err
-	}
-	if err := os.RemoveAll(path + ".new"); err != nil {
-		return nil, err
-	}
-	draft := sqliteFile(path+".new", map[string]string{"journal_mode": "off"})
-	namespace, err := sqlite.NewNamespaceConfig(clusterName, client.DefaultNamespace, false, cluster.SearchAttributes())
-	if err != nil {
-		return nil, err
-	}
-	namespace.Detail.Config.Retention = durationpb.New(cluster.Retention)
-	if err := sqlite.SetupSchema(draft); err != nil {
-		return nil, err
-	}
-	if err := sqlite.CreateNamespaces(draft, namespace); err != nil {
-		return nil, err
-	}
-	return database, os.Rename(path+".new", path)
 }
 
 // awaitTemporal returns once every service answers.

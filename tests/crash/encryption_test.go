@@ -174,7 +174,7 @@ func (v *vault) exposed(keys string) map[string]bool {
 // Rules: D8.
 func TestWithAKeyNothingThatWasSaidIsReadable(t *testing.T) {
 	t.Run("without one, the search finds it", func(t *testing.T) {
-		require.Equal(t, map[string]bool{"temporal.db": true, "archive": true, "feed": true, "log": true}, newVault(t).exposed(""))
+		require.Equal(t, map[string]bool{"temporal.db": true, "visibility.db": true, "archive": true, "feed": true, "log": true}, newVault(t).exposed(""))
 	})
 	t.Run("with one", func(t *testing.T) {
 		v := newVault(t)

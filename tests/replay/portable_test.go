@@ -34,11 +34,14 @@ VACUUM;`
 
 // portable returns the files of a stopped runtime's data folder that hold its sessions.
 func portable(t *testing.T, dir string) fs.FS {
-	output, err := exec.CommandContext(t.Context(), "sqlite3", filepath.Join(dir, "temporal.db"), forgetHost).CombinedOutput()
-	require.NoError(t, err, "recording needs the sqlite3 command\n%s", output)
+	databases := map[string]string{"temporal.db": forgetHost, "visibility.db": "VACUUM;"}
+	for name, statements := range databases {
+		output, err := exec.CommandContext(t.Context(), "sqlite3", filepath.Join(dir, name), statements).CombinedOutput()
+		require.NoError(t, err, "recording needs the sqlite3 command\n%s", output)
+	}
 	files := fstest.MapFS{}
 	eachFile(t, os.DirFS(dir), func(name string, data []byte) {
-		if name == "temporal.db" || filepath.Dir(name) != "." {
+		if databases[name] != "" || filepath.Dir(name) != "." {
 			files[name] = &fstest.MapFile{Data: data}
 		}
 	})

@@ -1,0 +1,109 @@
+package local
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/server/common/config"
+	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
+	"go.temporal.io/server/schema/sqlite"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/perdure-run/agents/internal/cluster"
+	"github.com/perdure-run/agents/signals"
+)
+
+// The server has one connection to each file. Lists have their own, because a
+// write to them takes as long as a few steps of a workflow, which would wait for it.
+const (
+	workflowsFile = "temporal.db"
+	listsFile     = "visibility.db"
+)
+
+func sqliteFile(path string, pragmas map[string]string) *config.SQL {
+	pragmas["mode"] = "rwc"
+	// The plugin puts the name in a URI as it is.
+	return &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath(), ConnectAttributes: pragmas}
+}
+
+func (r *Runtime) dataStore(file string) config.DataStore {
+	// Full synchronization: what the server has acknowledged survives a power cut.
+	return config.DataStore{SQL: sqliteFile(r.dir.File(file), map[string]string{"journal_mode": "wal", "synchronous": "2"})}
+}
+
+// prepareDatabases makes those of a new folder. The workflows' comes last, and so says that both are whole.
+func (r *Runtime) prepareDatabases(ctx context.Context) error {
+	if _, err := os.Stat(r.dir.File(workflowsFile)); err == nil {
+		if _, err := os.Stat(r.dir.File(listsFile)); err != nil {
+			return fmt.Errorf("the data folder has %s without %s; restore the whole folder from a backup: %w", workflowsFile, listsFile, err)
+		}
+		return nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	namespace, err := sqlite.NewNamespaceConfig(clusterName, client.DefaultNamespace, false, cluster.SearchAttributes())
+	if err != nil {
+		return err
+	}
+	namespace.Detail.Config.Retention = durationpb.New(cluster.Retention)
+	if err := r.createDatabase(listsFile, func(draft *config.SQL) error {
+		return dropIdleIndexes(ctx, draft, namespace.Detail.GetConfig().GetCustomSearchAttributeAliases())
+	}); err != nil {
+		return err
+	}
+	return r.createDatabase(workflowsFile, func(draft *config.SQL) error { return sqlite.CreateNamespaces(draft, namespace) })
+}
+
+// createDatabase works under another name, so that a crash cannot leave half of one.
+func (r *Runtime) createDatabase(file string, fill func(*config.SQL) error) error {
+	path := r.dir.File(file)
+	if err := os.RemoveAll(path + ".new"); err != nil {
+		return err
+	}
+	draft := sqliteFile(path+".new", map[string]string{"journal_mode": "off"})
+	if err := sqlite.SetupSchema(draft); err != nil {
+		return err
+	}
+	if err := fill(draft); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// dropIdleIndexes keeps those that lists and the UI filter by: about ten of
+// Temporal's sixty, each of which every write pays for. Other filters still work, by a scan.
+func dropIdleIndexes(ctx context.Context, database *config.SQL, attributeColumns map[string]string) error {
+	db, err := sql.Open("sqlite", "file:"+database.DatabaseName+"?_pragma=journal_mode=off")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	var names string
+	err = db.QueryRowContext(ctx, `SELECT group_concat(name) FROM sqlite_master WHERE type = 'index' AND tbl_name = 'executions_visibility' AND name LIKE 'by%'`).Scan(&names)
+	if err != nil {
+		return err
+	}
+	kept := []string{"byworkflowid", "byworkflowtype", "bystatus", "byparentworkflowid", "byrootworkflowid"}
+	for column, attribute := range attributeColumns {
+		if attribute != signals.UpdatedAtAttribute {
+			kept = append(kept, "by"+strings.ToLower(column))
+		}
+	}
+	drops := "BEGIN;"
+	for name := range strings.SplitSeq(names, ",") {
+		if !slices.Contains(kept, strings.ReplaceAll(name, "_", "")) {
+			drops += "DROP INDEX " + name + ";"
+		}
+	}
+	_, err = db.ExecContext(ctx, drops+"COMMIT;")
+	return err
+}
