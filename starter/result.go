@@ -57,7 +57,7 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	}
 	// The follower has just seen the turn open, so it needs no round trip to be in sync.
 	reader := f.Read(ids.TurnNumber(turn.id), journal.Cursor{})
-	reader.Live = true
+	reader.Live, reader.Patient = true, o.OnEvent == nil && o.OnClientTool == nil
 	return turn.wait(ctx, f, reader, wait, deadline(o.Timeout))
 }
 

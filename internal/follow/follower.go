@@ -37,9 +37,12 @@ type Follower struct {
 	releasedAt time.Time
 	pause      func()
 
-	mu      sync.Mutex
-	changed chan struct{}
-	live    *feed.Listener
+	mu sync.Mutex
+	// changed is closed at every update, and grown only at those that give readers more to read.
+	changed, grown chan struct{}
+	live           *feed.Listener
+	// hurried is closed once each step of the turn is wanted as it happens.
+	hurried chan struct{}
 	// session is nil until the workflow is found, and has only what the start
 	// says until a worker has accepted it.
 	session  *journal.Session
@@ -70,6 +73,7 @@ func newFollower(h *Hub, id string) *Follower {
 	return &Follower{
 		hub: h, id: id, store: h.archive.Session(id),
 		changed:  make(chan struct{}),
+		grown:    make(chan struct{}),
 		tail:     journal.Tail{Start: journal.ChapterStart(1)},
 		run:      &stream{Place: history.Place{WorkflowID: signals.SessionWorkflowID(id)}},
 		receipts: map[string]*journal.Receipt{},
@@ -78,7 +82,7 @@ func newFollower(h *Hub, id string) *Follower {
 
 func (f *Follower) resume() {
 	ctx, cancel := context.WithCancel(context.Background())
-	live := f.hub.feed.Listen(f.id, func() { f.update(ctx, func() {}) })
+	live := f.hub.feed.Listen(f.id, func() { f.update(ctx, f.wakeReaders) })
 	f.pause = func() {
 		live.Close()
 		f.mu.Lock()
@@ -89,7 +93,7 @@ func (f *Follower) resume() {
 		}
 	}
 	f.update(ctx, func() {
-		f.live = live
+		f.live, f.hurried = live, make(chan struct{})
 		f.followSegment(ctx)
 	})
 	go f.followSession(ctx)
@@ -101,9 +105,34 @@ func (f *Follower) update(ctx context.Context, change func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if ctx.Err() == nil {
+		before := f.readable()
 		change()
 		close(f.changed)
-		f.changed = make(chan struct{})
+		if f.changed = make(chan struct{}); f.readable() != before {
+			f.wakeReaders()
+		}
+	}
+}
+
+// A readable differs from an earlier one if a reader that had caught up has something to do.
+type readable struct {
+	next             journal.Position
+	accepted, failed bool
+}
+
+func (f *Follower) readable() readable { return readable{f.tail.Next(), f.accepted, f.err != nil} }
+
+func (f *Follower) wakeReaders() {
+	close(f.grown)
+	f.grown = make(chan struct{})
+}
+
+// hurry ends the pauses between polls, until the follower is next idle. Its caller holds the lock.
+func (f *Follower) hurry() {
+	select {
+	case <-f.hurried:
+	default:
+		close(f.hurried)
 	}
 }
 

@@ -199,6 +199,10 @@ func (f *Follower) applySession(event *historypb.HistoryEvent) error {
 		if batch.Session != nil {
 			return f.accept(batch.Session)
 		}
+	case *historypb.HistoryEvent_WorkflowExecutionSignaledEventAttributes:
+		if f.segment != nil {
+			f.hurry()
+		}
 	case *historypb.HistoryEvent_ChildWorkflowExecutionStartedEventAttributes:
 		if started := e.ChildWorkflowExecutionStartedEventAttributes; started.GetWorkflowType().GetName() == signals.TurnWorkflow {
 			child := started.GetWorkflowExecution()
@@ -262,6 +266,10 @@ func (f *Follower) accept(session *journal.Session) error {
 	return nil
 }
 
+// patientPause comes before each poll of a turn whose steps nobody watches, since every
+// poll slows it. The session's history shows at once that the turn has ended or blocked.
+const patientPause = 250 * time.Millisecond
+
 // followSegment makes sure that the current segment is being read. Its caller holds the lock.
 func (f *Follower) followSegment(ctx context.Context) {
 	s := f.segment
@@ -276,8 +284,15 @@ func (f *Follower) followSegment(ctx context.Context) {
 		}
 		return err
 	}
+	hurried := f.hurried
 	go func() {
 		for closed := false; !closed && ctx.Err() == nil; {
+			select {
+			case <-hurried:
+			case <-time.After(patientPause):
+			case <-ctx.Done():
+				return
+			}
 			err := f.poll(ctx, s, apply)
 			f.update(ctx, func() {
 				// If the run is gone, its session repeats whatever it had not sealed.

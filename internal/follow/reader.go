@@ -16,6 +16,8 @@ import (
 type Reader struct {
 	// Silent makes the reader fold items and yield no events. NoDeltas leaves out live text.
 	Silent, NoDeltas bool
+	// Patient says that the reader waits only for a turn to end or to block.
+	Patient bool
 	// Live says that the reader has been there since before the open reply
 	// began. It becomes true by itself once the reader has caught up.
 	Live bool
@@ -138,7 +140,10 @@ func unread[T any](r *Reader, item *journal.Item, parts []T) []T {
 func (r *Reader) fill(ctx context.Context) error {
 	f := r.follower
 	f.mu.Lock()
-	r.changed, r.session, r.listener = f.changed, f.session, f.live
+	if !r.Patient {
+		f.hurry()
+	}
+	r.changed, r.session, r.listener = f.grown, f.session, f.live
 	// Until a session is accepted, it is not known whether it has an imported chapter.
 	known := f.accepted || len(f.tail.Items) > 0
 	if r.next.Turn == journal.ImportedChapter && known && f.session.Imported == "" {

@@ -28,6 +28,7 @@ func (f *Follower) Sync(ctx context.Context) error {
 	}
 
 	f.mu.Lock()
+	f.hurry()
 	segment := f.segment
 	if segment == nil || segment.closed {
 		f.mu.Unlock()
