@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
@@ -112,6 +113,16 @@ func (h *Host) sealPages(ctx context.Context, pages Pages) (journal.Position, er
 		return journal.Position{}, err
 	}
 	return store.Seal(ctx, pages.Items)
+}
+
+// smallBodyTimeout bounds work on the archive that can be done without.
+const smallBodyTimeout = 2 * time.Second
+
+// LoadBody fetches a body for a record query. It is no activity: a query's handler calls it.
+func (h *Host) LoadBody(sessionID, hash string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), smallBodyTimeout)
+	defer cancel()
+	return h.Archive.Session(sessionID).Loader(ctx)(hash)
 }
 
 // loggable returns what the log may say of an error from user code.

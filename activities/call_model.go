@@ -122,6 +122,15 @@ func (s *step) keepSaid(ctx context.Context, said journal.Said) (journal.Body[jo
 	if said == (journal.Said{}) {
 		return journal.Body[journal.Said]{}, nil
 	}
+	if small := journal.Inline(said); len(small.JSON) <= limits.InlineBytes {
+		// An outage of the archive must not cost a reply that a history can hold.
+		ctx, cancel := context.WithTimeout(ctx, smallBodyTimeout)
+		defer cancel()
+		if stored, err := archive.Keep(ctx, s.store, said, limits.InlineReplyBytes); err == nil {
+			return stored, nil
+		}
+		return small, nil
+	}
 	return archive.Keep(ctx, s.store, said, limits.InlineBytes)
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // announceAfter spares a reply that is finished at once the signal that announces it.
-const announceAfter = 10 * time.Millisecond
+const announceAfter = 2 * time.Millisecond
 
 // errWorkerStopping drops a model call, which another worker can make again.
 var errWorkerStopping = errors.New("the worker is stopping")

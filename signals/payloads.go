@@ -114,7 +114,7 @@ type Record struct {
 	// turn, and while another workflow has the answer.
 	Record json.RawMessage `json:"record,omitempty"`
 	// Partial says that the record lacks text or arguments that are too large
-	// for a workflow to hold. Clients read those from the archive.
+	// for a query. Clients read those from the archive.
 	Partial bool `json:"partial,omitempty"`
 	// Ask is the id of that workflow: the active turn's, or from a turn's that has closed, its session's.
 	Ask string `json:"ask,omitempty"`

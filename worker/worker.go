@@ -55,6 +55,10 @@ type Tuning struct {
 	// RollOverEvents is the history length at which a session or turn moves to a
 	// fresh workflow run. Zero means 2,000.
 	RollOverEvents int
+	// CachedWorkflows is how many sessions and turns stay in memory; any other is
+	// replayed when it next has work. Zero means 1,000. Temporal's SDK has one
+	// such cache in a process, which its first worker sizes. [Register] ignores it.
+	CachedWorkflows int
 	// Telemetry goes to the global OpenTelemetry providers unless this says otherwise.
 	Telemetry Telemetry
 	// Temporal is given to each agent's Temporal worker.
@@ -76,6 +80,7 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 		return nil, err
 	}
 	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, 30*time.Second)
+	temporal.SetStickyWorkflowCacheSize(cmp.Or(o.CachedWorkflows, 1000))
 	w := &Worker{}
 	for _, agent := range hosted {
 		queue := temporal.New(c, signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName)), o.Temporal)
@@ -110,7 +115,7 @@ func Register(ctx context.Context, registry Registry, c client.Client, opts *Opt
 }
 
 func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), _ error) {
-	if o.RollOverEvents < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
+	if o.RollOverEvents < 0 || o.CachedWorkflows < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
 		return nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
 	}
 	names := map[string]bool{}
@@ -147,7 +152,8 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
 	return func(registry Registry, hosted ...*agents.Agent) {
-		tuning.TurnEnded = shared.Register(registry, hosted...).TurnEnded
+		host := shared.Register(registry, hosted...)
+		tuning.TurnEnded, tuning.LoadBody = host.TurnEnded, host.LoadBody
 		workflows.Register(registry, tuning)
 	}, nil
 }

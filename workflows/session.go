@@ -44,7 +44,8 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 	} else if err := d.open(start); err != nil {
 		return nil, err
 	}
-	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, d.machine.Query); err != nil {
+	query := func() (signals.Record, error) { return d.machine.Query(t.LoadBody) }
+	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
 		return nil, err
 	}
 	offerSignals(ctx)

@@ -23,7 +23,7 @@ type turnDriver struct {
 	listedBlocked bool
 }
 
-func runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
+func (t Tuning) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
 	segment, segmentErr := argument[turn.Segment](rawSegment)
 	tuning, tuningErr := argument[Tuning](rawTuning)
 	if err := cmp.Or(segmentErr, tuningErr); err != nil || !segment.View.Active() {
@@ -37,7 +37,7 @@ func runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*t
 		if closed {
 			return signals.Record{Ask: signals.SessionWorkflowID(d.scope.ID)}, nil
 		}
-		return d.machine.View().Query(d.scope.ID)
+		return d.machine.View().Query(d.scope.ID, t.LoadBody)
 	}
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
 		return nil, err

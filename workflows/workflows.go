@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/session"
 	"github.com/perdure-run/agents/signals"
 )
@@ -25,6 +26,8 @@ type Tuning struct {
 	WaitingMessages int `json:"waiting_messages"`
 	// TurnEnded, if set, is told of each turn that ends on this worker, and of none in replay. It must not block.
 	TurnEnded func(session.EndedTurn) `json:"-"`
+	// LoadBody, if set, lets the record query show a reply that is in the archive. A query changes nothing, so it may read.
+	LoadBody journal.Fetcher `json:"-"`
 }
 
 // Register adds the workflows to a worker, or to a replayer.
@@ -32,7 +35,7 @@ func Register(registry interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
 }, tuning Tuning) {
 	registry.RegisterWorkflowWithOptions(tuning.runSession, workflow.RegisterOptions{Name: signals.SessionWorkflow})
-	registry.RegisterWorkflowWithOptions(runTurn, workflow.RegisterOptions{Name: signals.TurnWorkflow})
+	registry.RegisterWorkflowWithOptions(tuning.runTurn, workflow.RegisterOptions{Name: signals.TurnWorkflow})
 	registry.RegisterWorkflowWithOptions(runNotify, workflow.RegisterOptions{Name: signals.NotifyWorkflow})
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/ids"
+	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/schema"
 	"github.com/perdure-run/agents/signals"
 )
@@ -67,14 +68,22 @@ func (v *View) Callbacks(sessionID string, load Loader) (callbacks []agents.Call
 	return callbacks, nil
 }
 
-// Query answers the record query. A workflow cannot reach the archive, so
-// stored bodies are left out and the answer says so.
-func (v *View) Query(sessionID string) (signals.Record, error) {
+// A Fetcher loads a body of any session.
+type Fetcher func(sessionID, hash string) ([]byte, error)
+
+// Query answers the record query. Of the stored bodies it fetches only the reply,
+// which may be left out too, as the answer then says. Fetch may be nil.
+func (v *View) Query(sessionID string, fetch Fetcher) (signals.Record, error) {
 	var answer signals.Record
 	if !v.Started {
 		return answer, nil
 	}
-	record, err := v.Record(sessionID, func(string) ([]byte, error) {
+	record, err := v.Record(sessionID, func(hash string) ([]byte, error) {
+		if hash == v.Text.Hash && fetch != nil {
+			if data, err := fetch(sessionID, hash); err == nil && len(data) <= limits.QueriedReplyBytes {
+				return data, nil
+			}
+		}
 		answer.Partial = true
 		return nil, nil
 	})

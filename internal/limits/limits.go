@@ -42,6 +42,11 @@ const (
 const (
 	// InlineBytes is the largest body that a history holds.
 	InlineBytes = 8 * KiB
+	// InlineReplyBytes is less, since histories would repeat a reply nine times,
+	// and storing it takes a moment beside the seconds that the model took.
+	InlineReplyBytes = 1 * KiB
+	// QueriedReplyBytes is the largest reply that a record query fetches.
+	QueriedReplyBytes = 256 * KiB
 	// BurstBytes is shared among the bodies of one reply's tool calls, and again among their results.
 	BurstBytes = 64 * KiB
 	// PageBytes is the size at which the journal is cut into a page for the archive.

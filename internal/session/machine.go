@@ -136,11 +136,11 @@ func (m *Machine) Conclusion() *turn.Conclusion {
 }
 
 // Query answers the record query.
-func (m *Machine) Query() (signals.Record, error) {
+func (m *Machine) Query(fetch journal.Fetcher) (signals.Record, error) {
 	if m.segment != nil {
 		return signals.Record{Ask: m.segment.workflowID}, nil
 	}
-	return m.log.View.Query(m.session.ID)
+	return m.log.View.Query(m.session.ID, fetch)
 }
 
 // Cancel ends the session.

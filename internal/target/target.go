@@ -55,7 +55,8 @@ func Locate(dataDir string) (*Target, error) {
 		return nil, absent
 	}
 	return &Target{
-		Temporal:    client.Options{HostPort: datadir.Address(runtime.Port)},
+		// On loopback, compression only costs time.
+		Temporal:    client.Options{HostPort: datadir.Address(runtime.Port), ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}},
 		Folder:      dir.Archive(),
 		NATS:        "nats://" + datadir.Address(runtime.NATSPort),
 		Unreachable: absent,

@@ -62,9 +62,13 @@ func TestSignalsAndQueriesAreEnoughToDriveASession(t *testing.T) {
 	f.signal(session, "answer", `{"callback_id": "`+blocked.Callbacks[0].ID+`", "decision": "Allow"}`)
 	same(rig.As[*agents.Completed](t, f.end(turn)), f.query(workflowID))
 
+	// A history has only the hash of this reply.
+	stored := f.run(session, strings.Repeat("x", 20_000))
+	same(stored, f.query(workflowID))
+
 	long := strings.Repeat("x", 1_000_000)
 	f.signal(session, "message", `{"text": "`+long+`"}`)
-	ended := rig.As[*agents.TurnEnded](t, last(f.readUntil(session.Events(f.ctx, nil), has[*agents.TurnEnded](2))))
+	ended := rig.As[*agents.TurnEnded](t, last(f.readUntil(session.Events(f.ctx, nil), has[*agents.TurnEnded](3))))
 	require.True(t, ended.State.Info().Text == "echo: "+long)
 	require.True(t, f.query(workflowID).Partial)
 

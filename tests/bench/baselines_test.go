@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"context"
+	"crypto/rand"
 	"sync"
 	"testing"
 	"time"
@@ -24,7 +25,7 @@ type baselines struct {
 }
 
 func startBaselines(b *testing.B, c client.Client, agent *agents.Agent) *baselines {
-	l := &baselines{agent: agent, temporal: c, queue: "baselines-" + agent.Name}
+	l := &baselines{agent: agent, temporal: c, queue: rand.Text()}
 	w := worker.New(c, l.queue, worker.Options{})
 	w.RegisterWorkflow(l.floorSession)
 	w.RegisterWorkflow(floorChild)

@@ -6,7 +6,6 @@ package bench_test
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"slices"
 	"strings"
@@ -42,7 +41,7 @@ func instant(steps int, reply string) agents.Model {
 func newAgent(model agents.Model) *agents.Agent {
 	look := func(context.Context, struct{}) (string, error) { return "found", nil }
 	return &agents.Agent{
-		Name: "bench-" + rand.Text(), Model: model, ContextTurns: 1,
+		Name: "bench", Model: model, ContextTurns: 1,
 		Tools: []agents.Tool{agents.NewTool("look", "", look, nil)},
 	}
 }

@@ -301,9 +301,9 @@ func (w *world) stepSegment(s *segment) {
 
 // query reads the latest turn's record as Turn.Get does.
 func (w *world) query() {
-	answer, err := w.session.Query()
+	answer, err := w.session.Query(nil)
 	if answer.Ask != "" && !w.segment.closed {
-		answer, err = viaJSON(w, w.viewAt(w.segment)).Query("s")
+		answer, err = viaJSON(w, w.viewAt(w.segment)).Query("s", nil)
 	}
 	require.NoError(w.t, err)
 	if answer.Record == nil {
