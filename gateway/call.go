@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -133,21 +132,6 @@ func (c *call) wait() (*time.Duration, error) {
 		return nil, invalid.because("wait must be a number with a unit, such as 30s, up to the limit of %v", c.limits.Wait)
 	}
 	return &wait, nil
-}
-
-const (
-	usualPage   = 100
-	largestPage = 1000
-	// pageBytes ends a page early, at the item that passes it.
-	pageBytes = 4 * limits.MiB
-)
-
-func (c *call) pageSize() (int, error) {
-	size, err := strconv.Atoi(cmp.Or(c.query.Get(limitParameter.Name), strconv.Itoa(usualPage)))
-	if err != nil || size < 1 || size > largestPage {
-		return 0, invalid.because("limit must be a number from 1 to %d", largestPage)
-	}
-	return size, nil
 }
 
 func (c *call) after() agents.Cursor { return agents.Cursor(c.query.Get(afterParameter.Name)) }

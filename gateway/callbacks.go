@@ -24,36 +24,37 @@ func (p place) compare(q place) int {
 	return cmp.Or(p.OpenedAt.Compare(q.OpenedAt), cmp.Compare(p.SessionID, q.SessionID), cmp.Compare(p.ID, q.ID))
 }
 
+func (p place) cursor() string {
+	data, _ := json.Marshal(p) // its time has been decoded once
+	return base64.RawURLEncoding.EncodeToString(data)
+}
+
 func (c *call) listCallbacks() (page[agents.Callback], error) {
-	listed := page[agents.Callback]{Items: []agents.Callback{}}
-	size, err := c.pageSize()
+	listed, err := newPager[agents.Callback](c)
 	if err != nil {
-		return listed, err
+		return listed.page, err
 	}
 	var after place
 	if c.after() != "" {
 		if data, err := base64.RawURLEncoding.DecodeString(string(c.after())); err != nil || json.Unmarshal(data, &after) != nil {
-			return listed, fmt.Errorf("%w: %.80q is not the next of a page of callbacks", agents.ErrInvalidCursor, c.after())
+			return listed.page, fmt.Errorf("%w: %.80q is not the next of a page of callbacks", agents.ErrInvalidCursor, c.after())
 		}
 	}
 	open, err := c.reachableCallbacks()
 	if err != nil {
-		return listed, err
+		return listed.page, err
 	}
 	slices.SortFunc(open, func(a, b agents.Callback) int { return placeOf(a).compare(placeOf(b)) })
-	bytes := 0
 	for _, callback := range open {
 		if placeOf(callback).compare(after) <= 0 {
 			continue
 		}
-		if len(listed.Items) == size || bytes > pageBytes {
-			data, err := json.Marshal(after)
-			listed.Next = base64.RawURLEncoding.EncodeToString(data)
-			return listed, err
+		after = placeOf(callback)
+		if added, err := listed.add(callback, after.cursor()); !added {
+			return listed.page, err
 		}
-		listed.Items, after, bytes = append(listed.Items, callback), placeOf(callback), bytes+len(callback.Input)
 	}
-	return listed, nil
+	return listed.page, nil
 }
 
 // reachableCallbacks may hold one twice, for a caller with two roles.
@@ -103,4 +104,27 @@ func (c *call) counted(result *starter.AnswerResult, err error) (*starter.Answer
 		return nil, p
 	}
 	return result, nil
+}
+
+// audit pages by callback id, which is unique in a tree of sessions.
+func (c *call) audit() (page[*starter.AuditedApproval], error) {
+	listed, err := newPager[*starter.AuditedApproval](c)
+	if err != nil {
+		return listed.page, err
+	}
+	begun := c.after() == ""
+	for approval, err := range c.session.Audit(c.ctx) {
+		if err != nil {
+			return listed.page, err
+		}
+		if !begun {
+			begun = approval.Callback.ID == string(c.after())
+		} else if added, err := listed.add(approval, approval.Callback.ID); !added {
+			return listed.page, err
+		}
+	}
+	if !begun {
+		return listed.page, fmt.Errorf("%w: %.80q is not the next of a page of this audit", agents.ErrInvalidCursor, c.after())
+	}
+	return listed.page, nil
 }

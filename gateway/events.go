@@ -52,35 +52,25 @@ func (c *call) entries() (page[agents.Entry], error) {
 
 // pageOf returns a page of what pick finds in the stored events.
 func pageOf[T any](c *call, pick func(agents.Event) (T, bool)) (page[T], error) {
-	listed := page[T]{Items: []T{}}
-	size, err := c.pageSize()
+	listed, err := newPager[T](c)
 	if err != nil {
-		return listed, err
+		return listed.page, err
 	}
 	from, err := c.source()
 	if err != nil {
-		return listed, err
+		return listed.page, err
 	}
-	last, bytes := c.after(), 0
-	for event, err := range from.events(c.ctx, &starter.EventsOptions{After: last, StoredOnly: true}) {
+	for event, err := range from.events(c.ctx, &starter.EventsOptions{After: c.after(), StoredOnly: true}) {
 		if err != nil {
-			return listed, err
+			return listed.page, err
 		}
-		item, picked := pick(event)
-		if !picked {
-			continue
+		if item, picked := pick(event); picked {
+			if added, err := listed.add(item, string(event.Position())); !added {
+				return listed.page, err
+			}
 		}
-		if len(listed.Items) == size || bytes > pageBytes {
-			listed.Next = string(last)
-			break
-		}
-		data, err := json.Marshal(item)
-		if err != nil {
-			return listed, err
-		}
-		listed.Items, last, bytes = append(listed.Items, item), event.Position(), bytes+len(data)
 	}
-	return listed, nil
+	return listed.page, nil
 }
 
 // follow streams events. Each reader walks the shared follower at its own pace, so nothing queues behind a slow one.

@@ -62,6 +62,7 @@ func routes() []route {
 		{"POST " + sessionPath + "/fork", "forkSession", "Start a session from this one's history", owners, keyed, posted(http.StatusCreated, (*call).forkSession)},
 		{"GET " + sessionPath + "/subagents", "listSubagents", "List a session's direct children, newest first", owners, nil, plain((*call).listSubagents)},
 		{"GET " + sessionPath + "/export", "exportSession", "Read all entries, one on each line", owners, nil, raw((*call).export, openapi.ReplyOf[agents.Entry](http.StatusOK, linesType))},
+		{"GET " + sessionPath + "/audit", "auditSession", "Page through what happened to each approval of a session and its subagents", owners, paged, plain((*call).audit)},
 		{"GET " + sessionPath + "/entries", "listEntries", "Page through a session's completed entries", owners, paged, plain((*call).entries)},
 		{"GET " + sessionPath + "/events", "listEvents", "Page through a session's events, or follow them as SSE", owners, followed, events},
 		{"POST " + sessionPath + "/messages", "sendMessage", "Add a message to the active turn, or start one with it", owners, keyed, posted(http.StatusOK, (*call).sendMessage)},

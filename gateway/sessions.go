@@ -9,12 +9,6 @@ import (
 	"github.com/perdure-run/agents/starter"
 )
 
-// A page is part of a list.
-type page[T any] struct {
-	Items []T    `json:"items"`
-	Next  string `json:"next,omitempty" doc:"The after of the next page. Absent on the last."`
-}
-
 type newSession struct {
 	Agent          string                `json:"agent"`
 	Title          string                `json:"title,omitempty"`
@@ -79,21 +73,20 @@ func (c *call) startSession(in newSession) (*agents.SessionInfo, error) {
 }
 
 func (c *call) listSessions() (page[*agents.SessionInfo], error) {
-	listed := page[*agents.SessionInfo]{Items: []*agents.SessionInfo{}}
-	size, err := c.pageSize()
+	listed, err := newPager[*agents.SessionInfo](c)
 	if err != nil {
-		return listed, err
+		return listed.page, err
 	}
 	filter, err := c.filter()
 	if err != nil {
-		return listed, err
+		return listed.page, err
 	}
 	if !c.who.has(RoleOperator) {
 		filter.Owner = c.who.Name
 	}
-	sessions, next, err := c.client.ListSessionsPage(c.ctx, string(c.after()), size, &filter)
+	sessions, next, err := c.client.ListSessionsPage(c.ctx, string(c.after()), listed.size, &filter)
 	listed.Items, listed.Next = append(listed.Items, sessions...), next
-	return listed, err
+	return listed.page, err
 }
 
 func (c *call) filter() (starter.ListOptions, error) {

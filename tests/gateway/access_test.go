@@ -57,6 +57,7 @@ var accessTable = map[string]row{
 	"POST /v1/sessions/{session}/fork":                        {gives(201, forOwner), ""},
 	"GET /v1/sessions/{session}/subagents":                    {forOwner, ""},
 	"GET /v1/sessions/{session}/export":                       {forOwner, ""},
+	"GET /v1/sessions/{session}/audit":                        {forOwner, ""},
 	"GET /v1/sessions/{session}/entries":                      {forOwner, ""},
 	"GET /v1/sessions/{session}/events":                       {forOwner, ""},
 	"POST /v1/sessions/{session}/messages":                    {forOwner, hello},

@@ -21,9 +21,10 @@ import (
 
 // frontEnd plays a scene of testdata/agui with the published client, as the owner. The scene closes goOn when it wants to.
 func (f *fixture) frontEnd(scene string, goOn chan struct{}) {
-	node := program(f.T, "node")
-	if _, err := os.Stat("testdata/agui/node_modules/@ag-ui/client"); err != nil {
-		lacks(f.T, "`npm ci` in tests/gateway/testdata/agui")
+	node := rig.Need(f.T, "node")
+	// In CI the scene then fails, at its import.
+	if _, err := os.Stat("testdata/agui/node_modules/@ag-ui/client"); err != nil && os.Getenv("CI") != "true" {
+		f.Skip("this test needs `npm ci` in tests/gateway/testdata/agui")
 	}
 	release := sync.OnceFunc(func() { close(goOn) })
 	control := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { release() }))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
 const key = "Idempotency-Key"
@@ -82,7 +84,44 @@ func TestAnApprovalIsExtendedEditedAndCounted(t *testing.T) {
 
 	record[*agents.Completed](f.owner.get(pathOf(session) + "/turns/latest?wait=1m"))
 	require.Equal(t, []payment{{9007199254740993, "supplier"}}, f.payments())
-	require.Contains(t, f.owner.get(pathOf(session)+"/events").body, "callback_updated")
+
+	f.block(session, payFive)
+	audit, pages := all[starter.AuditedApproval](f.owner, pathOf(session)+"/audit?limit=1")
+	require.Equal(t, 2, pages)
+	require.JSONEq(t, encode(rig.Collect(t, session.Audit(f.ctx))), encode(audit))
+	require.Equal(t, f.treasurer.name, audit[0].Steps[1].Answer.By)
+	require.Contains(t, string(audit[0].ArgumentsRun), "9007199254740993")
+}
+
+func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
+	const session, turn, local = "/v1/sessions/{session}", "/v1/sessions/{session}/turns/{turn}", ""
+	routes := map[string]string{
+		"Client.Run": "POST /v1/runs", "Client.StartSession": "POST /v1/sessions", "Client.ListSessions": "GET /v1/sessions",
+		"Client.ListSessionsPage": "GET /v1/sessions", "Client.ListCallbacks": "GET /v1/callbacks",
+
+		"Session.Info": "GET " + session, "Session.Erase": "DELETE " + session, "Session.Cancel": "POST " + session + "/cancel",
+		"Session.Fork": "POST " + session + "/fork", "Session.Subagents": "GET " + session + "/subagents",
+		"Session.Export": "GET " + session + "/export", "Session.Audit": "GET " + session + "/audit",
+		"Session.Entries": "GET " + session + "/entries", "Session.Events": "GET " + session + "/events",
+		"Session.Run": "POST " + session + "/turns", "Session.StartTurn": "POST " + session + "/turns",
+		"Session.SendMessage": "POST " + session + "/messages", "Session.LatestTurn": "GET " + turn,
+		"Session.Callback": "GET " + session + "/callbacks/{callback}", "Session.Answer": "POST " + session + "/callbacks/{callback}/answer",
+		"Session.Extend": "POST " + session + "/callbacks/{callback}/extend",
+
+		"Turn.Get": "GET " + turn, "Turn.Result": "GET " + turn, "Turn.Steer": "POST " + turn + "/steer", "Turn.Interrupt": "POST " + turn + "/interrupt",
+		"Turn.Entries": "GET " + turn + "/entries", "Turn.Events": "GET " + turn + "/events", "Turn.Answer": "POST " + session + "/callbacks/{callback}/answer",
+
+		// These make no request.
+		"Client.Session": local, "Session.ID": local, "Session.Turn": local, "Turn.ID": local, "Turn.Session": local, "Turn.Started": local,
+	}
+	for _, handle := range []reflect.Type{reflect.TypeFor[*starter.Client](), reflect.TypeFor[*starter.Session](), reflect.TypeFor[*starter.Turn]()} {
+		for method := range handle.Methods() {
+			name := handle.Elem().Name() + "." + method.Name
+			if route, listed := routes[name]; assert.True(t, listed, "%s needs a route", name) && route != local {
+				assert.Contains(t, accessTable, route)
+			}
+		}
+	}
 }
 
 // Rules: G8, G9.

@@ -17,6 +17,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
 var screenshots = flag.String("screenshots", "", "write a picture of each screen to this `folder`")
@@ -31,7 +33,7 @@ const wide, narrow = 1180, 390
 
 // browse also fails the test for any exception in the page, and anything that its policy had to block.
 func (f *fixture) browse() *browser {
-	path := program(f.T, "chromium", "chromium-browser", "google-chrome")
+	path := rig.Need(f.T, "chromium")
 	allocator, release := chromedp.NewExecAllocator(f.ctx, slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(patience), chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),

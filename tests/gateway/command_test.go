@@ -83,8 +83,10 @@ func TestTheManualsAccessFileWorks(t *testing.T) {
 // The walk-through's commands run in one shell, and must print what its comments show, where … stands for anything on a line.
 func TestTheManualsWalkThrough(t *testing.T) {
 	t.Parallel()
-	shell := program(t, "bash")
-	program(t, "curl")
+	shell := rig.Need(t, "bash")
+	if exec.CommandContext(t.Context(), rig.Need(t, "curl"), "--json", "{}", "--version").Run() != nil {
+		t.Skip("this test needs curl 7.82 or later, for --json")
+	}
 	dev, err := rig.Dev(t.TempDir(), "--ask")
 	require.NoError(t, err)
 	t.Cleanup(dev.Kill)

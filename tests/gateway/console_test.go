@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -255,6 +256,64 @@ func TestTheConsoleSteersInterruptsFiltersAndTakesKeys(t *testing.T) {
 	b.say("call look {}")
 	b.click(".allow")
 	b.sees(".reply", "saw: found")
+}
+
+func TestEachScreenWaitsFailsAndRecoversBehindAProxy(t *testing.T) {
+	var down atomic.Value
+	down.Store("/v1/")
+	answer := make(chan struct{})
+	f := setUp(t, withoutAuthentication, func(f *fixture) {
+		f.proxy = func(w http.ResponseWriter, r *http.Request) bool {
+			if !regexp.MustCompile(down.Load().(string)).MatchString(r.URL.Path) {
+				return false
+			}
+			if r.URL.Path != "/v1/me" {
+				select {
+				case <-answer:
+				case <-r.Context().Done():
+				}
+			}
+			w.WriteHeader(http.StatusBadGateway)
+			return true
+		}
+	})
+	session := f.session("A payment")
+	callback := f.block(session, payFive)
+	b := f.browse()
+	b.visit("")
+	b.sees("main", "The console did not load")
+	b.look("console-failed")
+	down.Store("/v1/(sessions|callbacks)")
+	b.click(".door button")
+
+	screens := [][3]string{{"session", "#/sessions/" + session.ID(), "#/sessions"}, {"approval", linkTo(callback), "#/approvals"}}
+	for _, screen := range screens {
+		b.goTo(screen[1])
+		b.until(shown(".skeleton") + ".length === 2")
+		b.look(screen[0] + "-loading")
+	}
+	close(answer)
+	for _, screen := range screens {
+		b.goTo(screen[1])
+		b.sees("main", "The "+screen[0]+" did not load")
+		b.sees(".list", "cannot be reached (502)")
+		b.look(screen[0] + "-failed")
+		b.goTo(screen[2])
+		b.look(screen[0] + "s-failed")
+	}
+
+	// An EventSource gives up at a status, so the console must open another.
+	down.Store("/events")
+	b.goTo(screens[0][1])
+	b.sees(".banner", "Reconnecting")
+	down.Store("^$")
+	b.sees(".approval", `"amount": 5`)
+	b.sees(".row", "A payment")
+	b.misses(".banner, .error")
+
+	require.NoError(t, session.Erase(f.ctx))
+	b.visit(screens[0][1])
+	b.sees("main", "No such session")
 }
 
 func TestMarkupInAnyTextStaysText(t *testing.T) {

@@ -34,6 +34,8 @@ type fixture struct {
 	options gateway.Options
 	// prefix is the path that the gateway is mounted under.
 	prefix string
+	// proxy stands in front of the gateway, and reports whether it has answered a request itself.
+	proxy func(http.ResponseWriter, *http.Request) bool
 
 	worker  *connect.Runtime
 	client  *starter.Client
@@ -95,7 +97,11 @@ func setUp(t *testing.T, changes ...func(*fixture)) *fixture {
 	var err error
 	f.gateway, err = gateway.New(ctx, f.client, &f.options)
 	require.NoError(t, err)
-	server.Config.Handler = http.StripPrefix(f.prefix, f.gateway)
+	server.Config.Handler = http.StripPrefix(f.prefix, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if f.proxy == nil || !f.proxy(w, r) {
+			f.gateway.ServeHTTP(w, r)
+		}
+	}))
 	server.Start()
 	t.Cleanup(server.Close)
 	t.Cleanup(f.gateway.EndStreams)

@@ -49,7 +49,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		f.owner.get(query).refused(400, "invalid_argument", says)
 	}
 	for _, cursor := range []string{"nonsense", string(foreign), strings.Repeat("a", 10_000)} {
-		for _, list := range []string{path + "/events", path + "/entries", path + "/turns/turn-1", "/v1/sessions", "/v1/callbacks"} {
+		for _, list := range []string{path + "/events", path + "/entries", path + "/audit", path + "/turns/turn-1", "/v1/sessions", "/v1/callbacks"} {
 			f.owner.get(list+"?after="+cursor).refused(400, "invalid_cursor")
 		}
 		f.owner.get(path+"/events", "Accept", "text/event-stream", "Last-Event-ID", cursor).refused(400, "invalid_cursor")

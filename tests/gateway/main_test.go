@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -41,25 +40,4 @@ func withRuntime(run func()) (err error) {
 	defer dev.Kill()
 	run()
 	return nil
-}
-
-// lacks ends a test that needs more than Go and make.
-func lacks(t *testing.T, what string) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("this test needs %s", what)
-	}
-	t.Skipf("this test needs %s", what)
-}
-
-// program returns the first of the names that is on the PATH.
-func program(t *testing.T, names ...string) string {
-	t.Helper()
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	lacks(t, names[0]+" on the PATH")
-	return ""
 }
