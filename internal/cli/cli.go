@@ -74,6 +74,7 @@ commands from a second terminal.
 
 Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 5 still running, 6 interrupted.`,
+		Version:           thisBuild().String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -85,6 +86,7 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 	}
 	root.SetOut(a.out.w)
 	root.SetErr(a.log.w)
+	root.SetVersionTemplate("perdure {{.Version}}\n")
 	root.PersistentFlags().Var(nonBlank{&a.data}, "data", "the data `folder` (default: $PERDURE_DATA, or else the user's)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results as JSON, one object per line")
 
@@ -97,8 +99,11 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 		a.exportCommand(), a.importCommand(), a.forkCommand(), a.eraseCommand(),
 		a.keygenCommand(), a.codecCommand(),
 		a.setupCommand(), a.doctorCommand(),
+		a.versionCommand(), completionCommand(),
 	)
 	root.SetHelpCommand(helpCommand())
+	root.InitDefaultHelpCmd()
+	a.addCompletions(root)
 	return root
 }
 

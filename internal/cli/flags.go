@@ -65,6 +65,13 @@ func oneOf[T ~string](value *T, allowed ...T) choice[T] { return choice[T]{value
 func (f choice[T]) Type() string   { return "string" }
 func (f choice[T]) String() string { return string(*f.value) }
 
+func (f choice[T]) choices() (words []string) {
+	for _, word := range f.allowed {
+		words = append(words, string(word))
+	}
+	return words
+}
+
 func (f choice[T]) Set(text string) error {
 	if !slices.Contains(f.allowed, T(text)) {
 		return fmt.Errorf("it must be one of %v", f.allowed)

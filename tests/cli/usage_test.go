@@ -30,6 +30,8 @@ func TestWrongUsageExits2(t *testing.T) {
 		{[]string{"run", "echo", "hi", "--permission-mode", "never"}, "auto ask deny"},
 		{[]string{"approve", "s"}, "missing CALLBACK"},
 		{[]string{"approve", "s", "c", "--scope", "always"}, "once session"},
+		{[]string{"completion"}, "missing SHELL"},
+		{[]string{"completion", "csh"}, "bash fish powershell zsh"},
 		{[]string{"sessions", "extra"}, "unexpected argument"},
 		{[]string{"worker"}, "at least one --agent"},
 		{[]string{"worker", "--agent", "a.yaml", "--stop-timeout", "0"}, "more than zero"},
