@@ -65,3 +65,17 @@ long: build ## Run a session of 5,000 turns, a turn of 10,000 steps and 20,000 r
 fixtures: build ## Record the histories and the data folder that tests/replay keeps for this version
 	$(WITH_BINARY) $(GO) test -count=1 -parallel 16 -run '^TestRecord$$' ./tests/replay -record
 	$(WITH_BINARY) $(GO) test -count=1 ./tests/replay
+
+.PHONY: dist check-api record-api
+
+# For one platform: make dist PLATFORMS=linux/amd64
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+dist: ## Write an archive of the binary for each platform, and their checksums, to dist/
+	$(GO) run ./internal/release/dist -go $(GO) $(PLATFORMS)
+
+check-api: ## Fail if the public API has lost or changed anything that api.txt lists
+	$(GO) run ./internal/release/api -go $(GO)
+
+record-api: ## Write the public API as it is now to api.txt
+	$(GO) run ./internal/release/api -go $(GO) -record
