@@ -17,18 +17,11 @@ type listing struct {
 	lines  map[string]bool
 	// declared holds the types that are listed, or are being listed.
 	declared map[string]bool
-	// shallow is set while one of the machinery is listed.
-	shallow bool
 }
-
-// machinery holds the packages that export only what package worker needs.
-// Following their types would freeze the journal's and the archive's code.
-var machinery = []string{"activities", "workflows"}
 
 func list(module string, packages []*types.Package) []string {
 	l := &listing{module: module, lines: map[string]bool{}, declared: map[string]bool{}}
 	for _, pkg := range packages {
-		l.shallow = slices.Contains(machinery, strings.TrimPrefix(pkg.Path(), module+"/"))
 		for _, name := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(name); object.Exported() {
 				l.object(object)
@@ -160,7 +153,7 @@ func (l *listing) spell(t types.Type) string {
 		}
 		return l.spell(t.Rhs())
 	case *types.Named:
-		if l.owns(t.Obj()) && !l.shallow {
+		if l.owns(t.Obj()) {
 			l.declare(t.Origin())
 		}
 		return l.name(t.Obj()) + bracketed(each(t.TypeArgs().Types(), l.spell))

@@ -52,7 +52,10 @@ func load(goTool, folder string) (module string, packages []*types.Package, _ er
 	return module, packages, nil
 }
 
+// unstable holds the folders that promise users nothing. The last two say so in their doc comments.
+var unstable = []string{"examples", "tests", "activities", "workflows"}
+
 func isPublic(module, path string) bool {
 	folders := strings.Split(strings.TrimPrefix(path, module+"/"), "/")
-	return !slices.Contains(folders, "internal") && folders[0] != "examples" && folders[0] != "tests"
+	return !slices.Contains(folders, "internal") && !slices.Contains(unstable, folders[0])
 }
