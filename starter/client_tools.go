@@ -44,8 +44,15 @@ func (h *handlers) runClientTool(ctx context.Context, callback agents.Callback) 
 
 	run.mu.Lock()
 	defer run.mu.Unlock()
-	if run.unsent == nil {
+	if run.err != nil {
 		return run.err
+	} else if run.unsent == nil {
+		// Another client may have sent it, and this wait must not end on a callback that is answered.
+		f, err := h.session.sync(ctx)
+		if err == nil {
+			f.Release()
+		}
+		return err
 	}
 	_, err := h.session.Answer(ctx, callback.ID, *run.unsent, nil)
 	if errors.Is(err, agents.ErrInvalidArgument) {
