@@ -57,7 +57,8 @@ type Tuning struct {
 	RollOverEvents int
 	// CachedWorkflows is how many sessions and turns stay in memory; any other is
 	// replayed when it next has work. Zero means 1,000. Temporal's SDK has one
-	// such cache in a process, which its first worker sizes. [Register] ignores it.
+	// such cache in a process, and sizes it for the first worker: a negative
+	// number leaves the size to the program, as [Register] does.
 	CachedWorkflows int
 	// Telemetry goes to the global OpenTelemetry providers unless this says otherwise.
 	Telemetry Telemetry
@@ -80,7 +81,9 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 		return nil, err
 	}
 	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, 30*time.Second)
-	temporal.SetStickyWorkflowCacheSize(cmp.Or(o.CachedWorkflows, 1000))
+	if o.CachedWorkflows >= 0 {
+		temporal.SetStickyWorkflowCacheSize(cmp.Or(o.CachedWorkflows, 1000))
+	}
 	w := &Worker{}
 	for _, agent := range hosted {
 		queue := temporal.New(c, signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName)), o.Temporal)
@@ -115,7 +118,7 @@ func Register(ctx context.Context, registry Registry, c client.Client, opts *Opt
 }
 
 func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), _ error) {
-	if o.RollOverEvents < 0 || o.CachedWorkflows < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
+	if o.RollOverEvents < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
 		return nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
 	}
 	names := map[string]bool{}

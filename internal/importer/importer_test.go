@@ -87,7 +87,8 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestAMistakeIsReportedWithItsLine(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"type":"message","rol":"user"}`: `unknown field "rol"`,
-		`{"type":"message"`:               "not one entry",
+		`{"type":"message"`:               "ends inside an entry",
+		`message`:                         "not one entry",
 		`{"type":"poem"}`:                 `"poem" is not message`,
 		lines[0] + lines[0]:               "more than one",
 		"\"\xff\"":                        "not UTF-8",

@@ -43,7 +43,7 @@ func TestAnApprovalWaitsAcrossARestart(t *testing.T) {
 	require.Len(t, f.server.Requests(), 3)
 
 	before := f.stored(session)
-	require.Equal(t, &starter.AnswerResult{Status: starter.AlreadySettled, Resolution: "answered", Answer: new(agents.Allow())}, f.answer(other, callback, agents.Deny("")))
+	require.Equal(t, &starter.AnswerResult{Status: starter.AlreadySettled, Resolution: "answered", Answer: answered.Answer}, f.answer(other, callback, agents.Deny("")))
 	for _, id := range []string{"nonsense", "approval-2-1-2", "approval-9-1-1"} {
 		require.Equal(t, starter.NotFound, f.answer(other, agents.Callback{ID: id}, agents.Allow()).Status)
 	}

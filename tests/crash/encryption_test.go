@@ -199,9 +199,16 @@ func TestKeysRotateAndAMissingOneLosesNothing(t *testing.T) {
 	lagging := rt
 	ahead, err := v.open(next + "," + old)
 	require.NoError(t, err)
-	require.NoError(t, ahead.Temporal().SignalWorkflow(t.Context(), signals.SessionWorkflowID("s"), "", signals.MessageSignal, signals.Message{Text: "third"}))
+	sending, giveUp := context.WithCancel(t.Context())
+	sent := make(chan error)
+	go func() {
+		_, err := ahead.Client().Session("s").SendMessage(sending, agents.Text("third"), nil)
+		sent <- err
+	}()
 	require.Eventually(t, func() bool { return bytes.Contains(v.log.bytes(), []byte("which this process lacks")) }, time.Minute, 50*time.Millisecond)
 	lagging.Close()
+	giveUp()
+	require.Error(t, <-sent)
 
 	for _, keys := range []string{"", old, next, encryption.NewKey()} {
 		_, err := v.open(keys, v.agent)

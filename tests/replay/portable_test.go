@@ -28,7 +28,6 @@ DELETE FROM activity_info_maps WHERE namespace_id IN own;
 DELETE FROM current_executions WHERE namespace_id IN own;
 DELETE FROM executions WHERE namespace_id IN own;
 DELETE FROM task_queues WHERE instr(task_queue_id, CAST('temporal-sys' AS BLOB)) OR NOT instr(task_queue_id, CAST('perdure/' AS BLOB));
-DELETE FROM tasks WHERE task_queue_id NOT IN (SELECT task_queue_id FROM task_queues);
 DELETE FROM cluster_membership;
 DELETE FROM cluster_metadata_info;
 VACUUM;`

@@ -106,6 +106,7 @@ func (r *recording) newStage(t *testing.T, name string) *stage {
 
 	tuning := scenarios[name].tuning
 	tuning.StopTimeout = time.Second
+	tuning.CachedWorkflows = -1 // as TestRecord has set it
 	w, err := worker.New(ctx, s.temporal, &worker.Options{Archive: bucket, Tuning: tuning}, s.agent)
 	require.NoError(t, err)
 	require.NoError(t, w.Start())
