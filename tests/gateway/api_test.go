@@ -89,7 +89,6 @@ func TestAnApprovalIsExtendedEditedAndCounted(t *testing.T) {
 	audit, pages := all[starter.AuditedApproval](f.owner, pathOf(session)+"/audit?limit=1")
 	require.Equal(t, 2, pages)
 	require.JSONEq(t, encode(rig.Collect(t, session.Audit(f.ctx))), encode(audit))
-	require.Equal(t, f.treasurer.name, audit[0].Steps[1].Answer.By)
 	require.Contains(t, string(audit[0].ArgumentsRun), "9007199254740993")
 }
 

@@ -23,7 +23,28 @@ import (
 
 var screenshots = flag.String("screenshots", "", "write a picture of each screen to this `folder`")
 
-// A browser is a Chromium with one tab, worked by its mouse and keyboard.
+// chromium is started by the first test that needs it, since starting one costs more than most tests.
+var chromium struct {
+	once sync.Once
+	root context.Context
+	err  error
+	stop func()
+}
+
+func startChromium(path string) {
+	allocator, release := chromedp.NewExecAllocator(context.Background(), slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(patience), chromedp.WSURLReadTimeout(patience),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		// With no GPU, a pulsing dot takes much of a core.
+		chromedp.Flag("force-prefers-reduced-motion", true),
+	})...)
+	root, _ := chromedp.NewContext(allocator) // releasing the allocator ends it
+	chromium.root, chromium.err = root, chromedp.Do(root)
+	chromium.stop = func() { _ = chromedp.Cancel(root); release() }
+}
+
+// A browser is a window with cookies and storage of its own, worked by its mouse and keyboard.
 type browser struct {
 	*fixture
 	tab context.Context
@@ -34,15 +55,13 @@ const wide, narrow = 1180, 390
 // browse also fails the test for any exception in the page, and anything that its policy had to block.
 func (f *fixture) browse() *browser {
 	path := rig.Need(f.T, "chromium")
-	allocator, release := chromedp.NewExecAllocator(f.ctx, slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(patience), chromedp.WSURLReadTimeout(patience),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-	})...)
-	tab, closeTab := chromedp.NewContext(allocator)
+	chromium.once.Do(func() { startChromium(path) })
+	require.NoError(f, chromium.err)
+	tab, closeTab := chromedp.NewContext(chromium.root, chromedp.WithNewBrowserContext())
+	context.AfterFunc(f.ctx, closeTab)
 	b := &browser{f, tab}
 	var reading sync.WaitGroup
-	f.Cleanup(func() { closeTab(); release(); reading.Wait() })
+	f.Cleanup(func() { closeTab(); reading.Wait() })
 	b.resize(wide)
 	messages := chromedp.Console(tab)
 	reading.Go(func() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -102,6 +103,12 @@ func setUp(t *testing.T, changes ...func(*fixture)) *fixture {
 			f.gateway.ServeHTTP(w, r)
 		}
 	}))
+	server.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+		// Left to grow, a socket would take megabytes from the gateway before a reader counts as slow.
+		if state == http.StateNew {
+			_ = conn.(*net.TCPConn).SetWriteBuffer(64 << 10) // the client may have gone already
+		}
+	}
 	server.Start()
 	t.Cleanup(server.Close)
 	t.Cleanup(f.gateway.EndStreams)

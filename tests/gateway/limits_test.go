@@ -32,7 +32,6 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"{\"text\":\"\xff\"}":            "UTF-8",
 		`{"content":[{"type":"video"}]}`: "block 1",
 		strings.Repeat("[", 1_000_000):   "200 levels",
-		object("text", strings.Repeat("a", 11<<20)): "limit",
 	} {
 		f.owner.post(path+"/messages", body).refused(400, "invalid_argument", says)
 	}
@@ -63,6 +62,17 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 
 	saved := f.owner.request(http.MethodPost, path+"/turns?wait=1m", strings.NewReader("\uFEFF{\r\n\"text\": \"hello\"}\r\n"), "Content-Type", "Application/JSON; charset=utf-8")
 	record[*agents.Completed](f.owner.send(saved))
+}
+
+func TestTheDefaultLimitsAreTheManuals(t *testing.T) {
+	f := setUp(t)
+	f.url = f.serve("127.0.0.1:0", nil).url
+	path := pathOf(f.session("")) + "/messages"
+	// The body fits, so that it is the message's own limit that is named.
+	f.nobody.post(path, `{"text":"`+strings.Repeat("a", 11<<20)+`"}`).refused(400, "invalid_argument", "limit")
+	declared := f.nobody.request(http.MethodPost, path, f.unfinished(strings.Repeat(" ", 8000)))
+	declared.ContentLength = 16<<20 + 1
+	f.nobody.send(declared).refused(413, "too_large", "16777216 bytes")
 }
 
 // unfinished is a body that gives its start, and then nothing until the test ends.
@@ -124,12 +134,12 @@ func TestOpenRequestsAndTheirBodiesAreBounded(t *testing.T) {
 
 func TestSlowReadersOfALargeEventAreBounded(t *testing.T) {
 	f := setUp(t, func(f *fixture) {
-		f.options.Limits = gateway.Limits{BodyBytes: 1 << 20, Stall: time.Hour}
+		f.options.Limits = gateway.Limits{BodyBytes: 300_000, Stall: time.Hour}
 		f.script = agentstest.Sequence(agentstest.Say("ok"))
 	})
 	session := f.session("")
 	// Its event is more than the sockets between the two ends hold.
-	f.run(session, strings.Repeat("a", 6<<20))
+	f.run(session, strings.Repeat("a", 400<<10))
 	require.NoError(t, session.Cancel(f.ctx))
 	path := pathOf(session) + "/events"
 	stalled := []io.ReadCloser{f.owner.follow(path), f.owner.follow(path)}
@@ -137,7 +147,7 @@ func TestSlowReadersOfALargeEventAreBounded(t *testing.T) {
 		return f.owner.post(pathOf(session)+"/messages", hello).status == http.StatusTooManyRequests
 	})
 
-	f.owner.get(path).refused(429, "too_many_requests", "2097152 bytes")
+	f.owner.get(path).refused(429, "too_many_requests", "600000 bytes")
 	third, err := io.ReadAll(f.owner.follow(path))
 	require.NoError(t, err)
 	require.Regexp(t, `event: problem\ndata: .*too_many_requests.*\n\n$`, string(third))

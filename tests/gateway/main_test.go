@@ -39,5 +39,8 @@ func withRuntime(run func()) (err error) {
 	}
 	defer dev.Kill()
 	run()
+	if chromium.stop != nil {
+		chromium.stop()
+	}
 	return nil
 }

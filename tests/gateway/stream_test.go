@@ -109,14 +109,20 @@ func TestAStreamResumesAfterAnyEventAndEndsForGood(t *testing.T) {
 	require.Equal(t, idsOf(rig.Collect(t, session.Turn("turn-1").Events(f.ctx, nil)))[0], firstTurn[0])
 	f.owner.get(pathOf(session)+"/turns/turn-1/events", "Accept", eventStream, "Last-Event-ID", firstTurn[len(firstTurn)-1]).is(204)
 	f.run(session, "line one\n\ndata: forged\r\nid: forged")
-	require.NoError(t, session.Cancel(f.ctx))
 
 	path, ids := pathOf(session)+"/events", idsOf(f.stored(session))
-	f.owner.get(path, "Accept", eventStream).is(200)
-	for i, id := range ids[:len(ids)-1] {
+	var streams []io.Reader
+	for _, id := range ids {
 		// An EventSource repeats its first URL, and adds the header.
-		require.Equal(t, ids[i+1:], durableIDs(f.readUntil(f.owner.follow(path+"?after="+ids[0], "Last-Event-ID", id), never)))
+		streams = append(streams, f.owner.follow(path+"?after="+ids[0], "Last-Event-ID", id))
 	}
+	require.NoError(t, session.Cancel(f.ctx))
+	ids = idsOf(f.stored(session))
+	for i, stream := range streams {
+		require.Equal(t, ids[i+1:], durableIDs(f.readUntil(stream, never)))
+	}
+	f.owner.get(path, "Accept", eventStream).is(200)
+	require.Equal(t, ids[len(ids)-1:], durableIDs(f.readUntil(f.owner.follow(path, "Last-Event-ID", ids[len(ids)-2]), never)))
 	f.owner.get(path+"?after="+ids[len(ids)-1], "Accept", eventStream).is(204)
 }
 
@@ -162,8 +168,8 @@ func TestAReaderThatStallsIsDroppedAndSlowsNobody(t *testing.T) {
 		return readEvents(quick, func(e event) bool { ids = append(ids, durableIDs([]event{e})...); return true })
 	})
 	// Each message is sent four times over, which is more than the sockets between them hold.
-	for range 8 {
-		f.run(session, strings.Repeat("a", 512<<10))
+	for range 4 {
+		f.run(session, strings.Repeat("a", 100<<10))
 	}
 	require.NoError(t, session.Cancel(f.ctx))
 	require.NoError(t, reading.Wait())
