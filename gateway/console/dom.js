@@ -60,7 +60,7 @@ export const backLink = (href, label) => h("a.button.plain.back", { href, "aria-
 
 // state fills a pane that has nothing else to show.
 export const state = (name, title, text, ...actions) =>
-  h("div.state", null, h("div.emblem", null, icon(name)), h("h2", null, title), h("p", null, text), actions);
+  h("div.state", null, h(name === "alert" ? "div.emblem.bad" : "div.emblem.live", null, icon(name)), h("h2", null, title), h("p", null, text), actions);
 
 export const loading = () => h("div.skeleton", { role: "status", "aria-label": "Loading" }, [1, 2, 3].map(() => h("div")));
 

@@ -96,6 +96,8 @@ export function approvalPage({ me, inbox }, signal, sessionID, id) {
       }
       if (card.settled) inbox.drop(card.callback);
     } catch (error) {
+      // An escalation or an erasure can take an approval away while it is open here.
+      if (error.status === 404) card = null;
       if (card) return;
       fill(body, error.status === 404
         ? state("search", "No such approval", "It does not exist, or it is not yours to answer.")

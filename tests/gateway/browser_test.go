@@ -108,7 +108,7 @@ func evaluate[T any](b *browser, expression string) T {
 // until waits for an expression to be true, through any loading of the page.
 func (b *browser) until(expression string) {
 	b.Helper()
-	for began := time.Now(); ; time.Sleep(30 * time.Millisecond) {
+	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
 		holds, err := chromedp.Run(b.tab, chromedp.Evaluate[bool]("Boolean("+expression+")"))
 		if holds {
 			return
@@ -138,17 +138,27 @@ func (b *browser) texts(selector string) []string {
 }
 
 // click presses the last match with the mouse, once it is enabled, uncovered and at rest.
+// If the page moves under the pointer meanwhile, the press is kept from it and made again.
 func (b *browser) click(selector string) {
 	b.Helper()
-	b.until(`(() => {
-		const e = ` + shown(selector) + `.at(-1), was = String(window.aim);
-		e?.scrollIntoView({block: "nearest"});
-		const box = e?.getBoundingClientRect();
-		window.aim = box && [box.x + box.width / 2, box.y + box.height / 2];
-		return box && was === String(aim) && !e.matches(":disabled") && e.contains(document.elementFromPoint(...aim));
-	})()`)
-	at := evaluate[[]float64](b, "aim")
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	b.eventually("a click lands on "+selector, func() bool {
+		b.until(`(() => {
+			const e = window.target = ` + shown(selector) + `.at(-1), was = String(window.aim);
+			e?.scrollIntoView({block: "nearest"});
+			const box = e?.getBoundingClientRect();
+			window.aim = box && [box.x + box.width / 2, box.y + box.height / 2];
+			return box && was === String(aim) && !e.matches(":disabled") && e.contains(document.elementFromPoint(...aim));
+		})()`)
+		at := evaluate[[]float64](b, `(() => {
+			window.missed = true;
+			window.guard ??= event => (window.missed = !target.contains(event.target)) && (event.preventDefault(), event.stopPropagation());
+			addEventListener("click", guard, {capture: true, once: true});
+			return aim;
+		})()`)
+		b.do(chromedp.MouseClickXY(at[0], at[1]))
+		missed, _ := chromedp.Run(b.tab, chromedp.Evaluate[bool]("window.missed === true")) // it fails if the click has left the page
+		return !missed
+	})
 }
 
 // write replaces what a field holds.

@@ -311,8 +311,12 @@ func TestEachScreenWaitsFailsAndRecoversBehindAProxy(t *testing.T) {
 	b.sees(".row", "A payment")
 	b.misses(".banner, .error")
 
+	b.goTo(linkTo(callback))
+	b.sees("h1", "Approval")
+	b.sees(".approval", `"amount": 5`)
 	require.NoError(t, session.Erase(f.ctx))
-	b.visit(screens[0][1])
+	b.sees("main", "No such approval")
+	b.goTo(screens[0][1])
 	b.sees("main", "No such session")
 }
 

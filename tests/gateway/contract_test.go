@@ -95,14 +95,15 @@ func (c *contract) check(method, path, body string, got response) error {
 }
 
 func (c *contract) fits(schema *jsonschema.Schema, text string) error {
-	resolved, ok := c.compiled.Load(schema)
+	// By its text, since most routes share their schemas and compiling one is slow.
+	resolved, ok := c.compiled.Load(encode(schema))
 	if !ok {
 		whole := (&jsonschema.Schema{AllOf: []*jsonschema.Schema{schema}, Defs: c.Components.Schemas}).CloneSchemas()
 		var err error
 		if resolved, err = whole.Resolve(nil); err != nil {
 			return err
 		}
-		c.compiled.Store(schema, resolved)
+		c.compiled.Store(encode(schema), resolved)
 	}
 	var value any
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
