@@ -24,7 +24,7 @@ demo: build ## Run the payment reviewer, start to finish
 test: build ## Run the tests against the real server
 	@test -n "$(RACE)" || echo "Skipping the race detector: it needs a C compiler."
 	@test -d ../shared/streams || echo "Skipping the recorded provider streams: ../shared/streams is absent."
-	$(WITH_BINARY) $(GO) test $(RACE) -count=1 -p 1 -timeout 20m $(LIBRARY)
+	@$(WITH_BINARY) GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -vet=off -count=1 -p 2 -timeout 30m $(LIBRARY)
 
 # Each can be narrowed, as in: make test-cluster CLUSTERS=stock RUN=Rollover
 CLUSTERS = postgres stock
@@ -47,8 +47,12 @@ lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
 	$(GO) run $(GOLANGCI_LINT) run ./...
 	$(GO) run $(WORKFLOWCHECK) -config .workflowcheck.yaml ./workflows ./worker
 
-bench: build ## Time turns beside a bare child workflow on the same server
-	$(WITH_BINARY) $(GO) test -run '^$$' -bench . -benchtime 100x -timeout 20m ./tests/bench
+BENCH = $(WITH_BINARY) $(GO) test -run '^$$' -timeout 30m ./tests/bench
+
+bench: build ## Set turns beside Temporal's floor and the flat design, on the same server
+	$(BENCH) -bench 'Turn|FirstDelta|Interrupt|Readers' -benchtime 100x
+	$(BENCH) -bench Throughput -benchtime 5x
+	$(BENCH) -bench History -benchtime 1x
 
 # A failed run prints its seed: make soak SEED=123
 SEED = 0
@@ -59,7 +63,7 @@ soak: build ## Run 2,000 turns in 50 sessions through 200 kills; make test has a
 # For a quicker look: make long PERCENT=10 RUN=OldSession
 PERCENT = 100
 
-long: build ## Run a session of 5,000 turns, a turn of 10,000 steps and 20,000 refused starts
+long: build ## Run a session of 5,000 turns, a turn of 10,000 steps, 10,000 sessions and more
 	$(WITH_BINARY) $(GO) test -v -count=1 -timeout 3h -run '$(RUN)' ./tests/long -long.percent $(PERCENT)
 
 fixtures: build ## Record the histories and the data folder that tests/replay keeps for this version

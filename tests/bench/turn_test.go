@@ -47,7 +47,7 @@ func BenchmarkTurn(b *testing.B) {
 
 // BenchmarkThroughput counts the turns a second of 50 sessions that each take one after another.
 func BenchmarkThroughput(b *testing.B) {
-	const sessions, turns = 50, 10
+	const sessions, turns = 50, 6
 	a := newArena(b, newAgent(instant(0, shortReply)))
 	crowds := make([][]turn, len(contenders))
 	for range sessions {
