@@ -23,6 +23,7 @@ func (c *call) runAGUI() error {
 		return err
 	}
 
+	c.meterLoads()
 	ctx, stop := c.lasting()
 	defer stop()
 	stream := c.openStream(stop)

@@ -44,6 +44,8 @@ func (c *call) decode(into any, strictly bool) error {
 	err = decoder.Decode(into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return invalid.because("%s cannot be a JSON %.40s", strings.TrimSpace("the body "+fieldName(mismatch.Field)), mismatch.Value)
+	} else if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		return invalid.because("%.80q is not a time like 2030-01-31T17:00:00Z", wrong.Value)
 	} else if err != nil {
 		return invalid.because("the body does not fit: %.200s", strings.TrimPrefix(err.Error(), "json: "))
 	} else if decoder.InputOffset() < int64(len(data)) {

@@ -38,15 +38,21 @@ type call struct {
 
 	account string
 	held    load
+	room    room
 }
 
 func (g *Gateway) serve(route route, w http.ResponseWriter, r *http.Request) {
 	c := &call{Gateway: g, w: w, r: r, ctx: r.Context()}
-	defer func() { g.traffic.release(c.account, c.held) }()
+	defer func() { c.vacate(); g.traffic.release(c.account, c.held) }()
+	if reads(r) {
+		c.meterLoads()
+	}
 	if err := c.run(route); err != nil {
 		c.explain(err).write(w)
 	}
 }
+
+func reads(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
 func (c *call) run(route route) (err error) {
 	if !route.access.free {
@@ -160,8 +166,8 @@ func (c *call) reply(status int, value any) error {
 		return err
 	}
 	// Any other request has taken effect, and so can no longer be refused.
-	if c.r.Method == http.MethodGet {
-		if err := c.hold(c.weigh(data)); err != nil {
+	if reads(c.r) {
+		if err := c.reserve(len(data)); err != nil {
 			return err
 		}
 	}
@@ -171,22 +177,13 @@ func (c *call) reply(status int, value any) error {
 	return nil
 }
 
-// weigh returns the load of a piece of a response, so that many slow readers of
-// a large one cannot fill the memory. One alone always fits.
-func (c *call) weigh(data []byte) load {
-	if len(data) <= 256*limits.KiB {
-		return load{}
-	}
-	return load{bytes: min(len(data), c.limits.BodyBytes)}
-}
-
-// sendItem sends one item of a stream, which counts against the caller meanwhile.
+// sendItem sends one item of a stream, and gives up the room that a large one took.
 func (c *call) sendItem(data []byte) error {
-	if weight := c.weigh(data); weight.bytes > 0 {
-		if err := c.traffic.take(c.account, weight); err != nil {
-			return err
-		}
-		defer c.traffic.release(c.account, weight)
+	if err := c.reserve(len(data)); err != nil {
+		return err
+	}
+	if len(data) > smallBytes {
+		defer c.vacate()
 	}
 	return c.send(data)
 }

@@ -80,10 +80,12 @@ func (c *call) follow() error {
 	if err != nil {
 		return err
 	}
-	if over, err := c.isOver(from, after); err != nil {
+	switch over, err := c.isOver(from, after); {
+	case tooMany.is(err):
+		// The stream says so, and an EventSource comes back. At a status it would not.
+	case err != nil:
 		return err
-	} else if over {
-		// This alone stops an EventSource from coming back.
+	case over:
 		return c.reply(http.StatusNoContent, nil)
 	}
 
@@ -91,6 +93,9 @@ func (c *call) follow() error {
 	defer stop()
 	stream := c.openStream(stop)
 	defer stream.close()
+	if c.r.Method == http.MethodHead {
+		return nil // or the connection's next request would wait for the session's end
+	}
 	for event, err := range from.events(ctx, &starter.EventsOptions{After: after}) {
 		if err == nil {
 			err = stream.send("id: "+string(event.Position())+"\n", event)

@@ -58,6 +58,7 @@ type Gateway struct {
 	site    site
 	auth    *authenticator
 	traffic *traffic
+	loading chan struct{}
 	mux     *http.ServeMux
 	openAPI []byte
 
@@ -85,7 +86,7 @@ func New(ctx context.Context, client *starter.Client, opts *Options) (*Gateway, 
 	if g.auth.open() && g.site.url != nil && !isLoopback(g.site.url.Host) {
 		return nil, fmt.Errorf("a gateway at %s needs authentication: give it tokens or OIDC", g.site.url)
 	}
-	g.traffic = newTraffic(g.limits)
+	g.traffic, g.loading = newTraffic(g.limits), make(chan struct{}, loadsAtOnce)
 	g.stopping, g.stop = context.WithCancel(context.WithoutCancel(ctx))
 	g.mux = http.NewServeMux()
 	for _, route := range routes() {

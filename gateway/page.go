@@ -24,12 +24,13 @@ const (
 // A pager fills a page up to the request's limit.
 type pager[T any] struct {
 	page[T]
+	call        *call
 	size, bytes int
 	last        string
 }
 
 func newPager[T any](c *call) (*pager[T], error) {
-	p := &pager[T]{page: page[T]{Items: []T{}}}
+	p := &pager[T]{page: page[T]{Items: []T{}}, call: c}
 	var err error
 	p.size, err = strconv.Atoi(cmp.Or(c.query.Get(limitParameter.Name), strconv.Itoa(usualPage)))
 	if err != nil || p.size < 1 || p.size > largestPage {
@@ -45,6 +46,9 @@ func (p *pager[T]) add(item T, cursor string) (added bool, _ error) {
 		return false, nil
 	}
 	data, err := json.Marshal(item)
-	p.Items, p.last, p.bytes = append(p.Items, item), cursor, p.bytes+len(data)
+	if err == nil {
+		p.Items, p.last, p.bytes = append(p.Items, item), cursor, p.bytes+len(data)
+		err = p.call.reserve(p.bytes)
+	}
 	return err == nil, err
 }

@@ -126,6 +126,7 @@ func (c *call) forkSession(in newFork) (*agents.SessionInfo, error) {
 	if err := c.mayStart(c.info.Agent); err != nil {
 		return nil, err
 	}
+	c.meterLoads()
 	fork, err := c.session.Fork(c.ctx, in.TurnID, &starter.ForkOptions{ID: in.ID, Title: in.Title, IdempotencyKey: c.ownKey()})
 	if err != nil {
 		return nil, err

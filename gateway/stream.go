@@ -31,7 +31,11 @@ func (c *call) openStream(drop func()) *stream {
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	s := &stream{call: c, drop: drop}
 	s.mu.Lock()
-	s.quiet = time.AfterFunc(keepAlive, func() { _ = s.write([]byte(":\n\n")) })
+	s.quiet = time.AfterFunc(keepAlive, func() {
+		_ = s.write([]byte(":\n\n"))
+		// A large body may have yielded no large event. This is after the write, which waits for one that has stalled.
+		c.vacate()
+	})
 	s.mu.Unlock()
 	_ = s.write([]byte("retry: 1000\n\n")) // the next write fails likewise
 	return s
@@ -54,7 +58,7 @@ func (s *stream) write(data []byte) error {
 	}
 	err := s.call.sendItem(data)
 	// After a refusal, the stream can still say why it ends.
-	if _, refused := errors.AsType[*problem](err); err != nil && !refused {
+	if err != nil && !tooMany.is(err) {
 		s.err = err
 		s.drop()
 	}

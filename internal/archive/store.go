@@ -8,6 +8,7 @@ import (
 	"regexp"
 
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -57,25 +58,29 @@ var hashSyntax = regexp.MustCompile(`^[0-9a-f]{64}$`)
 // Loader returns a loader of the session's bodies.
 func (s *Store) Loader(ctx context.Context) journal.Loader {
 	return func(hash string) ([]byte, error) {
-		if !hashSyntax.MatchString(hash) {
-			return nil, fmt.Errorf("a body with a malformed hash is %w", ErrMissing)
-		}
-		name := s.root + bodyKind + s.archive.digest(hash)
-		if data, ok := s.archive.bodies.Get(name); ok {
-			return data, nil
-		}
-		data, err := s.readByHash(ctx, s.root+bodyKind, hash)
-		if err != nil {
-			return nil, err
-		}
-		if journal.Hash(data) != hash {
-			return nil, damaged(name, errors.New("it does not match its hash"))
-		}
-		if len(data) < cacheBytes/4 {
-			s.archive.bodies.Put(name, data, len(data))
-		}
+		return limits.Metered(ctx, func() ([]byte, error) { return s.body(ctx, hash) })
+	}
+}
+
+func (s *Store) body(ctx context.Context, hash string) ([]byte, error) {
+	if !hashSyntax.MatchString(hash) {
+		return nil, fmt.Errorf("a body with a malformed hash is %w", ErrMissing)
+	}
+	name := s.root + bodyKind + s.archive.digest(hash)
+	if data, ok := s.archive.bodies.Get(name); ok {
 		return data, nil
 	}
+	data, err := s.readByHash(ctx, s.root+bodyKind, hash)
+	if err != nil {
+		return nil, err
+	}
+	if journal.Hash(data) != hash {
+		return nil, damaged(name, errors.New("it does not match its hash"))
+	}
+	if len(data) < cacheBytes/4 {
+		s.archive.bodies.Put(name, data, len(data))
+	}
+	return data, nil
 }
 
 // PutStart records that the session began. Its id is never free again.

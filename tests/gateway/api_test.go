@@ -69,6 +69,7 @@ func TestAnApprovalIsExtendedEditedAndCounted(t *testing.T) {
 	session := f.session("")
 	path := pathTo(f.block(session, payFive))
 	later := time.Now().Add(48 * time.Hour).Truncate(time.Second)
+	f.auditor.post(path+"/extend", `{"deadline":"tomorrow"}`).refused(400, "invalid_argument", `"tomorrow" is not a time like`)
 	f.auditor.post(path+"/extend", object("deadline", later)).is(200)
 	require.True(t, later.Equal(decode[starter.CallbackState](f.auditor.get(path)).Callback.Deadline))
 

@@ -193,6 +193,16 @@ func (b *browser) say(text string) {
 	b.press("\r")
 }
 
+// insist waits for a message to be taken. A `perdure serve` stops waiting for a slow worker, and its user then sends again.
+func (b *browser) insist() {
+	b.Helper()
+	b.until(`(() => {
+		const box = document.querySelector(".composer");
+		if (box?.querySelector(".error:not([hidden])")?.innerText.includes("is stored")) box.requestSubmit();
+		return box?.querySelector("textarea").value === "";
+	})()`)
+}
+
 // look checks that the screen fits a wide and a narrow window, and pictures it if asked to.
 func (b *browser) look(name string) {
 	b.Helper()

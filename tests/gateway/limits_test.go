@@ -1,13 +1,16 @@
 package gateway_test
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
@@ -151,6 +154,46 @@ func TestSlowReadersOfALargeEventAreBounded(t *testing.T) {
 	third, err := io.ReadAll(f.owner.follow(path))
 	require.NoError(t, err)
 	require.Regexp(t, `event: problem\ndata: .*too_many_requests.*\n\n$`, string(third))
+	// These give little, but load the body on their way.
+	f.owner.get(pathOf(session)+"/audit").refused(429, "too_many_requests")
+	f.owner.post(pathOf(session)+"/fork", "").refused(429, "too_many_requests")
+	resumed, err := io.ReadAll(f.owner.follow(path, "Last-Event-ID", string(f.stored(session)[0].Position())))
+	require.NoError(t, err)
+	require.Contains(t, string(resumed), "too_many_requests", "a status would stop an EventSource for good")
 	require.NoError(t, stalled[0].Close())
 	f.eventually("there is room again", func() bool { return f.owner.get(path+"?limit=3").status == http.StatusOK })
+}
+
+func TestManyReadersOfALargeEventDoNotFillTheMemory(t *testing.T) {
+	const readers = 400
+	f := setUp(t, func(f *fixture) { f.script = agentstest.Sequence(agentstest.Say("ok")) })
+	served := f.serve("127.0.0.1:0", nil)
+	if served.memory("VmHWM") == 0 {
+		t.Skip("this test needs /proc")
+	}
+	f.url = served.url
+	session := f.session("")
+	f.run(session, strings.Repeat("a", 1<<20))
+	path := pathOf(session) + "/events"
+
+	var group errgroup.Group
+	for range readers {
+		r := f.nobody.request(http.MethodGet, path, nil, "Accept", eventStream)
+		group.Go(func() error {
+			got, err := direct.Do(r) //nolint:bodyclose // it stays open, until the request's context ends
+			if err != nil {
+				return err
+			}
+			assert.Equal(t, http.StatusOK, got.StatusCode)
+			// Each reads as far as the large event's start, or the refusal, and then stalls.
+			if _, err = io.CopyN(io.Discard, got.Body, 10_000); errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		})
+	}
+	require.NoError(t, group.Wait())
+	peak := served.memory("VmHWM") >> 10
+	t.Logf("resident memory at its peak: %d MiB", peak)
+	require.Less(t, peak, 1500, "MiB; a copy for each reader makes about 5,000")
 }

@@ -180,6 +180,12 @@ func TestAReaderThatStallsIsDroppedAndSlowsNobody(t *testing.T) {
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }
 
+func TestTheHeadOfAStreamLeavesNothingOpen(t *testing.T) {
+	f := setUp(t, func(f *fixture) { f.options.Limits.OpenRequests = 1 })
+	f.owner.send(f.owner.request(http.MethodHead, pathOf(f.session(""))+"/events", nil, "Accept", eventStream)).is(200)
+	f.eventually("its place is free", func() bool { return f.owner.get("/v1/me").status == http.StatusOK })
+}
+
 func TestAStreamEndsWithItsToken(t *testing.T) {
 	i := newIssuer(t)
 	f := setUp(t, withIssuer(i))
@@ -209,12 +215,10 @@ func TestAStoppingReplicaLetsItsClientsGo(t *testing.T) {
 	record[*agents.Running](<-waited)
 }
 
-var residentKiB = regexp.MustCompile(`VmRSS:\s*(\d+)`)
-
-// resident returns 0 where there is no /proc.
-func (r replica) resident() int {
+// memory returns a field of the process's status in KiB, or 0 where there is no /proc.
+func (r replica) memory(field string) int {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.PID()))
-	if found := residentKiB.FindSubmatch(status); found != nil {
+	if found := regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status); found != nil {
 		size, _ := strconv.Atoi(string(found[1]))
 		return size
 	}
@@ -233,7 +237,7 @@ func TestAThousandReadersOutliveAReplica(t *testing.T) {
 	survivor, ids := replicas[1], make([][]string, readers)
 	f.url = survivor.url
 	f.nobody.get(pathOf(session) + "/events").is(200)
-	idle := survivor.resident()
+	idle := survivor.memory("VmRSS")
 
 	var streams, turnsEnded, inSecondReply atomic.Int32
 	group, ctx := errgroup.WithContext(f.ctx)
@@ -288,7 +292,7 @@ func TestAThousandReadersOutliveAReplica(t *testing.T) {
 	f.run(session, "third")
 	reach("all have the third turn", &turnsEnded, 3*readers)
 	require.EqualValues(t, readers+readers/2, streams.Load(), "half had to move, and no others")
-	each := float64(survivor.resident()-idle) / readers
+	each := float64(survivor.memory("VmRSS")-idle) / readers
 	t.Logf("resident memory for each of %d readers: %.0f KiB", readers, each)
 	require.Less(t, each, 200.0, "KiB, which is twice the aim, since the collector's timing varies")
 
