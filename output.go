@@ -13,7 +13,7 @@ import (
 // An OutputType is the shape that a turn's final answer must have.
 type OutputType struct {
 	// Schema is a JSON Schema.
-	Schema json.RawMessage `json:"schema"`
+	Schema json.RawMessage `json:"schema,omitempty"`
 	err    error
 }
 

@@ -98,12 +98,12 @@ func dropIdleIndexes(ctx context.Context, database *config.SQL, attributeColumns
 			kept = append(kept, "by"+strings.ToLower(column))
 		}
 	}
-	drops := "BEGIN;"
+	var drops strings.Builder
 	for name := range strings.SplitSeq(names, ",") {
 		if !slices.Contains(kept, strings.ReplaceAll(name, "_", "")) {
-			drops += "DROP INDEX " + name + ";"
+			drops.WriteString("DROP INDEX " + name + ";")
 		}
 	}
-	_, err = db.ExecContext(ctx, drops+"COMMIT;")
+	_, err = db.ExecContext(ctx, "BEGIN;"+drops.String()+"COMMIT;")
 	return err
 }

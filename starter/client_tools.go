@@ -70,7 +70,7 @@ func (h *handlers) toolAnswer(ctx context.Context, callback agents.Callback) (*a
 	text := "The tool failed."
 	switch told, ok := errors.AsType[*agents.ToolError](err); {
 	case err == nil && keepsOpen(answer), err != nil && ctx.Err() != nil:
-		return nil, nil
+		return nil, nil //nolint:nilerr // a tool that its wait cut short is for the next wait to run
 	case err == nil:
 		return &answer, nil
 	case ok && told.Message != "":

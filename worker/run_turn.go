@@ -34,9 +34,6 @@ type TurnOptions struct {
 // The message and the record must each fit in a Temporal payload.
 func RunTurn(ctx workflow.Context, agent string, message agents.Message, opts *TurnOptions) (agents.Record, error) {
 	o, agent := *cmp.Or(opts, &TurnOptions{}), cmp.Or(agent, agents.DefaultName)
-	if err := o.OutputType.Validate(); err != nil {
-		return nil, temporal.NewNonRetryableApplicationError(err.Error(), activities.RefusedTurn, nil)
-	}
 	if o.IdempotencyKey == "" {
 		key := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "A turn's idempotency key"}, func(workflow.Context) any { return rand.Text() })
 		if err := key.Get(&o.IdempotencyKey); err != nil {
@@ -51,11 +48,16 @@ func RunTurn(ctx workflow.Context, agent string, message agents.Message, opts *T
 		}), activity, input).Get(ctx, output)
 	}
 
-	var started activities.StartedTurn
-	if err := execute(ctx, "Start a turn", activities.StartTurn, activities.TurnRequest{
+	request := activities.TurnRequest{
 		Agent: agent, Message: message, SessionID: o.SessionID, Key: o.IdempotencyKey,
 		Title: o.Title, Owner: o.Owner, Instructions: o.Instructions, Inputs: o.Inputs, OutputType: o.OutputType,
-	}, &started); err != nil {
+	}
+	// The SDK would panic at it, and so stall the workflow.
+	if _, err := json.Marshal(request); err != nil {
+		return nil, temporal.NewNonRetryableApplicationError("an input or a schema is not JSON: "+err.Error(), activities.RefusedTurn, nil)
+	}
+	var started activities.StartedTurn
+	if err := execute(ctx, "Start a turn", activities.StartTurn, request, &started); err != nil {
 		return nil, err
 	}
 	var record json.RawMessage

@@ -134,11 +134,12 @@ func (f *Follower) locate(ctx context.Context, at history.Place) error {
 // restore reads a session that only the archive still has, or returns absent.
 func (f *Follower) restore(ctx context.Context, absent error) error {
 	session, err := f.store.Start(ctx)
-	if errors.Is(err, archive.ErrErased) {
+	switch {
+	case errors.Is(err, archive.ErrErased):
 		return fmt.Errorf("%w: %q: %w", agents.ErrSessionNotFound, f.id, err)
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if session == nil {
+	case session == nil:
 		return absent
 	}
 	if own := f.hub.source.Namespace; session.Namespace != own {

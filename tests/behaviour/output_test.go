@@ -67,7 +67,7 @@ func TestWithoutAnOutputTypeTheCallerChoosesHowToParse(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, place{"Lyon"}, parsed)
 	_, err = agents.OutputAs[payment](record)
-	errorAs[*agents.InvalidOutput](f, err)
+	require.ErrorAs(t, err, new(*agents.InvalidOutput))
 }
 
 // Rules: G3.

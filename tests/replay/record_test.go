@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -135,7 +136,9 @@ func (s *stage) runsFrom(run *commonpb.WorkflowExecution) (runs []*historypb.His
 	state, err := s.temporal.DescribeWorkflowExecution(s.ctx, run.GetWorkflowId(), run.GetRunId())
 	require.NoError(s, err)
 	info := state.GetWorkflowExecutionInfo()
-	idle := state.GetPendingWorkflowTask() == nil && len(state.GetPendingActivities()) == 0
+	// A run that follows another quickly is held back, and has no task yet.
+	begun := slices.ContainsFunc(history.GetEvents(), func(e *historypb.HistoryEvent) bool { return e.GetWorkflowTaskCompletedEventAttributes() != nil })
+	idle := begun && state.GetPendingWorkflowTask() == nil && len(state.GetPendingActivities()) == 0
 	settled = int(info.GetHistoryLength()) == len(history.GetEvents()) && (idle || info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING)
 
 	runs = append(runs, history)
