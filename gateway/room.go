@@ -60,7 +60,8 @@ func (c *call) meterLoads() {
 		}
 		data, err := load()
 		if err == nil {
-			err = c.reserve(len(data))
+			// An entry has a message twice, as its text and in its content.
+			err = c.reserve(2 * len(data))
 		}
 		if err != nil {
 			return nil, err

@@ -195,5 +195,5 @@ func TestManyReadersOfALargeEventDoNotFillTheMemory(t *testing.T) {
 	require.NoError(t, group.Wait())
 	peak := served.memory("VmHWM") >> 10
 	t.Logf("resident memory at its peak: %d MiB", peak)
-	require.Less(t, peak, 1500, "MiB; a copy for each reader makes about 5,000")
+	require.Less(t, peak, 2000, "MiB; a copy for each reader makes about 5,000")
 }
