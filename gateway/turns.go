@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -26,7 +27,7 @@ type clientTool struct {
 func (m newMessage) message() agents.Message {
 	message := agents.Message{Content: m.Content, Context: m.Context}
 	if m.Text != "" {
-		message.Content = append(agents.Text(m.Text).Content, m.Content...)
+		message.Content = slices.Concat(agents.Text(m.Text).Content, m.Content)
 	}
 	for _, tool := range m.ClientTools {
 		message.ClientTools = append(message.ClientTools, agents.ToolSpec{

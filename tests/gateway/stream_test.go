@@ -30,7 +30,7 @@ const eventStream = "text/event-stream"
 // open returns the body of a stream that has begun.
 func (f *fixture) open(r *http.Request) io.ReadCloser {
 	f.Helper()
-	got, err := direct.Do(r) //nolint:bodyclose // the cleanup does
+	got, err := direct.Do(r)
 	require.NoError(f, err)
 	f.Cleanup(func() { _ = got.Body.Close() })
 	require.Equal(f, http.StatusOK, got.StatusCode)
@@ -133,7 +133,7 @@ func TestLiveTextResumesInTheMiddleOfAReply(t *testing.T) {
 	path := pathOf(f.session(""))
 	stream := f.owner.follow(path + "/events")
 	f.owner.post(path+"/messages", hello).is(200)
-	var shown string
+	whole, shown := "one two three four", ""
 	show := func(e event) {
 		if e.Reset {
 			shown = ""
@@ -147,7 +147,7 @@ func TestLiveTextResumesInTheMiddleOfAReply(t *testing.T) {
 	close(goOn)
 	f.readUntil(stream, func(e event) bool {
 		show(e)
-		require.True(t, strings.HasPrefix("one two three four", shown), shown)
+		require.True(t, strings.HasPrefix(whole, shown), shown)
 		return e.Type == "turn_ended"
 	})
 }
