@@ -66,8 +66,11 @@ func (r *Runtime) prepareDatabases(ctx context.Context) error {
 // createDatabase works under another name, so that a crash cannot leave half of one.
 func (r *Runtime) createDatabase(file string, fill func(*config.SQL) error) error {
 	path := r.dir.File(file)
-	if err := os.RemoveAll(path + ".new"); err != nil {
-		return err
+	// SQLite would apply the log of an earlier database to this one.
+	for _, leftover := range []string{".new", "-wal", "-shm"} {
+		if err := os.RemoveAll(path + leftover); err != nil {
+			return err
+		}
 	}
 	draft := sqliteFile(path+".new", map[string]string{"journal_mode": "off"})
 	if err := sqlite.SetupSchema(draft); err != nil {

@@ -58,6 +58,33 @@ func TestDevStopsCleanlyAndKeepsItsSessions(t *testing.T) {
 	run("lost").exits(1).says("no runtime is running")
 }
 
+func TestDevRefusesAFolderThatLacksTheDatabaseOfLists(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(data, "temporal.db"), nil, 0o600))
+	perdure(t, "dev", "--data", data, "--port", "0", "--ui-port", "0", "--http-port", "0").exits(1).says("temporal.db without visibility.db", "backup")
+	require.NoFileExists(t, filepath.Join(data, "visibility.db"))
+}
+
+func TestDevBeginsAfreshOnceTheWorkflowsDatabaseIsDeleted(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	file, err := agentFile("afresh")
+	require.NoError(t, err)
+	dev := startDev(t, data, "--agent", file)
+	perdure(t, "run", "afresh", "one", "--session", "forgotten", "--data", data).exits(0)
+	eventually(t, "forgotten", "sessions", "--data", data)
+
+	// A kill leaves SQLite's logs behind.
+	dev.Kill()
+	require.FileExists(t, filepath.Join(data, "visibility.db-wal"))
+	require.NoError(t, os.Remove(filepath.Join(data, "temporal.db")))
+
+	startDev(t, data, "--agent", file)
+	perdure(t, "run", "afresh", "two", "--session", "listed", "--data", data).exits(0)
+	require.NotContains(t, eventually(t, "listed", "sessions", "--data", data).out, "forgotten")
+}
+
 // Rules: X8, D1.
 func TestARequestOutlastsItsWorker(t *testing.T) {
 	t.Parallel()
