@@ -57,7 +57,8 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	}
 	// The follower has just seen the turn open, so it needs no round trip to be in sync.
 	reader := f.Read(ids.TurnNumber(turn.id), journal.Cursor{})
-	reader.Live, reader.Patient = true, o.OnEvent == nil && o.OnClientTool == nil
+	// A timeout returns the turn as it stands, so that wait needs every step too.
+	reader.Live, reader.Patient = true, o.OnEvent == nil && o.OnClientTool == nil && o.Timeout == nil
 	return turn.wait(ctx, f, reader, wait, deadline(o.Timeout))
 }
 
