@@ -2,6 +2,7 @@ package agentstest_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
@@ -101,4 +102,30 @@ func TestRunTurnRefusesASessionOfAnotherAgent(t *testing.T) {
 	require.ErrorContains(t, run("reviewer"), `is with the agent "helpdesk"`)
 	assert.Empty(t, f.entries())
 	require.NoError(t, run("helpdesk"))
+}
+
+func TestRunTurnRefusesOptionsThatCannotBeUsed(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		options perdure.TurnOptions
+		want    string
+	}{
+		"an input":                       {perdure.TurnOptions{Inputs: map[string]json.RawMessage{"order": json.RawMessage("A-17")}}, "not JSON"},
+		"a schema":                       {perdure.TurnOptions{OutputType: &agents.OutputType{Schema: json.RawMessage("{")}}, "not JSON"},
+		"a type that can have no schema": {perdure.TurnOptions{OutputType: agents.OutputTypeOf[chan int]()}, "output type"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ask := func(ctx workflow.Context) error {
+				_, err := perdure.RunTurn(ctx, "", agents.Text("Is it safe to pay?"), &c.options)
+				return err
+			}
+			f := newFixture(t, saying(agentstest.Say("Yes.")), &agentstest.Options{Register: func(registry worker.Registry) {
+				registry.RegisterWorkflowWithOptions(ask, workflow.RegisterOptions{Name: "ask"})
+			}})
+			run, err := f.Temporal().ExecuteWorkflow(f.ctx, client.StartWorkflowOptions{TaskQueue: "payments"}, "ask")
+			require.NoError(t, err)
+			require.ErrorContains(t, run.Get(f.ctx, nil), c.want)
+		})
+	}
 }

@@ -1,10 +1,13 @@
 package behaviour_test
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,31 +16,43 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/rig"
 	"github.com/perdure-run/agents/worker"
 )
+
+// startOnOwnArchive returns a session, and functions that begin and end an outage of its archive.
+func (f *fixture) startOnOwnArchive() (_ *starter.Session, down, up func() error) {
+	f.worker.Close()
+	dir := f.TempDir()
+	bucket, err := archive.OpenFolder(dir)
+	require.NoError(f, err)
+	w, err := worker.New(f.ctx, f.conn.Temporal(), &worker.Options{Archive: bucket, Tuning: f.tuning}, f.agent)
+	require.NoError(f, err)
+	require.NoError(f, w.Start())
+	f.Cleanup(w.Stop)
+	c, err := starter.New(f.ctx, f.conn.Temporal(), &starter.Options{Archive: bucket, Namespace: f.namespace, Timeouts: starter.Timeouts{Pending: patience}})
+	require.NoError(f, err)
+	session, err := c.StartSession(f.ctx, f.agent.Name, nil)
+	require.NoError(f, err)
+
+	// A link to itself makes every read and write below it fail.
+	sessions := filepath.Join(dir, "sessions")
+	down = func() error {
+		return errors.Join(os.Rename(sessions, sessions+".away"), os.Symlink("sessions", sessions))
+	}
+	up = func() error { return errors.Join(os.Remove(sessions), os.Rename(sessions+".away", sessions)) }
+	return session, down, up
+}
 
 // Rules: D1.
 func TestAnOutageOfTheArchiveHoldsAMessageAndGrowsNoHistory(t *testing.T) {
 	f := setUp(t)
-	f.worker.Close()
-	dir := t.TempDir()
-	bucket, err := archive.OpenFolder(dir)
-	require.NoError(t, err)
-	w, err := worker.New(f.ctx, f.conn.Temporal(), &worker.Options{Archive: bucket, Tuning: f.tuning}, f.agent)
-	require.NoError(t, err)
-	require.NoError(t, w.Start())
-	defer w.Stop()
-	c, err := starter.New(f.ctx, f.conn.Temporal(), &starter.Options{Archive: bucket, Namespace: f.namespace, Timeouts: starter.Timeouts{Pending: patience}})
-	require.NoError(t, err)
-	session, err := c.StartSession(f.ctx, f.agent.Name, nil)
-	require.NoError(t, err)
-
-	// A link to itself makes every read and write below it fail.
-	sessions := filepath.Join(dir, "sessions")
-	require.NoError(t, errors.Join(os.Rename(sessions, sessions+".away"), os.Symlink("sessions", sessions)))
+	session, down, up := f.startOnOwnArchive()
+	require.NoError(t, down())
 	f.signal(session, signals.MessageSignal, `{"text": "hello", "key": "k"}`)
 	workflowID := signals.SessionWorkflowID(session.ID())
 	attempt := func() int32 {
@@ -53,9 +68,40 @@ func TestAnOutageOfTheArchiveHoldsAMessageAndGrowsNoHistory(t *testing.T) {
 	f.eventually("it is retried again", func() bool { return attempt() >= first+2 })
 	require.Len(t, f.history(workflowID), length)
 
-	require.NoError(t, errors.Join(os.Remove(sessions), os.Rename(sessions+".away", sessions)))
+	require.NoError(t, up())
 	f.readUntil(session.Events(f.ctx, nil), has[*agents.TurnEnded](1))
 	require.Equal(t, []string{"hello"}, f.told(session))
+}
+
+func TestAReplyEntersAHistoryOnlyWhileTheArchiveIsDown(t *testing.T) {
+	replies := make(chan string)
+	f := setUp(t, scripted(func(ctx context.Context, _ *agents.ModelRequest) agentstest.Reply {
+		select {
+		case text := <-replies:
+			return agentstest.Say(text)
+		case <-ctx.Done():
+			return agentstest.Reply{}
+		}
+	}))
+	session, down, up := f.startOnOwnArchive()
+	inHistory := func(text string) bool {
+		return strings.Contains(fmt.Sprint(f.history(signals.SessionWorkflowID(session.ID()))), text)
+	}
+	during, after := strings.Repeat("d", 2000), strings.Repeat("a", 2000)
+
+	turn := f.begin(session, "first")
+	f.eventually("the model is asked", func() bool { return len(f.server.Requests()) > 0 })
+	require.NoError(t, down())
+	replies <- during
+	require.Equal(t, during, rig.As[*agents.Completed](t, f.result(turn)).Text)
+	require.True(t, inHistory(during))
+
+	require.NoError(t, up())
+	turn = f.begin(session, "second")
+	replies <- after
+	require.Equal(t, after, rig.As[*agents.Completed](t, f.result(turn)).Text)
+	require.False(t, inHistory(after))
+	require.Contains(t, f.lastRequest(), "assistant: "+during)
 }
 
 // Rules: U3.
