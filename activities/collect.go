@@ -43,8 +43,8 @@ func (r *toolRun) launch(tool *WorkflowTool, arguments json.RawMessage) ending {
 	}}
 }
 
-// StillWaiting has the server try an activity again later, which holds no worker and adds nothing to a history.
-func StillWaiting(forWhat string) error {
+// stillWaiting has the server try an activity again later, which holds no worker and adds nothing to a history.
+func stillWaiting(forWhat string) error {
 	return temporal.NewApplicationErrorWithOptions("waiting for "+forWhat, "StillWaiting", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 }
 
@@ -62,7 +62,7 @@ func (h *Host) collectTool(ctx context.Context, in turn.Collection) (result *jou
 	case err != nil:
 		return nil, err
 	case described.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING:
-		return nil, StillWaiting(in.WorkflowID)
+		return nil, stillWaiting(in.WorkflowID)
 	}
 	// Raw, since a result that is not plain JSON would fail to decode at every attempt.
 	var raw converter.RawValue

@@ -81,7 +81,7 @@ func (h *Host) startTurn(ctx context.Context, in TurnRequest) (StartedTurn, erro
 		}
 		turn, err := session.StartTurn(ctx, in.Message, &starter.SendOptions{IdempotencyKey: in.Key})
 		if busy, ok := errors.AsType[*starter.BusyError](err); ok {
-			return StartedTurn{}, StillWaiting(busy.ActiveTurnID + " to end")
+			return StartedTurn{}, stillWaiting(busy.ActiveTurnID + " to end")
 		} else if err != nil {
 			return StartedTurn{}, err
 		}
@@ -105,7 +105,7 @@ func (h *Host) awaitTurn(ctx context.Context, in StartedTurn) (json.RawMessage, 
 		case nil:
 			return nil, err
 		case *agents.Running, *agents.Blocked:
-			return nil, StillWaiting(in.TurnID + " to end")
+			return nil, stillWaiting(in.TurnID + " to end")
 		}
 		data, err := json.Marshal(record)
 		if len(data) > limits.MiB {

@@ -30,7 +30,7 @@ func (s *State) Replay(batch *Batch) {
 		}
 	}
 	s.Tail.Merge(batch.Sealed, nil)
-	s.View.Bound()
+	s.View.bound()
 }
 
 // A Writer adds items to a State, and collects them for the next marker.
@@ -57,7 +57,7 @@ func (w *Writer) Deliver(delivery int, fact Fact) {
 		}
 	}
 	if fact.Reply != nil {
-		w.View.Bound()
+		w.View.bound()
 	}
 }
 

@@ -221,8 +221,8 @@ func (v *View) Idle() bool {
 	})
 }
 
-// Bound forgets the list of calls once it is large, as a workflow's state must not grow with its turn.
-func (v *View) Bound() {
+// bound forgets the list of calls once it is large, as a workflow's state must not grow with its turn.
+func (v *View) bound() {
 	if Size(v.Made) > limits.InlineBytes {
 		v.Made, v.Forgot = nil, true
 	}
