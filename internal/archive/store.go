@@ -50,7 +50,13 @@ func Keep[T any](ctx context.Context, s *Store, value T, inline int) (journal.Bo
 // PutBody stores data under its hash.
 func (s *Store) PutBody(ctx context.Context, data []byte) (hash string, err error) {
 	hash = journal.Hash(data)
-	return hash, s.unlessErased(ctx, s.archive.write(ctx, s.root+bodyKind+s.archive.digest(hash), data))
+	name := s.root + bodyKind + s.archive.digest(hash)
+	err = s.archive.write(ctx, name, data)
+	if err == nil && len(data) <= limits.InlineBytes {
+		// The turn's next step reads its reply, and should not need the archive for that.
+		s.archive.bodies.Put(name, data, len(data))
+	}
+	return hash, s.unlessErased(ctx, err)
 }
 
 var hashSyntax = regexp.MustCompile(`^[0-9a-f]{64}$`)

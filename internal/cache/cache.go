@@ -2,15 +2,14 @@
 package cache
 
 import (
-	"math"
 	"strings"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// overhead is charged for each value, so that tiny ones are bounded too.
-const overhead = 256
+// mostValues keeps a crowd of waiting sessions from filling a cache with small values that nobody will read.
+const mostValues = 1000
 
 // A Cache is safe for concurrent use.
 type Cache[V any] struct {
@@ -24,10 +23,10 @@ type entry[V any] struct {
 	size  int
 }
 
-// New returns a cache that holds up to capacity bytes.
+// New returns a cache that holds up to capacity bytes, in at most 1,000 values.
 func New[V any](capacity int) *Cache[V] {
 	c := &Cache[V]{free: capacity}
-	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ string, e entry[V]) { c.free += e.size }) // fails only for a size below 1
+	c.entries, _ = simplelru.NewLRU(mostValues, func(_ string, e entry[V]) { c.free += e.size }) // fails only for a size below 1
 	return c
 }
 
@@ -44,8 +43,8 @@ func (c *Cache[V]) Put(key string, value V, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries.Remove(key)
-	c.entries.Add(key, entry[V]{value, size + overhead})
-	for c.free -= size + overhead; c.free < 0; {
+	c.entries.Add(key, entry[V]{value, size})
+	for c.free -= size; c.free < 0; {
 		c.entries.RemoveOldest()
 	}
 }
