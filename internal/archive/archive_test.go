@@ -38,7 +38,7 @@ func TestADamagedBodyIsReported(t *testing.T) {
 	hash, err := store.PutBody(t.Context(), []byte(`"pay 10"`))
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, store.prefix, "body-"+hash), []byte(`"pay 99"`), 0o600))
-	_, err = store.Loader(t.Context())(hash)
+	_, err = openFolder(t, dir).Session("s").Loader(t.Context())(hash)
 	require.ErrorContains(t, err, "damaged")
 }
 

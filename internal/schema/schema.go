@@ -2,6 +2,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,7 +38,12 @@ func Compile(text json.RawMessage) (*jsonschema.Resolved, error) {
 		return resolved, nil
 	}
 	var parsed jsonschema.Schema
-	if err := json.Unmarshal(text, &parsed); err != nil {
+	err := json.Unmarshal(text, &parsed)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		// Its own text spells out a Go type.
+		keyword := mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:]
+		return nil, fmt.Errorf("its schema cannot have a JSON %s as %s", mistyped.Value, cmp.Or(keyword, "a schema"))
+	} else if err != nil {
 		return nil, fmt.Errorf("reading its schema: %w", err)
 	}
 	// As the validator has read it, which ignores the case of keywords.

@@ -24,3 +24,13 @@ func TestNoKindOfReferenceCanLoop(t *testing.T) {
 	require.NoError(t, schema.Check(tree, []byte(`{"left":{"left":{}}}`)))
 	require.Error(t, schema.Check(tree, []byte(`{"left":{"left":1}}`)))
 }
+
+func TestAValueOfTheWrongKindIsNamedInJSONsTerms(t *testing.T) {
+	for text, want := range map[string]string{
+		`5`:                  "its schema cannot have a JSON number as a schema",
+		`{"required":"all"}`: "its schema cannot have a JSON string as required",
+	} {
+		_, err := schema.Compile([]byte(text))
+		require.EqualError(t, err, want)
+	}
+}
