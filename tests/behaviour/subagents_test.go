@@ -151,7 +151,14 @@ func TestTheRootsPolicyCapsDepthAndWidth(t *testing.T) {
 	children := f.subagents(session, 4)
 	third, second, first := f.info(children[0]), f.info(children[1]), f.info(children[2])
 	require.True(t, third.CreatedAt.After(first.UpdatedAt) || third.CreatedAt.After(second.UpdatedAt))
-	grandchildren := f.subagents(children[1], 2)
+	// The two that start together do so in either order.
+	var grandchildren []*starter.Session
+	for _, child := range children[1:3] {
+		own, err := child.Subagents(f.ctx)
+		require.NoError(t, err)
+		grandchildren = append(grandchildren, own...)
+	}
+	require.Len(t, grandchildren, 2)
 	require.True(t, f.info(grandchildren[0]).CreatedAt.After(f.info(grandchildren[1]).UpdatedAt))
 }
 
