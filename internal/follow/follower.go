@@ -38,9 +38,10 @@ type Follower struct {
 	pause      func()
 
 	mu sync.Mutex
-	// changed is closed at every update, and grown only at those that give readers more to read.
-	changed, grown chan struct{}
-	live           *feed.Listener
+	// changed is closed at every update. Readers are woken only by those that give them more to read.
+	changed chan struct{}
+	readers waves
+	live    *feed.Listener
 	// hurried is closed once each step of the turn is wanted as it happens.
 	hurried chan struct{}
 	// session is nil until the workflow is found, and has only what the start
@@ -73,7 +74,6 @@ func newFollower(h *Hub, id string) *Follower {
 	return &Follower{
 		hub: h, id: id, store: h.archive.Session(id),
 		changed:  make(chan struct{}),
-		grown:    make(chan struct{}),
 		tail:     journal.Tail{Start: journal.ChapterStart(1)},
 		run:      &stream{Place: history.Place{WorkflowID: signals.SessionWorkflowID(id)}},
 		receipts: map[string]*journal.Receipt{},
@@ -82,7 +82,7 @@ func newFollower(h *Hub, id string) *Follower {
 
 func (f *Follower) resume() {
 	ctx, cancel := context.WithCancel(context.Background())
-	live := f.hub.feed.Listen(f.id, func() { f.update(ctx, f.wakeReaders) })
+	live := f.hub.feed.Listen(f.id, func() { f.update(ctx, f.readers.wake) })
 	f.pause = func() {
 		live.Close()
 		f.mu.Lock()
@@ -109,7 +109,7 @@ func (f *Follower) update(ctx context.Context, change func()) {
 		change()
 		close(f.changed)
 		if f.changed = make(chan struct{}); f.readable() != before {
-			f.wakeReaders()
+			f.readers.wake()
 		}
 	}
 }
@@ -121,11 +121,6 @@ type readable struct {
 }
 
 func (f *Follower) readable() readable { return readable{f.tail.Next(), f.accepted, f.err != nil} }
-
-func (f *Follower) wakeReaders() {
-	close(f.grown)
-	f.grown = make(chan struct{})
-}
 
 // hurry ends the pauses between polls, until the follower is next idle. Its caller holds the lock.
 func (f *Follower) hurry() {

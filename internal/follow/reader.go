@@ -143,7 +143,7 @@ func (r *Reader) fill(ctx context.Context) error {
 	if !r.Patient {
 		f.hurry()
 	}
-	r.changed, r.session, r.listener = f.grown, f.session, f.live
+	r.changed, r.session, r.listener = f.readers.first(), f.session, f.live
 	// Until a session is accepted, it is not known whether it has an imported chapter.
 	known := f.accepted || len(f.tail.Items) > 0
 	if r.next.Turn == journal.ImportedChapter && known && f.session.Imported == "" {
@@ -151,7 +151,9 @@ func (r *Reader) fill(ctx context.Context) error {
 	}
 	sealed, err := r.next.Before(f.tail.Start) && (known || r.next.Turn != journal.ImportedChapter), f.err
 	if !sealed {
-		r.queue = f.tail.From(r.next)
+		if r.queue = f.tail.From(r.next); len(r.queue) == 0 && !r.Silent {
+			r.changed = f.readers.join()
+		}
 	}
 	f.mu.Unlock()
 	if !sealed {
