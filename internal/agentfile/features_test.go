@@ -202,7 +202,7 @@ func TestMistakesInFeaturesNameTheirLineAndRemedy(t *testing.T) {
 		{"fallbacks:\n- chat/small", ":4: an item of fallbacks needs the key base_url"},
 		{"output_schema: answer.json", ":3: output_schema must be a JSON Schema"},
 		{"output_schema: {items: {type: str}}", `:3: output_schema: the type "str" is not one of`},
-		{"output_schema: {required: a}", ":3: output_schema: reading its schema"},
+		{"output_schema: {required: a}", ":3: output_schema: its schema cannot have a JSON string as required"},
 		{"output_schema:\n  minimum: .5", ":4: write this number as JSON does"},
 		{"output_validation: {corrections: 0}", ":3: corrections must be at least 1"},
 		{"turn_budget: 0", ":3: turn_budget must be at least 1"},
