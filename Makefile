@@ -39,7 +39,7 @@ test-cluster: build ## Run the behaviour suite on PostgreSQL and on a stock Temp
 check-newest: ## Build all that does not link the server against the newest Temporal SDK and OpenTelemetry
 	mkdir -p bin && cp go.mod bin/newest.mod && cp go.sum bin/newest.sum
 	$(GO) get -modfile bin/newest.mod go.temporal.io/sdk@latest go.temporal.io/sdk/contrib/envconfig@latest go.opentelemetry.io/otel@latest
-	$(GO) build -modfile bin/newest.mod -mod mod $(filter-out $(shell $(GO) list ./tests/...),$(LIBRARY))
+	$(GO) build -modfile bin/newest.mod -mod mod $(filter-out $(shell $(GO) list ./models ./tests/...),$(LIBRARY))
 
 lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
 	$(GO) mod tidy -diff

@@ -35,7 +35,7 @@ func (h *Host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 			return out, err
 		}
 		if json.Unmarshal(data, &answer) != nil {
-			return turn.Checked{Refusal: "the archive has no answer with that hash"}, nil //nolint:nilerr // an error would be retried
+			return turn.Checked{Refusal: "the archive has no answer with that hash"}, nil
 		}
 	}
 	if in.Pending.Kind == agents.CallbackApproval {
@@ -46,7 +46,7 @@ func (h *Host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 	if answer.Error == "" {
 		end = ending{output: *cmp.Or(answer.Result, &agents.ToolOutput{}), outcome: agents.OutcomeRan}
 		if err := cmp.Or(limits.CheckOutput(end.output, h.Limits), checkResult(question.Tool, end.output)); err != nil {
-			return turn.Checked{Refusal: limits.Clip(err.Error(), limits.KiB)}, nil //nolint:nilerr // an error would be retried
+			return turn.Checked{Refusal: limits.Clip(err.Error(), limits.KiB)}, nil
 		}
 	}
 	r := &toolRun{member: m, ToolCall: turn.ToolCall{Inline: in.Inline}}

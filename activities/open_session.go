@@ -31,7 +31,7 @@ func (h *Host) openSession(ctx context.Context, in Opening) (Opened, error) {
 	defer stop()
 	in.Session.Subagent = in.Start.Subagent
 	if err := h.checkStart(in); err != nil {
-		return Opened{Refusal: err.Error()}, nil //nolint:nilerr // an error would be retried
+		return Opened{Refusal: err.Error()}, nil
 	}
 	store := h.Archive.Session(in.Session.ID)
 	switch earlier, err := store.Start(ctx); {
