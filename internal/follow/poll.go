@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -45,7 +46,10 @@ func persist[T any](ctx context.Context, h *Hub, call func() (T, error)) (T, err
 // Transient reports whether a call to the server may work if it is made again.
 func Transient(err error) bool {
 	switch serviceerror.ToStatus(err).Code() {
-	case codes.OK, codes.NotFound, codes.InvalidArgument, codes.PermissionDenied, codes.Unauthenticated, codes.Unimplemented:
+	case codes.InvalidArgument:
+		// A long-poll fails so when the server wakes it with news older than its token, about once in thousands of turns.
+		return strings.Contains(err.Error(), "request versioned transitions, don't match")
+	case codes.OK, codes.NotFound, codes.PermissionDenied, codes.Unauthenticated, codes.Unimplemented:
 		return false
 	default:
 		return true
