@@ -81,6 +81,9 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 		return nil, err
 	}
 	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, 30*time.Second)
+	// These workflows run no user code. On a starved machine the SDK's one second
+	// would abandon a step that is only slow, and leave it running beside the next.
+	o.Temporal.DeadlockDetectionTimeout = cmp.Or(o.Temporal.DeadlockDetectionTimeout, time.Minute)
 	if o.CachedWorkflows >= 0 {
 		temporal.SetStickyWorkflowCacheSize(cmp.Or(o.CachedWorkflows, 1000))
 	}
