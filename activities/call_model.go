@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
@@ -122,16 +121,22 @@ func (s *step) keepSaid(ctx context.Context, said journal.Said) (journal.Body[jo
 	if said == (journal.Said{}) {
 		return journal.Body[journal.Said]{}, nil
 	}
-	if small := journal.Inline(said); len(small.JSON) <= limits.InlineBytes {
-		// An outage of the archive must not cost a reply that a history can hold.
-		ctx, cancel := context.WithTimeout(ctx, smallBodyTimeout)
-		defer cancel()
-		if stored, err := archive.Keep(ctx, s.store, said, limits.InlineReplyBytes); err == nil {
-			return stored, nil
-		}
-		return small, nil
+	inline := journal.Inline(said)
+	if len(inline.JSON) <= limits.InlineReplyBytes {
+		return inline, nil
 	}
-	return archive.Keep(ctx, s.store, said, limits.InlineBytes)
+	// An outage of the archive must not cost a reply that a history can hold.
+	fits := len(inline.JSON) <= limits.InlineBytes
+	if fits {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, smallBodyTimeout)
+		defer cancel()
+	}
+	hash, err := s.store.PutBody(ctx, inline.JSON)
+	if err != nil && fits {
+		return inline, nil
+	}
+	return journal.Body[journal.Said]{Hash: hash}, err
 }
 
 // tokensLeft returns what is left of the tightest budget, if there is one.
