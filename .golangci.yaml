@@ -48,6 +48,8 @@ linters:
               desc: a client shares only signals and the journal with the worker
             - pkg: github.com/perdure-run/agents/activities
               desc: a client shares only signals and the journal with the worker
+            - pkg: github.com/perdure-run/agents/internal/hosting
+              desc: a client shares only signals and the journal with the worker
             - pkg: github.com/perdure-run/agents/worker
               desc: a client shares only signals and the journal with the worker
   exclusions:

@@ -15,7 +15,7 @@ import (
 
 // admitMessage looks up a message's key, stores the message if it is large, and
 // checks one that its sender stored: once journalled, it must always load.
-func (h *Host) admitMessage(ctx context.Context, in session.Admission) (out session.Admitted, err error) {
+func (h *host) admitMessage(ctx context.Context, in session.Admission) (out session.Admitted, err error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	store, err := h.store(in.Scope)
@@ -47,7 +47,7 @@ func (h *Host) admitMessage(ctx context.Context, in session.Admission) (out sess
 	return out, nil
 }
 
-func (h *Host) refuseMessage(data []byte) string {
+func (h *host) refuseMessage(data []byte) string {
 	var m agents.Message
 	if json.Unmarshal(data, &m) != nil || valid.Message(&signals.Message{Content: m.Content, Context: m.Context, ClientTools: m.ClientTools}) != nil {
 		return "the archive has no message with that hash"

@@ -17,7 +17,7 @@ import (
 
 // A member is one session's agent or subagent, with what that session fixed at its start.
 type member struct {
-	*Host
+	*host
 	scope    journal.Scope
 	agent    agents.Agent
 	settings signals.Settings
@@ -29,8 +29,8 @@ type goneError struct{ name string }
 
 func (e *goneError) Error() string { return fmt.Sprintf("the worker hosts no agent %.100q", e.name) }
 
-func (h *Host) member(ctx context.Context, scope journal.Scope) (m *member, err error) {
-	m = &member{Host: h, scope: scope}
+func (h *host) member(ctx context.Context, scope journal.Scope) (m *member, err error) {
+	m = &member{host: h, scope: scope}
 	if m.store, err = h.store(scope); err != nil {
 		return nil, err
 	}
@@ -42,15 +42,15 @@ func (h *Host) member(ctx context.Context, scope journal.Scope) (m *member, err 
 }
 
 // bystander is member for work that must end even if the agent is gone. That agent then allows nothing.
-func (h *Host) bystander(ctx context.Context, scope journal.Scope) (*member, error) {
+func (h *host) bystander(ctx context.Context, scope journal.Scope) (*member, error) {
 	m, err := h.member(ctx, scope)
 	if _, gone := errors.AsType[*goneError](err); gone {
-		return &member{Host: h, scope: scope, store: h.Archive.Session(scope.ID), agent: agents.Agent{PermissionMode: agents.PermissionDeny}}, nil
+		return &member{host: h, scope: scope, store: h.Archive.Session(scope.ID), agent: agents.Agent{PermissionMode: agents.PermissionDeny}}, nil
 	}
 	return m, err
 }
 
-func (h *Host) agentOf(scope journal.Scope) (agents.Agent, error) {
+func (h *host) agentOf(scope journal.Scope) (agents.Agent, error) {
 	agent, ok := h.agents[scope.Agent]
 	if !ok {
 		return agent, &goneError{scope.Agent}
@@ -107,19 +107,6 @@ func unlessNil[T any](own, inherited []T) []T {
 		return inherited
 	}
 	return own
-}
-
-// Tree returns an agent and each of the subagents under it, once, as they were declared.
-func Tree(root *agents.Agent) []*agents.Agent {
-	tree := []*agents.Agent{root}
-	for i := 0; i < len(tree); i++ {
-		for _, sub := range tree[i].Subagents {
-			if !slices.Contains(tree, sub) {
-				tree = append(tree, sub)
-			}
-		}
-	}
-	return tree
 }
 
 // call returns what a tool or a tool source is told.

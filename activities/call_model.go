@@ -44,7 +44,7 @@ func hookFailure(err error) error { return failure(agents.CodeCapabilityFailed, 
 
 // callModel makes one attempt. What the model, its provider or a hook does wrong
 // is in the result; an error means that the runtime itself could not do its part.
-func (h *Host) callModel(ctx context.Context, call turn.ModelCall) (_ turn.ModelResult, err error) {
+func (h *host) callModel(ctx context.Context, call turn.ModelCall) (_ turn.ModelResult, err error) {
 	work, stop := h.keepAlive(ctx)
 	defer stop()
 	// A stopped call still stores its text so far.

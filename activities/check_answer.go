@@ -16,7 +16,7 @@ import (
 )
 
 // checkAnswer holds edited arguments to the schema and the policy, and a client tool's result to its declared type.
-func (h *Host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.Checked, err error) {
+func (h *host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.Checked, err error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	m, err := h.bystander(ctx, in.Scope)

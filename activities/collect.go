@@ -13,6 +13,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -20,20 +21,7 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
-// A WorkflowTool runs as a Temporal workflow, which takes the arguments and returns the result.
-type WorkflowTool struct {
-	agents.Tool
-	Type, TaskQueue string
-}
-
-// Spec gives the kind [agents.ToolWorkflow].
-func (t *WorkflowTool) Spec() agents.ToolSpec {
-	spec := t.Tool.Spec()
-	spec.Kind = agents.ToolWorkflow
-	return spec
-}
-
-func (r *toolRun) launch(tool *WorkflowTool, arguments json.RawMessage) ending {
+func (r *toolRun) launch(tool *hosting.WorkflowTool, arguments json.RawMessage) ending {
 	// They pass through the turn's history, with those of the reply's other calls.
 	if limit := 8 * r.Inline; len(arguments) > limit {
 		return r.refuse(fmt.Sprintf("its arguments have %d bytes, and the limit for a workflow is %s.", len(arguments), limits.Size(limit)))
@@ -48,7 +36,7 @@ func stillWaiting(forWhat string) error {
 	return temporal.NewApplicationErrorWithOptions("waiting for "+forWhat, "StillWaiting", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 }
 
-func (h *Host) collectTool(ctx context.Context, in turn.Collection) (result *journal.Result, err error) {
+func (h *host) collectTool(ctx context.Context, in turn.Collection) (result *journal.Result, err error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	r := &toolRun{ToolCall: in.ToolCall}

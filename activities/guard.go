@@ -27,7 +27,7 @@ func outOfTime(ctx context.Context) bool {
 //
 // It goes around activity.RecordHeartbeat, which cancels the activity when one
 // heartbeat fails: a brief outage of the server must not stop a healthy tool.
-func (c *Config) keepAlive(ctx context.Context) (_ context.Context, stop func()) {
+func (h *host) keepAlive(ctx context.Context) (_ context.Context, stop func()) {
 	info := activity.GetInfo(ctx)
 	if info.IsLocalActivity {
 		return ctx, func() {}
@@ -44,7 +44,7 @@ func (c *Config) keepAlive(ctx context.Context) (_ context.Context, stop func())
 			case <-ticker.C:
 			}
 			bounded, release := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-			err := c.Client.RecordActivityHeartbeat(bounded, info.TaskToken)
+			err := h.Client.RecordActivityHeartbeat(bounded, info.TaskToken)
 			release()
 			if temporal.IsCanceledError(err) || history.IsNotFound(err) {
 				cancel(err)

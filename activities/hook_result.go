@@ -9,7 +9,7 @@ import (
 	"github.com/perdure-run/agents/internal/turn"
 )
 
-func (h *Host) hookResult(ctx context.Context, in turn.HookCall) (out turn.Hooked, err error) {
+func (h *host) hookResult(ctx context.Context, in turn.HookCall) (out turn.Hooked, err error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	r := &toolRun{ToolCall: in.ToolCall}

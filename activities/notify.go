@@ -4,23 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/limits"
 )
 
-// NotifyTimeout bounds one attempt of a notifier.
-const NotifyTimeout = 30 * time.Second
-
-// Notifying is the input of [Notify]: a note, and the index of one of the agent's notifiers.
-type Notifying struct {
-	Scope    journal.Scope `json:"scope"`
-	Note     journal.Note  `json:"note"`
-	Notifier int           `json:"notifier"`
-}
-
-func (h *Host) countNotifiers(_ context.Context, agent string) (int, error) {
+func (h *host) countNotifiers(_ context.Context, agent string) (int, error) {
 	hosted, ok := h.agents[agent]
 	if !ok {
 		return 0, &goneError{agent}
@@ -28,7 +17,7 @@ func (h *Host) countNotifiers(_ context.Context, agent string) (int, error) {
 	return len(hosted.Notifiers), nil
 }
 
-func (h *Host) notify(ctx context.Context, in Notifying) error {
+func (h *host) notify(ctx context.Context, in hosting.Notifying) error {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	notifiers := h.agents[in.Scope.Agent].Notifiers
@@ -44,7 +33,7 @@ func (h *Host) notify(ctx context.Context, in Notifying) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, NotifyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, hosting.NotifyTimeout)
 	defer cancel()
 	if _, err := guard(ctx, func() (struct{}, error) { return struct{}{}, notifiers[in.Notifier].Notify(ctx, notification) }); err != nil {
 		// The SDK logs what an activity returns.

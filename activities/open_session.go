@@ -8,55 +8,43 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
 )
 
-// Opening is the input of [OpenSession]: a start, and what the workflow knows of its session.
-type Opening struct {
-	Start   signals.Start   `json:"start"`
-	Session journal.Session `json:"session"`
-}
-
-// Opened is the result of [OpenSession]: the session, or why there is none.
-type Opened struct {
-	Session journal.Session `json:"session,omitzero"`
-	Refusal string          `json:"refusal,omitempty"`
-}
-
-func (h *Host) openSession(ctx context.Context, in Opening) (Opened, error) {
+func (h *host) openSession(ctx context.Context, in hosting.Opening) (hosting.Opened, error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	in.Session.Subagent = in.Start.Subagent
 	if err := h.checkStart(in); err != nil {
-		return Opened{Refusal: err.Error()}, nil
+		return hosting.Opened{Refusal: err.Error()}, nil
 	}
 	store := h.Archive.Session(in.Session.ID)
 	switch earlier, err := store.Start(ctx); {
 	case errors.Is(err, archive.ErrErased):
-		return Opened{Refusal: "a session with this id has been erased"}, nil
+		return hosting.Opened{Refusal: "a session with this id has been erased"}, nil
 	case err != nil:
-		return Opened{}, err
+		return hosting.Opened{}, err
 	case earlier != nil && earlier.FirstRunID != in.Session.FirstRunID:
-		return Opened{Refusal: "a session with this id has existed before"}, nil
+		return hosting.Opened{Refusal: "a session with this id has existed before"}, nil
 	case earlier != nil:
-		return Opened{Session: *earlier}, nil
+		return hosting.Opened{Session: *earlier}, nil
 	}
 
 	if in.Start.Imported != "" {
 		if err := store.CheckImported(ctx, in.Start.Imported); errors.Is(err, archive.ErrUnsound) {
-			return Opened{Refusal: err.Error()}, nil
+			return hosting.Opened{Refusal: err.Error()}, nil
 		} else if err != nil {
-			return Opened{}, err
+			return hosting.Opened{}, err
 		}
 	}
 
 	session := in.Session
 	if session.Subagent != nil {
 		if refusal, err := h.adopt(ctx, &in.Start, session.Scope); refusal != "" || err != nil {
-			return Opened{Refusal: refusal}, err
+			return hosting.Opened{Refusal: refusal}, err
 		}
 	} else {
 		root := h.agents[session.Agent]
@@ -70,12 +58,12 @@ func (h *Host) openSession(ctx context.Context, in Opening) (Opened, error) {
 	// Every activity's input repeats the settings, so only short ones stay inline.
 	var err error
 	if session.Settings, err = archive.Keep(ctx, store, in.Start.Settings, limits.KiB/4); err != nil {
-		return Opened{}, err
+		return hosting.Opened{}, err
 	}
-	return Opened{Session: session}, store.PutStart(ctx, &session)
+	return hosting.Opened{Session: session}, store.PutStart(ctx, &session)
 }
 
-func (h *Host) checkStart(in Opening) (err error) {
+func (h *host) checkStart(in hosting.Opening) (err error) {
 	scope := in.Session.Scope
 	if err := valid.SessionID(scope.ID); err != nil {
 		return fmt.Errorf("the workflow id must be %q: %w", signals.SessionWorkflowID("<session id>"), err)
@@ -91,7 +79,7 @@ func (h *Host) checkStart(in Opening) (err error) {
 	if err := valid.Start(in.Start); err != nil {
 		return err
 	}
-	m := &member{Host: h, scope: scope, settings: in.Start.Settings}
+	m := &member{host: h, scope: scope, settings: in.Start.Settings}
 	if m.agent, err = h.agentOf(scope); err != nil {
 		return err
 	}
@@ -113,7 +101,7 @@ func (m *member) checkInputs() (err error) {
 			}
 		}
 	}
-	for _, agent := range Tree(&m.agent) {
+	for _, agent := range hosting.Tree(&m.agent) {
 		for _, tool := range agent.Tools {
 			need("tool "+tool.Spec().ID, tool.Spec().Inputs)
 		}

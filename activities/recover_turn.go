@@ -6,18 +6,12 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/turn"
 )
 
-// Lost is the input of [RecoverTurn]: a segment that closed without handing back.
-type Lost struct {
-	Segment turn.Segment `json:"segment"`
-	RunID   string       `json:"run_id,omitempty"`
-}
-
 // recoverTurn rebuilds a segment's state from the markers that it recorded.
-func (h *Host) recoverTurn(ctx context.Context, lost Lost) (journal.State, error) {
+func (h *host) recoverTurn(ctx context.Context, lost hosting.Lost) (journal.State, error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	state := lost.Segment.State

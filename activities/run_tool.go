@@ -7,23 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
 )
-
-// ToolAttempts bounds the attempts at a call whose tool may be repeated.
-const ToolAttempts = 3
-
-// StoreTimeout is how long a tool's result waits for an archive that is down.
-const StoreTimeout = time.Minute
 
 // A toolRun is one attempt at a call.
 type toolRun struct {
@@ -50,14 +44,14 @@ func endWith(outcome agents.Outcome, text string) ending {
 }
 
 // runTool returns an error only to have the call tried again.
-func (h *Host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, error) {
+func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, error) {
 	work, stop := h.keepAlive(ctx)
 	defer stop()
 	r := &toolRun{ToolCall: call, attempt: activity.GetInfo(ctx).Attempt}
 	// Until the member is loaded, there is enough here to word a refusal.
-	r.member = &member{Host: h, scope: call.Scope, store: h.Archive.Session(call.Scope.ID)}
+	r.member = &member{host: h, scope: call.Scope, store: h.Archive.Session(call.Scope.ID)}
 	switch end := r.run(work); {
-	case end.again && call.Call.Repeatable && r.attempt < ToolAttempts && work.Err() == nil:
+	case end.again && call.Call.Repeatable && r.attempt < hosting.ToolAttempts && work.Err() == nil:
 		// The tool's own words stay out of the history, as the agent may hide them.
 		return turn.ToolEnd{}, fmt.Errorf("attempt %d at %s failed", r.attempt, call.Call.Tool)
 	case end.signIn != nil || end.workflow != nil:
@@ -116,7 +110,7 @@ func (r *toolRun) run(ctx context.Context) ending {
 	case tool.spec.ID == agents.SpawnTool:
 		return r.spawn(ctx, arguments)
 	}
-	if workflow, ok := tool.Tool.(*WorkflowTool); ok {
+	if workflow, ok := tool.Tool.(*hosting.WorkflowTool); ok {
 		return r.launch(workflow, arguments)
 	}
 	return r.enterTraced(ctx, tool, arguments)
@@ -161,7 +155,7 @@ func (r *toolRun) askSignIn(ctx context.Context, sources []agents.SignInSource, 
 }
 
 func (r *toolRun) load(ctx context.Context) (json.RawMessage, error) {
-	loaded, err := r.Host.member(ctx, r.Scope)
+	loaded, err := r.host.member(ctx, r.Scope)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +190,7 @@ func (r *toolRun) check(spec agents.ToolSpec, output agents.ToolOutput) ending {
 
 // keep stores the output. Whatever goes wrong now, the outcome must reach the turn.
 func (r *toolRun) keep(ctx context.Context, end ending) *journal.Result {
-	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
+	ctx, cancel := context.WithTimeout(ctx, hosting.StoreTimeout)
 	defer cancel()
 	if end.isError {
 		end.output = agents.ToolOutput{Content: agents.Text(limits.Clip(agents.JoinText(end.output.Content), r.Limits.ErrorBytes)).Content, Meta: end.output.Meta}

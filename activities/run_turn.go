@@ -12,34 +12,13 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/starter"
 )
 
-// RefusedTurn is the type of the error that a user's workflow gets for a turn that cannot be run.
-const RefusedTurn = "PerdureRefusedTurn"
-
-// TurnRequest is the input of [StartTurn].
-type TurnRequest struct {
-	Agent        string                     `json:"agent"`
-	Message      agents.Message             `json:"message"`
-	Key          string                     `json:"key"`
-	SessionID    string                     `json:"session_id,omitempty"`
-	Title        string                     `json:"title,omitempty"`
-	Owner        string                     `json:"owner,omitempty"`
-	Instructions string                     `json:"instructions,omitempty"`
-	Inputs       map[string]json.RawMessage `json:"inputs,omitempty"`
-	OutputType   *agents.OutputType         `json:"output_type,omitempty"`
-}
-
-// StartedTurn is the result of [StartTurn], and the input of [AwaitTurn] and [InterruptTurn].
-type StartedTurn struct {
-	SessionID string `json:"session_id"`
-	TurnID    string `json:"turn_id"`
-}
-
 // asCaller runs work with a client, and keeps the server from retrying what cannot succeed.
-func asCaller[T any](ctx context.Context, h *Host, work func(context.Context, *starter.Client) (T, error)) (result T, _ error) {
+func asCaller[T any](ctx context.Context, h *host, work func(context.Context, *starter.Client) (T, error)) (result T, _ error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	h.callerLock.Lock()
@@ -56,15 +35,15 @@ func asCaller[T any](ctx context.Context, h *Host, work func(context.Context, *s
 	}
 	final := []error{agents.ErrInvalidArgument, agents.ErrIdempotencyConflict, agents.ErrSessionTerminated, agents.ErrSessionNotFound, agents.ErrUnsupported}
 	if slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) }) {
-		err = temporal.NewNonRetryableApplicationError(err.Error(), RefusedTurn, nil)
+		err = temporal.NewNonRetryableApplicationError(err.Error(), hosting.RefusedTurn, nil)
 	} else if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
 	}
 	return result, err
 }
 
-func (h *Host) startTurn(ctx context.Context, in TurnRequest) (StartedTurn, error) {
-	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (StartedTurn, error) {
+func (h *host) startTurn(ctx context.Context, in hosting.TurnRequest) (hosting.StartedTurn, error) {
+	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (hosting.StartedTurn, error) {
 		// A turn that has started must be reported, so that its caller can interrupt it.
 		ctx = context.WithoutCancel(ctx)
 		options := &starter.SessionOptions{ID: in.SessionID, Title: in.Title, Owner: in.Owner, Instructions: in.Instructions, Inputs: in.Inputs, OutputType: in.OutputType}
@@ -77,15 +56,15 @@ func (h *Host) startTurn(ctx context.Context, in TurnRequest) (StartedTurn, erro
 			err = checkAgent(ctx, session, in.Agent)
 		}
 		if err != nil {
-			return StartedTurn{}, err
+			return hosting.StartedTurn{}, err
 		}
 		turn, err := session.StartTurn(ctx, in.Message, &starter.SendOptions{IdempotencyKey: in.Key})
 		if busy, ok := errors.AsType[*starter.BusyError](err); ok {
-			return StartedTurn{}, stillWaiting(busy.ActiveTurnID + " to end")
+			return hosting.StartedTurn{}, stillWaiting(busy.ActiveTurnID + " to end")
 		} else if err != nil {
-			return StartedTurn{}, err
+			return hosting.StartedTurn{}, err
 		}
-		return StartedTurn{SessionID: session.ID(), TurnID: turn.ID()}, nil
+		return hosting.StartedTurn{SessionID: session.ID(), TurnID: turn.ID()}, nil
 	})
 }
 
@@ -98,7 +77,7 @@ func checkAgent(ctx context.Context, session *starter.Session, agent string) err
 	return err
 }
 
-func (h *Host) awaitTurn(ctx context.Context, in StartedTurn) (json.RawMessage, error) {
+func (h *host) awaitTurn(ctx context.Context, in hosting.StartedTurn) (json.RawMessage, error) {
 	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (json.RawMessage, error) {
 		record, err := c.Session(in.SessionID).Turn(in.TurnID).Result(ctx, &starter.ResultOptions{Timeout: new(10 * time.Second)})
 		switch record.(type) {
@@ -115,7 +94,7 @@ func (h *Host) awaitTurn(ctx context.Context, in StartedTurn) (json.RawMessage, 
 	})
 }
 
-func (h *Host) interruptTurn(ctx context.Context, in StartedTurn) (struct{}, error) {
+func (h *host) interruptTurn(ctx context.Context, in hosting.StartedTurn) (struct{}, error) {
 	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (none struct{}, _ error) {
 		err := c.Session(in.SessionID).Turn(in.TurnID).Interrupt(ctx)
 		if _, ended := errors.AsType[*agents.TurnConflictError](err); ended {

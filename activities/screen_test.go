@@ -11,6 +11,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 )
@@ -30,7 +31,7 @@ func TestAMessageWhoseRewriteWasNotStoredIsScreenedAgain(t *testing.T) {
 		m.Content = agents.Text(strings.Repeat("*", 2*limits.InlineBytes)).Content
 		return nil, nil
 	}}
-	m := &member{Host: &Host{Shared: New(Config{Limits: bounds})}, store: stored.Session("s"), agent: agents.Agent{Guardrails: []agents.Hook{redact}}}
+	m := &member{host: &host{Services: hosting.Services{Limits: bounds}}, store: stored.Session("s"), agent: agents.Agent{Guardrails: []agents.Hook{redact}}}
 	s := &step{member: m, hooks: &hooks{member: m}, transcript: &journal.Transcript{}}
 	s.transcript.Fresh = []journal.Unanswered{{Message: agents.Text("My PIN is 4711."), At: journal.ChapterStart(1), Unscreened: true}}
 

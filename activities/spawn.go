@@ -101,7 +101,7 @@ func (r *toolRun) spawn(ctx context.Context, arguments json.RawMessage) ending {
 }
 
 // adopt gives a subagent's start what it has from its parent session.
-func (h *Host) adopt(ctx context.Context, start *signals.Start, scope journal.Scope) (refusal string, _ error) {
+func (h *host) adopt(ctx context.Context, start *signals.Start, scope journal.Scope) (refusal string, _ error) {
 	sub := start.Subagent
 	parent, err := h.Archive.Session(sub.Parent).Start(ctx)
 	if err != nil {

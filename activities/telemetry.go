@@ -12,8 +12,7 @@ import (
 	"github.com/perdure-run/agents/internal/telemetry"
 )
 
-// TurnEnded reports a turn to OpenTelemetry. It is no activity: the session's workflow calls it.
-func (h *Host) TurnEnded(ended session.EndedTurn) {
+func (h *host) turnEnded(ended session.EndedTurn) {
 	agent, _ := h.agentOf(ended.Scope) // the turn of an agent that is gone is reported too
 	h.Telemetry.TurnEnded(ended, agent.Model)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/telemetry"
 	"github.com/perdure-run/agents/signals"
@@ -92,7 +93,7 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 		queue := temporal.New(c, signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName)), o.Temporal)
 		register(queue, agent)
 		w.queues = append(w.queues, queue)
-		for _, member := range activities.Tree(agent) {
+		for _, member := range hosting.Tree(agent) {
 			for _, source := range member.ToolSources {
 				if closer, ok := source.(io.Closer); ok {
 					w.sources = append(w.sources, closer)
@@ -150,17 +151,15 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	if err != nil {
 		return nil, err
 	}
-	shared := activities.New(activities.Config{
+	addActivities := activities.New(hosting.Services{
 		Client: c, Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: keys.Converter(o.DataConverter), Limits: bounds, Discreet: keys != nil,
 		Telemetry: reporter, Starter: starter.Options{Archive: o.Archive, DataConverter: o.DataConverter, Keys: o.Keys, Limits: bounds},
 	})
-	tuning := workflows.Tuning{
+	tuning := hosting.Tuning{
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
 	return func(registry Registry, hosted ...*agents.Agent) {
-		host := shared.Register(registry, hosted...)
-		tuning.TurnEnded, tuning.LoadBody = host.TurnEnded, host.LoadBody
-		workflows.Register(registry, tuning)
+		workflows.Register(registry, tuning, addActivities(registry, hosted...))
 	}, nil
 }
 

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/hosting"
 )
 
 // WorkflowToolOptions are the optional parts of a workflow that is offered as a tool.
@@ -31,7 +31,7 @@ func NewWorkflowTool[In, Out any](name, description string, run func(workflow.Co
 	o := *cmp.Or(opts, &WorkflowToolOptions{})
 	o.Inputs, o.OutputSchema = nil, nil
 	function := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
-	return &activities.WorkflowTool{
+	return &hosting.WorkflowTool{
 		Type:      cmp.Or(o.WorkflowType, strings.TrimSuffix(function[strings.LastIndex(function, ".")+1:], "-fm")),
 		TaskQueue: o.TaskQueue,
 		Tool: agents.NewTool(name, description, func(context.Context, In) (out Out, _ error) {

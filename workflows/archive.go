@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 )
 
@@ -51,6 +51,6 @@ func quickly[In any](l *loop, summary, activity string, input In) []attempt {
 	}
 }
 
-func (l *loop) seal(pages activities.Pages, done func(journal.Position)) {
-	insist(l, done, onAnyWorker(l, "Seal the journal in the archive", activities.SealPages, pages))
+func (l *loop) seal(pages hosting.Pages, done func(journal.Position)) {
+	insist(l, done, onAnyWorker(l, "Seal the journal in the archive", hosting.SealPages, pages))
 }

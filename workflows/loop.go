@@ -6,6 +6,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 )
 
@@ -17,7 +18,7 @@ type loop struct {
 	// ctx outlives the workflow's cancellation, which is only one more input.
 	ctx       workflow.Context
 	root      workflow.Context
-	tuning    Tuning
+	tuning    hosting.Tuning
 	cancelled bool
 	tasks     []task
 	errands   []errand
@@ -33,7 +34,7 @@ type task struct {
 	done   func(workflow.Future)
 }
 
-func newLoop(root workflow.Context, tuning Tuning) *loop {
+func newLoop(root workflow.Context, tuning hosting.Tuning) *loop {
 	mustKnow(tuning.Version)
 	ctx, _ := workflow.NewDisconnectedContext(root)
 	return &loop{ctx: ctx, root: root, tuning: tuning}
@@ -116,4 +117,12 @@ func (l *loop) record(batch journal.Batch) {
 		marker := workflow.SideEffectWithOptions(l.ctx, workflow.SideEffectOptions{Summary: summarize(batch)}, func(workflow.Context) any { return batch })
 		mustAgree(l.ctx, marker, batch)
 	}
+}
+
+// rollOverBytes keeps a history quick to fetch and to replay.
+const rollOverBytes = 4 << 20
+
+func (l *loop) historyIsFull() bool {
+	info := workflow.GetInfo(l.ctx)
+	return info.GetCurrentHistoryLength() >= l.tuning.RollOverEvents || info.GetCurrentHistorySize() >= rollOverBytes || info.GetContinueAsNewSuggested()
 }

@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -27,15 +27,14 @@ type sessionDriver struct {
 
 // runSession is started with a Start alone, and continues as new with its state alone.
 // Only a subagent's session has a result.
-func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.RawValue) (*turn.Conclusion, error) {
+func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawValue) (*turn.Conclusion, error) {
 	start, startErr := argument[signals.Start](rawStart)
 	carried, stateErr := argument[*session.State](rawState)
 	if err := cmp.Or(startErr, stateErr); err != nil {
 		return nil, refuseStart("its input is not the JSON object expected: " + err.Error())
 	}
-	t.Version = version
-	recorded := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "Worker settings"}, func(workflow.Context) any { return t })
-	var tuning Tuning
+	recorded := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "Worker settings"}, func(workflow.Context) any { return h.offered })
+	var tuning hosting.Tuning
 	mustDecode(recorded.Get(&tuning))
 	d := &sessionDriver{loop: newLoop(ctx, tuning)}
 	if carried != nil {
@@ -44,7 +43,7 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 	} else if err := d.open(start); err != nil {
 		return nil, err
 	}
-	query := func() (signals.Record, error) { return d.machine.Query(t.LoadBody) }
+	query := func() (signals.Record, error) { return d.machine.Query(h.LoadBody) }
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
 		return nil, err
 	}
@@ -57,15 +56,15 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 		if d.newlyCancelled() {
 			d.machine.Cancel()
 		}
-		if d.tuning.historyIsFull(ctx) {
+		if d.historyIsFull() {
 			d.machine.Full()
 		}
 
 		ready := d.machine.Ready(workflow.Now(ctx), d.mailbox.isEmpty() && d.owesNothing())
 		d.record(ready.Batch)
 		for _, ended := range ready.Ended {
-			if t.TurnEnded != nil && !workflow.IsReplaying(ctx) {
-				t.TurnEnded(ended)
+			if h.TurnEnded != nil && !workflow.IsReplaying(ctx) {
+				h.TurnEnded(ended)
 			}
 		}
 		if err := d.carryOut(ready); err != nil {
@@ -89,14 +88,14 @@ func (t Tuning) runSession(ctx workflow.Context, rawStart, rawState converter.Ra
 
 func (d *sessionDriver) open(start signals.Start) error {
 	info := workflow.GetInfo(d.ctx)
-	opening := activities.Opening{Start: start, Session: journal.Session{
+	opening := hosting.Opening{Start: start, Session: journal.Session{
 		Scope: journal.Scope{Agent: cmp.Or(start.Agent, ids.AgentOf(info.TaskQueueName))}, CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
 	}}
 	if id, ok := ids.SessionOf(info.WorkflowExecution.ID); ok {
 		opening.Session.ID = id
 	}
-	var opened *activities.Opened
-	insist(d.loop, func(o activities.Opened) { opened = &o }, quickly(d.loop, "Open the session", activities.OpenSession, opening)...)
+	var opened *hosting.Opened
+	insist(d.loop, func(o hosting.Opened) { opened = &o }, quickly(d.loop, "Open the session", hosting.OpenSession, opening)...)
 	d.until(func() bool { return opened != nil })
 	if opened.Refusal != "" {
 		return refuseStart(opened.Refusal)
@@ -123,7 +122,7 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 		d.admit(*ready.Admit)
 	}
 	if ready.Seal != nil {
-		d.seal(activities.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
+		d.seal(hosting.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	d.recall(ready.Recall)
 	d.notify(d.machine.Session().Scope, ready.Notes)
@@ -133,11 +132,11 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 
 func (d *sessionDriver) admit(admission session.Admission) {
 	const summary = "Look up a message's key"
-	attempts := quickly(d.loop, summary, activities.AdmitMessage, admission)
+	attempts := quickly(d.loop, summary, hosting.AdmitMessage, admission)
 	if len(admission.Message.JSON) > limits.BacklogBytes {
 		// As the input of an activity it could pass Temporal's limit. Each retry here adds events, so they grow rare.
 		slowly := &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 15 * time.Minute}
-		attempts = []attempt{onThisWorker(d.loop, summary, activities.AdmitMessage, admission, slowly)}
+		attempts = []attempt{onThisWorker(d.loop, summary, hosting.AdmitMessage, admission, slowly)}
 	}
 	insist(d.loop, d.machine.Admitted, attempts...)
 }

@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
@@ -37,7 +37,7 @@ func (d *sessionDriver) startSegment(segment *turn.Segment) {
 		if checkpoint, ok := d.handedBack(ended); ok {
 			d.machine.SegmentEnded(workflow.Now(d.ctx), checkpoint)
 		} else {
-			d.recoverSegment(activities.Lost{Segment: *segment, RunID: execution.RunID})
+			d.recoverSegment(hosting.Lost{Segment: *segment, RunID: execution.RunID})
 		}
 	})
 }
@@ -57,10 +57,10 @@ func (d *sessionDriver) handedBack(child workflow.Future) (checkpoint turn.Check
 }
 
 // recoverSegment ends a turn whose workflow was closed from outside, keeping all that it had journalled.
-func (d *sessionDriver) recoverSegment(lost activities.Lost) {
+func (d *sessionDriver) recoverSegment(lost hosting.Lost) {
 	insist(d.loop, func(state journal.State) {
 		d.machine.SegmentEnded(workflow.Now(d.ctx), turn.Checkpoint{State: state, Outcome: &journal.Outcome{Kind: journal.Interrupted}})
-	}, onAnyWorker(d.loop, "Recover a turn that was ended from outside", activities.RecoverTurn, lost))
+	}, onAnyWorker(d.loop, "Recover a turn that was ended from outside", hosting.RecoverTurn, lost))
 }
 
 // forward needs no answer: if the segment has closed, the session still holds what it sent.

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
@@ -23,9 +23,9 @@ type turnDriver struct {
 	listedBlocked bool
 }
 
-func (t Tuning) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
+func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
 	segment, segmentErr := argument[turn.Segment](rawSegment)
-	tuning, tuningErr := argument[Tuning](rawTuning)
+	tuning, tuningErr := argument[hosting.Tuning](rawTuning)
 	if err := cmp.Or(segmentErr, tuningErr); err != nil || !segment.View.Active() {
 		return nil, errors.Join(errors.New("a turn is started only by its session"), err)
 	}
@@ -37,7 +37,7 @@ func (t Tuning) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.Ra
 		if closed {
 			return signals.Record{Ask: signals.SessionWorkflowID(d.scope.ID)}, nil
 		}
-		return d.machine.View().Query(d.scope.ID, t.LoadBody)
+		return d.machine.View().Query(d.scope.ID, h.LoadBody)
 	}
 	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (t Tuning) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.Ra
 		drain(speaking, d.machine.Speaking)
 		drain(forwards, d.machine.Forward)
 		d.passOn()
-		if tuning.historyIsFull(ctx) {
+		if d.historyIsFull() {
 			d.machine.Full()
 		}
 
@@ -118,13 +118,13 @@ func (d *turnDriver) carryOut(ready turn.Ready) {
 		d.hookResult(ready.Hook)
 	}
 	if ready.Check != nil {
-		insist(d.loop, d.machine.Checked, onAnyWorker(d.loop, "Check an answer", activities.CheckAnswer, ready.Check))
+		insist(d.loop, d.machine.Checked, onAnyWorker(d.loop, "Check an answer", hosting.CheckAnswer, ready.Check))
 	}
 	for _, collection := range ready.Collections {
 		d.collectTool(collection)
 	}
 	if ready.Seal != nil {
-		d.seal(activities.Pages{Scope: d.scope, Items: ready.Seal}, d.machine.Sealed)
+		d.seal(hosting.Pages{Scope: d.scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	if ready.Progress != nil {
 		d.report(*ready.Progress)
@@ -178,7 +178,7 @@ func (d *turnDriver) sealOrphan() journal.State {
 	d.record(batch)
 	d.tasks = nil // the journal is closed, so results that come late are dropped
 	sealed := false
-	d.seal(activities.Pages{Scope: d.scope, Items: state.Tail.Whole()}, func(journal.Position) { sealed = true })
+	d.seal(hosting.Pages{Scope: d.scope, Items: state.Tail.Whole()}, func(journal.Position) { sealed = true })
 	d.until(func() bool { return sealed })
 	return state
 }

@@ -9,7 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/activities"
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
@@ -30,7 +30,7 @@ func (d *turnDriver) callContext(ctx workflow.Context, summary string, timeout t
 func (d *turnDriver) callModel(call *turn.ModelCall) {
 	// The activity enforces the agent's time limit, and heartbeats show that it lives.
 	ctx := d.callContext(d.root, fmt.Sprintf("Model call %d, attempt %d", call.Step, call.Attempt), noTimeout, 1)
-	d.after(workflow.ExecuteActivity(ctx, activities.CallModel, call), func(future workflow.Future) {
+	d.after(workflow.ExecuteActivity(ctx, hosting.CallModel, call), func(future workflow.Future) {
 		ended, err := result[turn.ModelResult](d.ctx, future)
 		if err != nil {
 			ended = turn.ModelResult{Reply: journal.Reply{Incomplete: true, Failure: modelFailure(err)}}
@@ -50,10 +50,10 @@ func (d *turnDriver) runTool(call turn.ToolCall) {
 	call.RunID = workflow.GetInfo(d.ctx).OriginalRunID
 	attempts := int32(1)
 	if call.Call.Repeatable {
-		attempts = activities.ToolAttempts
+		attempts = hosting.ToolAttempts
 	}
-	ctx := d.callContext(d.root, "Tool `"+call.Call.Tool+"`", min(call.Call.Timeout, noTimeout)+2*activities.StoreTimeout, attempts)
-	d.after(workflow.ExecuteActivity(ctx, activities.RunTool, call), func(future workflow.Future) {
+	ctx := d.callContext(d.root, "Tool `"+call.Call.Tool+"`", min(call.Call.Timeout, noTimeout)+2*hosting.StoreTimeout, attempts)
+	d.after(workflow.ExecuteActivity(ctx, hosting.RunTool, call), func(future workflow.Future) {
 		ended, err := result[turn.ToolEnd](d.ctx, future)
 		switch id := call.Call.ID; {
 		case err == nil && ended != (turn.ToolEnd{}):
@@ -71,8 +71,8 @@ func (d *turnDriver) runTool(call turn.ToolCall) {
 
 func (d *turnDriver) hookResult(call *turn.HookCall) {
 	// Hooks also see the result of a tool that ends while its turn is being stopped.
-	ctx := d.callContext(d.ctx, "Hooks after `"+call.Call.Tool+"`", noTimeout, activities.ToolAttempts)
-	d.after(workflow.ExecuteActivity(ctx, activities.HookResult, call), func(future workflow.Future) {
+	ctx := d.callContext(d.ctx, "Hooks after `"+call.Call.Tool+"`", noTimeout, hosting.ToolAttempts)
+	d.after(workflow.ExecuteActivity(ctx, hosting.HookResult, call), func(future workflow.Future) {
 		hooked, err := result[turn.Hooked](d.ctx, future)
 		if err != nil {
 			hooked = turn.Hooked{Result: call.Result.Withheld("hooks could not be run on it.")}
@@ -99,5 +99,5 @@ func (d *turnDriver) launch(launch turn.Launch) {
 // collectTool also waits, by the server's retries, for a workflow that an earlier segment launched.
 func (d *turnDriver) collectTool(collection turn.Collection) {
 	insist(d.loop, func(result *journal.Result) { d.machine.ToolEnded(collection.Call.ID, turn.ToolEnd{Result: result}) },
-		onAnyWorker(d.loop, "Result of `"+collection.Call.Tool+"`", activities.CollectTool, collection))
+		onAnyWorker(d.loop, "Result of `"+collection.Call.Tool+"`", hosting.CollectTool, collection))
 }

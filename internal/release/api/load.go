@@ -52,7 +52,7 @@ func load(goTool, folder string) (module string, packages []*types.Package, _ er
 	return module, packages, nil
 }
 
-// unstable holds the folders that promise users nothing. The last two say so in their doc comments.
+// unstable holds the folders that promise users nothing. The functions of the last two take internal types, which no user can name.
 var unstable = []string{"examples", "tests", "activities", "workflows"}
 
 func isPublic(module, path string) bool {
