@@ -67,7 +67,11 @@ func run(goTool, out string, names []string) error {
 			return err
 		}
 		version = release.Version(info)
-		path, err := p.pack(out, version, commitTime(info), binary, "LICENSE", "README.md")
+		notices := filepath.Join(scratch, "THIRD-PARTY-LICENSES")
+		if err := writeNotices(goTool, info, notices); err != nil {
+			return err
+		}
+		path, err := p.pack(out, version, commitTime(info), binary, "LICENSE", notices, "README.md")
 		if err != nil {
 			return err
 		}
