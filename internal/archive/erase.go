@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -55,16 +56,23 @@ func (s *Store) Clear(ctx context.Context) error {
 	return cmp.Or(deletes.Wait(), err)
 }
 
+// lookAfterFailure bounds the look for a tombstone in an archive that may be down.
+const lookAfterFailure = time.Second
+
 // unlessErased follows a write. A tool may end long after its session was
 // erased; since an eraser buries before it lists, one of the two sees the other.
+// A write that failed counts too: it may have landed, and the erasure may be what cancelled it.
 func (s *Store) unlessErased(ctx context.Context, written error) error {
-	if written != nil {
-		return written
-	}
 	ctx = context.WithoutCancel(ctx)
-	err := s.CheckErased(ctx)
+	look := ctx
+	if written != nil {
+		var cancel context.CancelFunc
+		look, cancel = context.WithTimeout(ctx, lookAfterFailure)
+		defer cancel()
+	}
+	err := s.CheckErased(look)
 	if errors.Is(err, ErrErased) {
 		return errors.Join(err, s.Clear(ctx))
 	}
-	return err
+	return cmp.Or(written, err)
 }

@@ -29,7 +29,7 @@ func (s *Store) Seal(ctx context.Context, items []journal.Item) (next journal.Po
 			first, next = i+1, item.Next()
 		}
 		if err != nil {
-			return journal.Position{}, err
+			return journal.Position{}, s.unlessErased(ctx, err)
 		}
 	}
 	return next, s.unlessErased(ctx, nil)
