@@ -68,3 +68,12 @@ func parseBucket(text string) (*url.URL, error) {
 	}
 	return address, nil
 }
+
+// folderOf returns the path in a file URL. On Windows, file:///C:/x has a slash before its drive.
+func folderOf(address *url.URL, separator rune) string {
+	path := address.Host + address.Path
+	if separator == '\\' && len(path) > 2 && path[0] == '/' && path[2] == ':' {
+		path = path[1:]
+	}
+	return strings.ReplaceAll(path, "/", string(separator))
+}

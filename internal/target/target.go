@@ -79,7 +79,7 @@ func locateCluster() (*Target, error) {
 	case err != nil:
 		return nil, err
 	case address.Scheme == "file":
-		t.Folder = filepath.FromSlash(address.Host + address.Path)
+		t.Folder = folderOf(address, filepath.Separator)
 	}
 	return t, nil
 }
