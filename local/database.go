@@ -103,9 +103,14 @@ func dropIdleIndexes(ctx context.Context, database *config.SQL, attributeColumns
 	}
 	var drops strings.Builder
 	for name := range strings.SplitSeq(names, ",") {
-		if !slices.Contains(kept, strings.ReplaceAll(name, "_", "")) {
+		if i := slices.Index(kept, strings.ReplaceAll(name, "_", "")); i >= 0 {
+			kept = slices.Delete(kept, i, i+1)
+		} else {
 			drops.WriteString("DROP INDEX " + name + ";")
 		}
+	}
+	if len(kept) > 0 {
+		return fmt.Errorf("this Temporal server's schema lacks the indexes %v; build with the version in Perdure's go.mod", kept)
 	}
 	_, err = db.ExecContext(ctx, "BEGIN;"+drops.String()+"COMMIT;")
 	return err
