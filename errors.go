@@ -81,7 +81,11 @@ type ObservationLostError struct {
 }
 
 func (e *ObservationLostError) Error() string {
-	return fmt.Sprintf("%v: session %q: %v; read again after cursor %q", ErrObservationLost, e.SessionID, e.Err, e.Cursor)
+	text := fmt.Sprintf("%v: session %q: %v; read again", ErrObservationLost, e.SessionID, e.Err)
+	if e.Cursor != "" {
+		text += fmt.Sprintf(" after cursor %q", e.Cursor)
+	}
+	return text
 }
 
 func (e *ObservationLostError) Unwrap() []error { return []error{ErrObservationLost, e.Err} }

@@ -25,15 +25,15 @@ func (s *Session) act(ctx context.Context, a act) (*AnswerResult, error) {
 		return nil, s.unreached(a.key, err)
 	}
 	defer f.Release()
-	asker := s.client.Session(journal.CallbackSession(s.id, a.callbackID))
-	if asker.id == s.id {
+	asker, err := s.asker(ctx, a.callbackID)
+	switch {
+	case err != nil:
+		return nil, s.unreached(a.key, err)
+	case asker == nil:
+		return &AnswerResult{Status: NotFound}, nil
+	case asker.id == s.id:
 		result, _, err := s.submit(ctx, a)
 		return result, err
-	}
-	if above, err := s.isAbove(ctx, asker.id); err != nil {
-		return nil, s.unreached(a.key, err)
-	} else if !above {
-		return &AnswerResult{Status: NotFound}, nil
 	}
 	head, _ := f.Head()
 	result, sent, err := asker.submit(ctx, a)

@@ -18,13 +18,15 @@ type CallbackState struct {
 // Callback returns a callback of the session or of a subagent under it, open or
 // settled, or nil if there has been none with that id. It needs no worker.
 func (s *Session) Callback(ctx context.Context, id string) (*CallbackState, error) {
-	if asker := journal.CallbackSession(s.id, id); asker != s.id {
-		if above, err := s.isAbove(ctx, asker); err != nil || !above {
-			return nil, err
-		}
-		s = s.client.Session(asker)
+	asker, err := s.asker(ctx, id)
+	if asker == nil {
+		return nil, s.unread("", err)
 	}
-	f, err := s.sync(ctx)
+	return asker.ownCallback(ctx, id)
+}
+
+func (s *Session) ownCallback(ctx context.Context, id string) (*CallbackState, error) {
+	f, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}

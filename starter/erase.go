@@ -35,7 +35,7 @@ func (s *Session) Erase(ctx context.Context) error {
 		}
 	}
 	if err != nil {
-		return err
+		return s.unreached("", err)
 	}
 
 	if err = store.Bury(ctx); err == nil {
@@ -45,7 +45,7 @@ func (s *Session) Erase(ctx context.Context) error {
 		err = store.Clear(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("session %q is only partly erased; erase it again: %w", s.id, err)
+		return &agents.OutcomeUnknownError{SessionID: s.id, Err: fmt.Errorf("it is only partly erased: %w", err)}
 	}
 	return nil
 }

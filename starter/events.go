@@ -3,7 +3,6 @@ package starter
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 
 	"github.com/perdure-run/agents"
@@ -81,10 +80,8 @@ func (s *Session) open(ctx context.Context, after agents.Position) (*follow.Foll
 		return nil, cursor, err
 	}
 	f, err := s.sync(ctx)
-	if errors.Is(err, follow.ErrLost) {
-		return nil, cursor, s.lost(position(after), err)
-	} else if err != nil {
-		return nil, cursor, err
+	if err != nil {
+		return nil, cursor, s.unread(position(after), err)
 	}
 	if err := f.Check(ctx, cursor); err != nil {
 		f.Release()

@@ -46,7 +46,7 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 		return nil, err
 	}
 	o := cmp.Or(opts, &ForkOptions{})
-	f, err := s.sync(ctx)
+	f, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}

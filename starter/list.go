@@ -125,7 +125,7 @@ func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents
 }
 
 func (s *Session) openCallbacks(ctx context.Context) ([]agents.Callback, error) {
-	f, err := s.sync(ctx)
+	f, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}

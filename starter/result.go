@@ -105,7 +105,7 @@ func (t *Turn) wait(ctx context.Context, f *follow.Follower, reader *follow.Read
 	defer w.handlers.drop(func(*handling) bool { return true })
 	record, err := w.run(ctx, f, until)
 	if err != nil {
-		return nil, t.nameInCancellation(ctx, err)
+		return nil, t.nameInCancellation(ctx, t.session.unread(w.delivered, err))
 	}
 	return record, nil
 }

@@ -28,7 +28,7 @@ func (s *Session) Turn(id string) *Turn { return &Turn{session: s, id: id} }
 
 // LatestTurn returns the active turn, or else the last one that ended.
 func (s *Session) LatestTurn(ctx context.Context) (*Turn, error) {
-	f, err := s.sync(ctx)
+	f, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (s *Session) LatestTurn(ctx context.Context) (*Turn, error) {
 
 // Info returns the session's present state. Unlike a list, it never lags.
 func (s *Session) Info(ctx context.Context) (*agents.SessionInfo, error) {
-	f, err := s.sync(ctx)
+	f, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +104,20 @@ func (s *Session) unreached(key string, err error) error {
 		return &agents.OutcomeUnknownError{SessionID: s.id, Key: key, Err: err}
 	}
 	return err
+}
+
+// unread gives a read that met an outage before it began the same error as one that met it later.
+func (s *Session) unread(after agents.Cursor, err error) error {
+	if errors.Is(err, follow.ErrLost) && !errors.Is(err, agents.ErrObservationLost) && !errors.Is(err, agents.ErrOutcomeUnknown) {
+		return s.lost(after, err)
+	}
+	return err
+}
+
+// read is sync for a call that only reads.
+func (s *Session) read(ctx context.Context) (*follow.Follower, error) {
+	f, err := s.sync(ctx)
+	return f, s.unread("", err)
 }
 
 // sync holds a follower that has all that happened before the call.

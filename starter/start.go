@@ -17,6 +17,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/importer"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/names"
@@ -243,7 +244,7 @@ func (c *Client) checkHosted(ctx context.Context, agent string) error {
 	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
 		queue, err := c.temporal.DescribeTaskQueue(ctx, c.queueOf(agent), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 		switch {
-		case follow.Transient(err):
+		case history.IsTransient(err):
 			return fmt.Errorf("%w: %w; nothing was sent", follow.ErrLost, err)
 		case err != nil:
 			return fmt.Errorf("looking for a worker of agent %q: %w", agent, err)

@@ -14,7 +14,7 @@ import (
 // Subagents returns the sessions of the session's direct subagents, newest
 // first. They can be read, answered and interrupted, but take no messages.
 func (s *Session) Subagents(ctx context.Context) (children []*Session, _ error) {
-	f, err := s.sync(ctx)
+	f, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -41,17 +41,21 @@ func (s *Session) onlyForRoot(verb string) error {
 	return nil
 }
 
-// isAbove reports whether another session is in the tree under this one.
-func (s *Session) isAbove(ctx context.Context, id string) (bool, error) {
-	for id != s.id && id != signals.RootOf(id) {
+// asker returns the session that a callback's id names: this one, one in the tree under it, or else nil.
+func (s *Session) asker(ctx context.Context, callbackID string) (*Session, error) {
+	asker := s.client.Session(journal.CallbackSession(s.id, callbackID))
+	for id := asker.id; id != s.id; {
+		if id == signals.RootOf(id) {
+			return nil, nil
+		}
 		f, session, err := s.client.Session(id).find(ctx)
 		if errors.Is(err, agents.ErrSessionNotFound) {
-			return false, nil
+			return nil, nil
 		} else if err != nil {
-			return false, err
+			return nil, err
 		}
 		f.Release()
 		id = session.Parent()
 	}
-	return id == s.id, nil
+	return asker, nil
 }

@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	historypb "go.temporal.io/api/history/v1"
-	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/perdure-run/agents"
@@ -26,34 +23,21 @@ import (
 // persist repeats a call to the server through an outage, for as long as the hub's patience lasts.
 func persist[T any](ctx context.Context, h *Hub, call func() (T, error)) (T, error) {
 	result, err := call()
-	if !Transient(err) {
+	if !history.IsTransient(err) {
 		return result, err
 	}
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: time.Second}
 	result, err = backoff.Retry(ctx, func() (T, error) {
 		result, err := call()
-		if err != nil && !Transient(err) {
+		if err != nil && !history.IsTransient(err) {
 			err = backoff.Permanent(err)
 		}
 		return result, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(h.patience))
-	if Transient(err) && ctx.Err() == nil {
+	if history.IsTransient(err) && ctx.Err() == nil {
 		err = fmt.Errorf("%w: %w", ErrLost, err)
 	}
 	return result, err
-}
-
-// Transient reports whether a call to the server may work if it is made again.
-func Transient(err error) bool {
-	switch serviceerror.ToStatus(err).Code() {
-	case codes.InvalidArgument:
-		// A long-poll fails so when the server wakes it with news older than its token, about once in thousands of turns.
-		return strings.Contains(err.Error(), "request versioned transitions, don't match")
-	case codes.OK, codes.NotFound, codes.PermissionDenied, codes.Unauthenticated, codes.Unimplemented:
-		return false
-	default:
-		return true
-	}
 }
 
 func (h *Hub) describe(ctx context.Context, at history.Place) (*workflowpb.WorkflowExecutionInfo, error) {

@@ -5,15 +5,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
-	"strings"
 	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
 	historypb "go.temporal.io/api/history/v1"
-	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
@@ -123,17 +120,4 @@ func (s *Source) Decode(workflowID string, payload *commonpb.Payload, into any) 
 		return fmt.Errorf("cannot decode the history of %q; use the data converter of its workers: %w", workflowID, err)
 	}
 	return nil
-}
-
-// IsNotFound reports whether the server has no such workflow, or none that is open.
-func IsNotFound(err error) bool {
-	_, ok := errors.AsType[*serviceerror.NotFound](err)
-	return ok
-}
-
-// IsOverloaded reports whether the server turned a request away for now, without applying it.
-func IsOverloaded(err error) bool {
-	_, exhausted := errors.AsType[*serviceerror.ResourceExhausted](err)
-	invalid, ok := errors.AsType[*serviceerror.InvalidArgument](err)
-	return exhausted || (ok && strings.Contains(invalid.Message, "limit for signal events"))
 }

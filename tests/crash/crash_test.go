@@ -3,11 +3,13 @@ package crash_test
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/perdure-run/agents"
@@ -195,6 +197,21 @@ func TestACallThatBeginsDuringAnOutageSaysHowToGoOn(t *testing.T) {
 	}
 	require.ErrorIs(t, session.Turn("turn-1").Interrupt(s.ctx), agents.ErrOutcomeUnknown)
 	require.ErrorIs(t, session.Cancel(s.ctx), agents.ErrOutcomeUnknown)
-	_, err := session.Turn("turn-1").Result(s.ctx, nil)
-	require.ErrorIs(t, err, agents.ErrObservationLost)
+	require.ErrorIs(t, session.Erase(s.ctx), agents.ErrOutcomeUnknown)
+
+	var reading sync.WaitGroup
+	for name, read := range map[string]func() error{
+		"Result":     func() error { return errOf(session.Turn("turn-1").Result(s.ctx, nil)) },
+		"Info":       func() error { return errOf(session.Info(s.ctx)) },
+		"LatestTurn": func() error { return errOf(session.LatestTurn(s.ctx)) },
+		"Subagents":  func() error { return errOf(session.Subagents(s.ctx)) },
+		"Callback":   func() error { return errOf(session.Callback(s.ctx, "approval-1-1-1")) },
+		"Export":     func() error { return errOf(session.Export(s.ctx)) },
+		"Fork":       func() error { return errOf(session.Fork(s.ctx, "", nil)) },
+	} {
+		reading.Go(func() { assert.ErrorIs(t, read(), agents.ErrObservationLost, name) })
+	}
+	reading.Wait()
 }
+
+func errOf[T any](_ T, err error) error { return err }
