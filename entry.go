@@ -19,7 +19,14 @@ type EntryInfo struct {
 // Info returns the fields that every entry has.
 func (e *EntryInfo) Info() EntryInfo { return *e }
 
-func (*EntryInfo) isEntry() {}
+func (*MessageEntry) isEntry()    {}
+func (*ContextMessage) isEntry()  {}
+func (*ReasoningEntry) isEntry()  {}
+func (*ToolCallEntry) isEntry()   {}
+func (*ToolResultEntry) isEntry() {}
+func (*CheckpointEntry) isEntry() {}
+func (*SnapshotEntry) isEntry()   {}
+func (*UnknownEntry) isEntry()    {}
 
 // A MessageEntry is a message from the user or the model.
 type MessageEntry struct {

@@ -30,7 +30,18 @@ func (e *EventInfo) Info() EventInfo { return *e }
 // Position returns the event's ID.
 func (e *EventInfo) Position() Cursor { return e.ID }
 
-func (*EventInfo) isEvent() {}
+func (*TurnStarted) isEvent()      {}
+func (*TurnUpdated) isEvent()      {}
+func (*TurnEnded) isEvent()        {}
+func (*EntryAdded) isEvent()       {}
+func (*EntryCompleted) isEvent()   {}
+func (*TextDelta) isEvent()        {}
+func (*CallbackOpened) isEvent()   {}
+func (*CallbackUpdated) isEvent()  {}
+func (*CallbackResolved) isEvent() {}
+func (*SessionUpdated) isEvent()   {}
+func (*Notice) isEvent()           {}
+func (*UnknownEvent) isEvent()     {}
 
 // TurnStarted directly follows the entry of the message that began the turn.
 type TurnStarted struct{ EventInfo }

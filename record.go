@@ -28,7 +28,12 @@ func (r *RecordInfo) Info() RecordInfo { return *r }
 // Position returns the record's cursor.
 func (r *RecordInfo) Position() Cursor { return r.Cursor }
 
-func (*RecordInfo) isRecord() {}
+func (*Running) isRecord()        {}
+func (*Blocked) isRecord()        {}
+func (*Completed) isRecord()      {}
+func (*Interrupted) isRecord()    {}
+func (*Failed) isRecord()         {}
+func (*UnknownOutcome) isRecord() {}
 
 // Running is a turn that was still at work when the wait ended.
 type Running struct{ RecordInfo }
