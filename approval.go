@@ -76,10 +76,10 @@ type NotificationKind string
 // The notification kinds.
 const (
 	NotifyOpened    NotificationKind = "opened"
-	NotifyReminder  NotificationKind = "reminder"
+	NotifyReminded  NotificationKind = "reminded"
 	NotifyEscalated NotificationKind = "escalated"
 	NotifyEdited    NotificationKind = "edited" // the allows given so far are void
-	NotifyClosed    NotificationKind = "closed"
+	NotifyResolved  NotificationKind = "resolved"
 )
 
 // A Notification arrives at least once, and after an outage perhaps out of order.

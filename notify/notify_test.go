@@ -163,7 +163,7 @@ func TestSlackSaysWhatIsAskedAndHowItEnded(t *testing.T) {
 		`Arguments: {"euros":9800}`,
 	}, plain)
 
-	n.Kind, n.Resolution = agents.NotifyClosed, agents.ResolutionAnswered
+	n.Kind, n.Resolution = agents.NotifyResolved, agents.ResolutionAnswered
 	n.Answer = &agents.Answer{Decision: agents.DecisionAllow, By: "treasurer", Arguments: json.RawMessage(`{"euros": 98}`)}
 	parsed, plain = post(n)
 	assert.Equal(t, "Approval given", parsed[0])

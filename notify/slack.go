@@ -55,10 +55,10 @@ func headline(n agents.Notification) string {
 	}[n.Callback.Kind], "Callback")
 	return subject + " " + cmp.Or(map[agents.NotificationKind]string{
 		agents.NotifyOpened:    "needed",
-		agents.NotifyReminder:  "still waiting",
+		agents.NotifyReminded:  "still waiting",
 		agents.NotifyEscalated: "escalated",
 		agents.NotifyEdited:    "edited: earlier allows no longer count",
-		agents.NotifyClosed:    ending(n),
+		agents.NotifyResolved:  ending(n),
 	}[n.Kind], "updated")
 }
 
@@ -82,7 +82,7 @@ func facts(n agents.Notification) []fact {
 		{"Request", c.Title}, {"Tool", c.Tool.ID}, {"Agent", c.Agent}, {"Session", c.SessionID}, {"Callback", c.ID},
 		{"Calls on", strings.Join(n.To, ", ")}, {"By", answer.By}, {"Reason", answer.Reason},
 	}
-	if n.Kind == agents.NotifyClosed {
+	if n.Kind == agents.NotifyResolved {
 		return all
 	}
 	all = append(all, fact{"Approvers", strings.Join(c.Approvers, ", ")})

@@ -35,13 +35,13 @@ func (v *View) notesOf(item *Item) (notes []Note) {
 		note.Pending.apply(u)
 		add(note)
 	case r != nil && v.Callback(r.Callback) != nil:
-		add(Note{Kind: agents.NotifyClosed, Act: r.Act, Pending: *v.Callback(r.Callback), Resolution: r.Resolution})
+		add(Note{Kind: agents.NotifyResolved, Act: r.Act, Pending: *v.Callback(r.Callback), Resolution: r.Resolution})
 	}
 	return notes
 }
 
 var notified = map[agents.Change]agents.NotificationKind{
-	agents.ChangeReminded:  agents.NotifyReminder,
+	agents.ChangeReminded:  agents.NotifyReminded,
 	agents.ChangeEscalated: agents.NotifyEscalated,
 	agents.ChangeEdited:    agents.NotifyEdited,
 }

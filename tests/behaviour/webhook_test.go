@@ -97,8 +97,8 @@ func TestAWebhookReceiverThatIsAilingGetsItLaterAndDelaysNoTurn(t *testing.T) {
 			opened := byType["callback.opened"]
 			assert.JSONEq(t, `{"amount":9800}`, string(opened.Data.Callback.Input))
 			assert.Equal(t, "https://agents.example/#/approvals/"+session.ID()+"/"+asked.ID, opened.URL)
-			require.NotNil(t, byType["callback.closed"].Data.Answer)
-			assert.Equal(t, "treasurer", byType["callback.closed"].Data.Answer.By)
+			require.NotNil(t, byType["callback.resolved"].Data.Answer)
+			assert.Equal(t, "treasurer", byType["callback.resolved"].Data.Answer.By)
 		})
 	}
 }

@@ -86,7 +86,7 @@ func TestALongApprovalKeepsItsTimesAcrossARestartAndARollover(t *testing.T) {
 	require.Equal(t, agents.ResolutionExpired, resolved.Resolution)
 	require.False(t, resolved.At.Before(deadline))
 	require.Eventually(t, func() bool { return len(box.kinds()) >= 4 }, time.Minute, 50*time.Millisecond)
-	require.Equal(t, []string{"closed", "escalated", "opened", "reminder"}, box.kinds())
+	require.Equal(t, []string{"escalated", "opened", "reminded", "resolved"}, box.kinds())
 	_, err = s.open(starter.Timeouts{}).Temporal().DescribeWorkflowExecution(s.ctx, signals.TurnWorkflowID(session.ID(), 1, 2), "")
 	require.NoError(t, err, "the turn never rolled over")
 }

@@ -298,7 +298,7 @@ func (c *caller) checkErrands() {
 		switch note.Kind {
 		case agents.NotifyOpened:
 			opened = append(opened, note.Pending.ID)
-		case agents.NotifyClosed:
+		case agents.NotifyResolved:
 			closed = append(closed, note.Pending.ID)
 		}
 	}
