@@ -93,6 +93,8 @@ type ToolResultEntry struct {
 	ToolOutput
 	IsError bool    `json:"is_error"`
 	Outcome Outcome `json:"outcome"`
+	// EditedArguments is what an approver put in place of the call's own, if one did.
+	EditedArguments json.RawMessage `json:"edited_arguments,omitempty"`
 }
 
 // CheckpointCompaction is the kind of a [CheckpointEntry] that a compaction leaves.

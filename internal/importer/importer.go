@@ -164,6 +164,8 @@ func (p *preparation) result(e agents.ToolResultEntry) error {
 		return fmt.Errorf("it is a result for %.80q, but the reply before it has no call with that id that lacks one", e.ToolCallID)
 	case e.IsError && len(e.StructuredContent) > 0:
 		return errors.New("a result has a value or an error, not both")
+	case e.EditedArguments != nil && !isJSON(e.EditedArguments):
+		return fmt.Errorf("its edited arguments are not JSON of at most %d levels", limits.JSONDepth)
 	case !slices.Contains([]agents.Outcome{agents.OutcomeRan, agents.OutcomeNotRun, agents.OutcomeUnknown}, e.Outcome):
 		return fmt.Errorf("its outcome %.40q is not ran, not_run or unknown", e.Outcome)
 	}

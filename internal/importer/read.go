@@ -60,6 +60,7 @@ type line struct {
 	Meta              json.RawMessage    `json:"meta"`
 	IsError           bool               `json:"is_error"`
 	Outcome           agents.Outcome     `json:"outcome"`
+	EditedArguments   json.RawMessage    `json:"edited_arguments"`
 	Summary           string             `json:"summary"`
 	Data              json.RawMessage    `json:"data"`
 	Result            *json.RawMessage   `json:"result"`
@@ -120,7 +121,7 @@ func decode(data []byte) (agents.Entry, error) {
 
 func (l *line) toolResult() (agents.Entry, error) {
 	e := &agents.ToolResultEntry{
-		EntryInfo: l.EntryInfo, ToolCallID: l.ToolCallID, Name: l.Name, IsError: l.IsError, Outcome: l.Outcome,
+		EntryInfo: l.EntryInfo, ToolCallID: l.ToolCallID, Name: l.Name, IsError: l.IsError, Outcome: l.Outcome, EditedArguments: l.EditedArguments,
 		ToolOutput: agents.ToolOutput{Content: l.Content, StructuredContent: l.StructuredContent, Meta: l.Meta},
 	}
 	whole := len(e.Content)+len(e.StructuredContent) > 0

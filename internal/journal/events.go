@@ -14,7 +14,7 @@ func (v *View) Project(session *Session, item *Item, load Loader) ([]agents.Even
 	p := projection{session: session, item: item, load: load, view: v, announced: v.Speaking, blocked: v.Blocked(), turnID: ids.Turn(item.Turn)}
 	if item.Result != nil {
 		if call := v.Call(item.Result.Call); call != nil {
-			p.tool = call.Tool
+			p.call = *call
 		}
 	}
 	v.Apply(item)
@@ -35,7 +35,7 @@ type projection struct {
 	turnID  string
 	// These are what the view knew before the item.
 	announced, blocked bool
-	tool               string
+	call               OpenCall
 
 	events []agents.Event
 	infos  []*agents.EventInfo
@@ -72,14 +72,7 @@ func (p *projection) project() error {
 	case item.Refusal != nil:
 		p.notice(item.Refusal.notice())
 	case item.Result != nil:
-		output, err := item.Result.Output.Load(p.load)
-		if err != nil {
-			return err
-		}
-		p.entry(&agents.ToolResultEntry{
-			EntryInfo: p.entryInfo(0), ToolCallID: item.Result.Call, Name: p.tool,
-			ToolOutput: output, IsError: item.Result.IsError, Outcome: item.Result.Outcome,
-		})
+		return p.result(item.Result)
 	case item.Notice != nil:
 		p.notice(item.Notice)
 	case item.End != nil:
@@ -94,6 +87,15 @@ func (p *projection) project() error {
 		p.emit(e, &e.EventInfo)
 	}
 	return nil
+}
+
+func (p *projection) result(result *Result) (err error) {
+	entry := &agents.ToolResultEntry{EntryInfo: p.entryInfo(0), ToolCallID: result.Call, Name: p.call.Tool, IsError: result.IsError, Outcome: result.Outcome}
+	if entry.ToolOutput, err = result.Output.Load(p.load); err == nil && p.call.Edited {
+		entry.EditedArguments, err = p.call.Arguments.Load(p.load)
+	}
+	p.entry(entry)
+	return err
 }
 
 func (p *projection) notice(n *Notice) {

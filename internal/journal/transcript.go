@@ -235,16 +235,16 @@ func (t *Transcript) addResult(result *Result, load Loader) error {
 		body = result.Output
 	}
 	output, err := body.Load(load)
-	t.setResult(result.Call, output, result.IsError)
+	t.setResult(result.Call, output, result.IsError, t.edited[result.Call])
 	return err
 }
 
-func (t *Transcript) setResult(callID string, output agents.ToolOutput, isError bool) {
+func (t *Transcript) setResult(callID string, output agents.ToolOutput, isError bool, edited json.RawMessage) {
 	for i := range t.results {
 		if message := &t.results[i]; message.ToolCallID == callID {
 			message.Content, message.IsError = modelContent(output), isError
-			if arguments := t.edited[callID]; arguments != nil {
-				note := agents.TextBlock("[An approver changed this call's arguments to: " + limits.Clip(string(arguments), limits.ErrorBytes) + "]")
+			if edited != nil {
+				note := agents.TextBlock("[An approver changed this call's arguments to: " + limits.Clip(string(edited), limits.ErrorBytes) + "]")
 				message.Content = append([]agents.Block{note}, message.Content...)
 			}
 		}

@@ -49,7 +49,7 @@ func (t *Transcript) addImported(at Position, entry agents.Entry) {
 	case *agents.ToolResultEntry:
 		t.endReply()
 		shown, _ := CutForModel(e.ToolOutput, t.ShownBytes)
-		t.setResult(im.callIDs[e.ToolCallID], shown, e.IsError)
+		t.setResult(im.callIDs[e.ToolCallID], shown, e.IsError, e.EditedArguments)
 	}
 }
 

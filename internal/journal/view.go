@@ -70,6 +70,8 @@ type OpenCall struct {
 	Call
 	Stage   Stage `json:"stage,omitempty"`
 	SignIns int   `json:"sign_ins,omitempty"`
+	// Edited says that the arguments are an approver's.
+	Edited bool `json:"edited,omitempty"`
 	// WorkflowID and Idle are a launched call's.
 	WorkflowID string `json:"workflow_id,omitempty"`
 	Idle       bool   `json:"idle,omitempty"`
@@ -115,7 +117,7 @@ func (v *View) Apply(item *Item) {
 	case item.Update != nil:
 		if pending := v.Callback(item.Update.Callback); pending != nil {
 			pending.apply(item.Update)
-			v.change(item.Update.Call, func(c *OpenCall) { c.Arguments = item.Update.Edited })
+			v.edit(&item.Update.Act)
 		}
 	case item.Resolve != nil:
 		v.resolve(item.Resolve)
@@ -155,9 +157,13 @@ func (v *View) open(pending Pending) {
 func (v *View) resolve(resolve *Resolve) {
 	if pending := v.Callback(resolve.Callback); pending != nil && pending.IsOwn() {
 		v.change(pending.Call, func(c *OpenCall) { c.Stage = Settled })
-		v.change(resolve.Call, func(c *OpenCall) { c.Arguments = resolve.Edited })
+		v.edit(&resolve.Act)
 	}
 	v.Pending = slices.DeleteFunc(v.Pending, func(p Pending) bool { return p.ID == resolve.Callback })
+}
+
+func (v *View) edit(act *Act) {
+	v.change(act.Call, func(c *OpenCall) { c.Arguments, c.Edited = act.Edited, true })
 }
 
 func (v *View) applyReply(reply *Reply) {

@@ -172,6 +172,13 @@ func (f *fixture) startWith(opts *starter.SessionOptions) *starter.Session {
 	return session
 }
 
+func (f *fixture) forkOf(session *starter.Session) *starter.Session {
+	f.Helper()
+	fork, err := session.Fork(f.ctx, "", nil)
+	require.NoError(f, err)
+	return fork
+}
+
 func (f *fixture) run(session *starter.Session, text string) agents.Record {
 	f.Helper()
 	record, err := session.Run(f.ctx, agents.Text(text), nil)

@@ -53,7 +53,7 @@ func TestAnAnswerRecordsWhoWhenAndWhy(t *testing.T) {
 	require.WithinRange(t, resolved.At, blocked.Callbacks[0].OpenedAt, time.Now())
 }
 
-// Rules: L5, A6, A7.
+// Rules: L5, A6, A7, D10.
 func TestEditedArgumentsAreCheckedAgainAndBothVersionsStay(t *testing.T) {
 	f := setUp(t, transferring(&agents.ApprovalTerms{}))
 	session := f.start()
@@ -73,8 +73,12 @@ func TestEditedArgumentsAreCheckedAgainAndBothVersionsStay(t *testing.T) {
 	require.True(t, strings.Contains(told, `An approver changed this call's arguments to: {"amount":90,`) && strings.HasSuffix(told, "sent 90 100000"))
 	require.JSONEq(t, `{"amount":900}`, string(rig.Only[*agents.ToolCallEntry](f.entries(session))[0].Arguments))
 	require.True(t, edited == string(rig.Only[*agents.CallbackResolved](f.stored(session))[0].Answer.Arguments))
+	require.True(t, edited == string(f.toolResults(session)[0].EditedArguments))
+	f.complete(f.forkOf(session), "What was sent?")
+	require.Contains(t, f.lastRequest()[2], `An approver changed this call's arguments to: {"amount":90,`)
 
 	f.complete(session, "call transfer "+edited)
+	require.Nil(t, f.toolResults(session)[1].EditedArguments)
 	f.block(session, `call transfer {"amount":900}`)
 }
 
