@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"iter"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/follow"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/importer"
 	"github.com/perdure-run/agents/internal/journal"
@@ -15,10 +15,8 @@ import (
 
 // Export returns the session's entries, for [SessionOptions.History]. To write
 // a long session out without holding it, use [Session.Entries].
-func (s *Session) Export(ctx context.Context) ([]agents.Entry, error) { return collect(s.Entries(ctx)) }
-
-func collect(all iter.Seq2[agents.Entry, error]) (entries []agents.Entry, err error) {
-	for entry, err := range all {
+func (s *Session) Export(ctx context.Context) (entries []agents.Entry, _ error) {
+	for entry, err := range s.Entries(ctx) {
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +38,7 @@ type ForkOptions struct {
 
 // Fork starts a session with this one's agent, owner, settings and history through the
 // end of a turn, or of the last that ended if turnID is empty. The fork has a
-// copy of its own, and none of the allows that were given for the session.
+// copy of its own, with user messages as hooks left them, and none of the allows that were given for the session.
 func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*Session, error) {
 	if err := s.onlyForRoot("fork"); err != nil {
 		return nil, err
@@ -75,10 +73,7 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	history, err := collect(entries(func(yield func(agents.Event, error) bool) {
-		isLast := func(item *journal.Item) bool { return item.End != nil && item.Turn == number }
-		s.stream(ctx, f.Read(journal.ImportedChapter, journal.Cursor{}), EventsOptions{StoredOnly: true}, isLast, yield)
-	}))
+	history, err := s.screenedEntries(ctx, f, number)
 	if err != nil {
 		return nil, err
 	}
@@ -91,4 +86,23 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 		Instructions: settings.Instructions, Model: settings.Model, ReasoningEffort: settings.ReasoningEffort,
 		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs, Owner: session.Owner, OutputType: output,
 	})
+}
+
+// screenedEntries returns the entries through a turn, with each user message as
+// hooks left it. No hook sees an answered message again, so the fork's model would read what was sent.
+func (s *Session) screenedEntries(ctx context.Context, f *follow.Follower, lastTurn int) ([]agents.Entry, error) {
+	var history journal.ScreenedHistory
+	reader := f.Read(journal.ImportedChapter, journal.Cursor{})
+	for reader.NoDeltas = true; reader.Position().Turn <= lastTurn; {
+		events, more, err := reader.Next(ctx)
+		if err == nil && !more {
+			break
+		} else if err == nil {
+			err = history.Add(reader.Item(), events, s.client.archive.Session(s.id).Loader(ctx))
+		}
+		if err != nil {
+			return nil, s.lost("", err)
+		}
+	}
+	return history.Entries(), nil
 }

@@ -61,7 +61,7 @@ func (p *projection) project() error {
 		p.entry(entry)
 	case item.Compacted != nil:
 		summary, err := item.Compacted.Summary.Load(p.load)
-		p.entry(&agents.CheckpointEntry{EntryInfo: p.entryInfo(0), Kind: agents.CheckpointCompaction, Summary: summary})
+		p.entry(&agents.CheckpointEntry{EntryInfo: entryInfo(p.item.Position, 0), Kind: agents.CheckpointCompaction, Summary: summary})
 		return err
 	case item.Ask != nil:
 		return p.ask(item.Ask)
@@ -90,7 +90,7 @@ func (p *projection) project() error {
 }
 
 func (p *projection) result(result *Result) (err error) {
-	entry := &agents.ToolResultEntry{EntryInfo: p.entryInfo(0), ToolCallID: result.Call, Name: p.call.Tool, IsError: result.IsError, Outcome: result.Outcome}
+	entry := &agents.ToolResultEntry{EntryInfo: entryInfo(p.item.Position, 0), ToolCallID: result.Call, Name: p.call.Tool, IsError: result.IsError, Outcome: result.Outcome}
 	if entry.ToolOutput, err = result.Output.Load(p.load); err == nil && p.call.Edited {
 		entry.EditedArguments, err = p.call.Arguments.Load(p.load)
 	}
@@ -152,15 +152,22 @@ func (p *projection) input(input *Input) error {
 	if input.Opens {
 		p.status(agents.SessionRunning, nil)
 	}
-	p.entry(&agents.MessageEntry{EntryInfo: p.entryInfo(0), Role: agents.RoleUser, Content: message.Content, Text: agents.JoinText(message.Content)})
-	if input.Opens {
-		e := &agents.TurnStarted{}
-		p.emit(e, &e.EventInfo)
-	}
-	for i, context := range message.Context {
-		p.entry(ContextEntry(p.entryInfo(i+1), agents.ContextInput, context))
+	for i, entry := range InputEntries(p.item.Position, message) {
+		if p.entry(entry); i == 0 && input.Opens {
+			e := &agents.TurnStarted{}
+			p.emit(e, &e.EventInfo)
+		}
 	}
 	return nil
+}
+
+// InputEntries returns the entries of a user's message: its own, and then its context.
+func InputEntries(at Position, message agents.Message) []agents.Entry {
+	entries := []agents.Entry{&agents.MessageEntry{EntryInfo: entryInfo(at, 0), Role: agents.RoleUser, Content: message.Content, Text: agents.JoinText(message.Content)}}
+	for i, context := range message.Context {
+		entries = append(entries, ContextEntry(entryInfo(at, i+1), agents.ContextInput, context))
+	}
+	return entries
 }
 
 func (p *projection) reply(reply *Reply) error {
@@ -169,7 +176,7 @@ func (p *projection) reply(reply *Reply) error {
 		return err
 	}
 	if said.Reasoning != "" {
-		p.entry(&agents.ReasoningEntry{EntryInfo: p.entryInfo(0), Text: said.Reasoning})
+		p.entry(&agents.ReasoningEntry{EntryInfo: entryInfo(p.item.Position, 0), Text: said.Reasoning})
 	}
 	if reply.HasText && !p.announced {
 		p.added(p.replyEntry("", false))
@@ -184,7 +191,7 @@ func (p *projection) reply(reply *Reply) error {
 		if err != nil {
 			return err
 		}
-		p.entry(&agents.ToolCallEntry{EntryInfo: p.entryInfo(i + 1), ToolCallID: call.ID, Name: call.Tool, Arguments: arguments})
+		p.entry(&agents.ToolCallEntry{EntryInfo: entryInfo(p.item.Position, i+1), ToolCallID: call.ID, Name: call.Tool, Arguments: arguments})
 	}
 	return nil
 }
@@ -200,8 +207,8 @@ func (p *projection) replyEntry(text string, incomplete bool) agents.Entry {
 	return entry
 }
 
-func (p *projection) entryInfo(n int) agents.EntryInfo {
-	return agents.EntryInfo{ID: EntryID(p.item.Position, n), TurnID: p.turnID}
+func entryInfo(at Position, n int) agents.EntryInfo {
+	return agents.EntryInfo{ID: EntryID(at, n), TurnID: ids.Turn(at.Turn)}
 }
 
 func (p *projection) entry(entry agents.Entry) {

@@ -26,6 +26,8 @@ type Transcript struct {
 	edited  map[string]json.RawMessage
 	// measured is the provider's count of the tokens in the first messages.
 	measured struct{ tokens, messages int }
+	// untried says that no provider has yet taken the imported history.
+	untried bool
 	// Overflowed says that the provider refused the context for its size.
 	Overflowed bool
 }
@@ -161,12 +163,15 @@ func (t *Transcript) noteEdit(act *Act, load Loader) (err error) {
 
 func (t *Transcript) addReply(reply *Reply, load Loader) error {
 	if f := reply.Failure; f != nil && slices.Contains(refusals, f.Code) {
-		t.shrinkSent()
+		if shrank := t.shrinkFrom(t.Sent); !shrank && t.untried && f.Code == agents.CodeCompletionRejected {
+			t.shrinkFrom(0)
+		}
 		t.Overflowed = f.Code == agents.CodeCompletionContextTooLarge
 	}
 	if reply.Stop != "" {
 		return nil
 	}
+	t.untried = t.untried && reply.Incomplete
 	said, err := reply.Said.Load(load)
 	if err != nil {
 		return err
@@ -213,18 +218,23 @@ func (t *Transcript) addSaid(message agents.ModelMessage) {
 
 var refusals = []agents.Code{agents.CodeCompletionRejected, agents.CodeCompletionContextTooLarge, agents.CodeCompactionReplacementTooLarge}
 
-// shrinkSent keeps only the start of the text of what a provider refused. Sent
+// shrinkFrom keeps only the start of the text of what a provider refused. Sent
 // again as it was, an attachment or a huge text would fail every later turn.
-func (t *Transcript) shrinkSent() {
+func (t *Transcript) shrinkFrom(first int) (shrank bool) {
 	t.settle()
 	t.Settled = slices.Clone(t.Settled)
-	for i := t.Sent; i < len(t.Settled); i++ {
+	for i := first; i < len(t.Settled); i++ {
 		content := t.Settled[i].Content
-		text := agents.JoinText(content)
-		if len(text) > keptOfRefused || slices.ContainsFunc(content, func(b agents.Block) bool { return b.Type != agents.BlockText }) {
+		if text := agents.JoinText(content); len(text) > keptOfRefused || !isAllText(content) {
 			t.Settled[i].Content = agents.Text(limits.Clip(text, keptOfRefused) + "\n[The rest is left out: the model's provider refused it.]").Content
+			shrank = true
 		}
 	}
+	return shrank
+}
+
+func isAllText(content []agents.Block) bool {
+	return !slices.ContainsFunc(content, func(b agents.Block) bool { return b.Type != agents.BlockText })
 }
 
 const keptOfRefused = 2 * limits.KiB

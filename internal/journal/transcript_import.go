@@ -32,16 +32,13 @@ func (t *Transcript) addImported(at Position, entry agents.Entry) {
 	case *agents.MessageEntry:
 		if e.Role != agents.RoleAssistant {
 			t.endReply()
-			t.addUnread(e.Content)
+			t.Unread = append(t.Unread, Unanswered{Message: agents.Message{Content: e.Content}, At: at, Unscreened: e.Role == agents.RoleUser})
 		} else if t.continueReply(textPart); strings.TrimSpace(e.Text) != "" {
 			im.reply.Content = agents.Text(e.Text).Content
 		}
 	case *agents.ContextMessage:
 		t.endReply()
-		if t.addUnread(e.Content); e.Kind == agents.ContextInput && len(t.Unread) > 1 {
-			// It is listed after its input, and read before it.
-			slices.Reverse(t.Unread[len(t.Unread)-2:])
-		}
+		t.addImportedContext(e)
 	case *agents.ToolCallEntry:
 		t.continueReply(callsPart)
 		im.callIDs[e.ToolCallID] = CallID(ImportedChapter, at.Index, 1)
@@ -51,6 +48,18 @@ func (t *Transcript) addImported(at Position, entry agents.Entry) {
 		shown, _ := CutForModel(e.ToolOutput, t.ShownBytes)
 		t.setResult(im.callIDs[e.ToolCallID], shown, e.IsError, e.EditedArguments)
 	}
+}
+
+// addImportedContext gives an input back the context that is listed after it, and read before it.
+func (t *Transcript) addImportedContext(e *agents.ContextMessage) {
+	n := len(t.Unread)
+	if e.Kind != agents.ContextInput || n == 0 || !isAllText(e.Content) {
+		t.addUnread(e.Content)
+		return
+	}
+	input := t.Unread[n-1]
+	input.Context = append(slices.Clip(input.Context), agents.Context{Source: e.Source, Text: e.Text})
+	t.Unread = append(t.Unread[:n-1:n-1], input)
 }
 
 func (t *Transcript) continueReply(part int) {
@@ -67,11 +76,11 @@ func (t *Transcript) endReply() {
 	t.importing.reply, t.importing.part = agents.ModelMessage{}, 0
 }
 
+// endImport leaves the messages that no reply follows fresh, for hooks to see.
 func (t *Transcript) endImport() {
 	t.endReply()
 	t.flush()
-	t.settle()
-	t.importing = importing{}
+	t.importing, t.untried = importing{}, true
 	for i, left := len(t.Settled)-1, t.ImportedTurns; i > 0 && left > 0; i-- {
 		if t.Settled[i].Role == agents.RoleUser && t.Settled[i-1].Role != agents.RoleUser {
 			if left--; left == 0 {

@@ -148,6 +148,7 @@ func TestHooksReplaceWhatTheyAreGiven(t *testing.T) {
 	f.complete(session, "next")
 	require.Equal(t, []string{`user: call echo {"to":"x"}`, "assistant: ", "tool: TO ESCROW", "assistant: read: TO ESCROW.", "user: next"}, f.lastRequest())
 	require.Equal(t, `call echo {"to":"secret"}`, f.told(session)[0])
+	require.Equal(t, []string{`call echo {"to":"x"}`, "next"}, f.told(f.forkOf(session)))
 }
 
 // Rules: K2, K4, K6, R9, D3.
@@ -186,9 +187,10 @@ func TestHooksSkipATurnAModelCallOrAToolCall(t *testing.T) {
 	require.Equal(t, []string{"skipped", "closed today"}, []string{string(skipped.StopReason), skipped.Text})
 	require.Len(t, f.server.Requests(), 2)
 	require.Zero(t, f.paid.Load())
+	require.Equal(t, []string{`call pay {"amount":9}`, "hello"}, f.told(f.forkOf(session)))
 }
 
-// Rules: K2, T15.
+// Rules: K2, T15, D10.
 func TestNoMessageReachesTheModelUnscreened(t *testing.T) {
 	screening := make(chan struct{}, 1)
 	var once sync.Once
@@ -205,6 +207,12 @@ func TestNoMessageReachesTheModelUnscreened(t *testing.T) {
 	stopped := f.begin(session, "my PIN is 1234")
 	receive(f, screening)
 	require.NoError(t, stopped.Interrupt(f.ctx))
+	fork := f.forkOf(session)
+	for range 2 {
+		f.complete(fork, "go on")
+		require.Equal(t, "user: my PIN is joined=false", f.lastRequest()[0])
+		fork = f.forkOf(fork)
+	}
 
 	turn, _ := f.beginSlow(session)
 	require.NoError(t, turn.Steer(f.ctx, agents.Text("or 1234"), nil))

@@ -100,6 +100,35 @@ func TestAMessageThatTheProviderRefusesDoesNotFailLaterTurns(t *testing.T) {
 	require.Equal(t, []string{huge, "shorter"}, f.told(session))
 }
 
+// Rules: D4, D10, H6.
+func TestAForkRecoversFromWhatTheProviderRefusedInItsOriginal(t *testing.T) {
+	f := setUp(t, scripted(func(ctx context.Context, req *agents.ModelRequest) agentstest.Reply {
+		for _, message := range req.Messages {
+			if text := agents.JoinText(message.Content); len(text) > 10_000 || text == "refuse" {
+				return agentstest.Reply{Status: 400, ErrorCode: "string_above_max_length"}
+			}
+		}
+		return rig.Puppet(ctx, req)
+	}))
+	session := f.start()
+	for _, next := range []string{strings.Repeat("x", 20_000), "first in the fork"} {
+		require.Equal(t, agents.CodeCompletionRejected, rig.As[*agents.Failed](t, f.run(session, next)).Error.Code)
+		require.Equal(t, "echo: shorter", f.complete(session, "shorter").Text)
+		session = f.forkOf(session)
+	}
+
+	// Once the provider has taken an import, no later refusal is blamed on it.
+	long := strings.Repeat("y", 5000)
+	session = f.start()
+	f.complete(session, long)
+	session = f.forkOf(session)
+	f.complete(session, "taken")
+	for range 2 {
+		rig.As[*agents.Failed](t, f.run(session, "refuse"))
+		require.Equal(t, "user: "+long, f.lastRequest()[0])
+	}
+}
+
 // Rules: O10.
 func TestAToolMayHaveAnyTimeout(t *testing.T) {
 	f := setUp(t, with(agents.NewTool("patient", "", func(context.Context, none) (string, error) { return "done", nil }, &agents.ToolOptions{Timeout: math.MaxInt64})))

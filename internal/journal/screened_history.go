@@ -1,0 +1,64 @@
+package journal
+
+import (
+	"slices"
+
+	"github.com/perdure-run/agents"
+)
+
+// A ScreenedHistory gathers entries, with what hooks made of each user message in its place.
+type ScreenedHistory struct{ groups []entryGroup }
+
+// An entryGroup is an entry, with the context that came with it.
+type entryGroup struct {
+	at      Position
+	entries []agents.Entry
+}
+
+// Add takes the next item, with the events that it yields.
+func (h *ScreenedHistory) Add(item *Item, events []agents.Event, load Loader) error {
+	if item.Screened != nil {
+		return h.rewrite(item.Screened.Changed, load)
+	}
+	for _, event := range events {
+		if completed, ok := event.(*agents.EntryCompleted); ok {
+			h.add(item.Position, completed.Entry)
+		}
+	}
+	return nil
+}
+
+func (h *ScreenedHistory) add(at Position, entry agents.Entry) {
+	context, ok := entry.(*agents.ContextMessage)
+	if len(h.groups) == 0 || !ok || context.Kind != agents.ContextInput {
+		h.groups = append(h.groups, entryGroup{at: at})
+	}
+	last := &h.groups[len(h.groups)-1]
+	last.entries = append(last.entries, entry)
+}
+
+func (h *ScreenedHistory) rewrite(changed []Rewrite, load Loader) error {
+	for _, rewrite := range changed {
+		message, err := rewrite.Message.Load(load)
+		if err != nil {
+			return err
+		}
+		for i, group := range slices.Backward(h.groups) {
+			if group.at == rewrite.At {
+				if h.groups[i].entries = nil; len(message.Content) > 0 {
+					h.groups[i].entries = InputEntries(rewrite.At, message)
+				}
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// Entries returns them in order.
+func (h *ScreenedHistory) Entries() (entries []agents.Entry) {
+	for _, group := range h.groups {
+		entries = append(entries, group.entries...)
+	}
+	return entries
+}
