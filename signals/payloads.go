@@ -92,6 +92,8 @@ type Answer struct {
 	Stored string `json:"stored,omitempty"`
 	// Key is recorded with the answer, so that its sender can recognize it.
 	Key string `json:"key,omitempty"`
+	// Fingerprint is recorded with Key, and tells a repeat from another answer with that key.
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // Extension is the payload of [ExtendSignal].

@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -13,9 +12,10 @@ import (
 // An act is an answer or an extension on its way. It needs no receipt, since the journal shows what became of it.
 type act struct {
 	callbackID, key string
-	decision        agents.Decision
-	signal          string
-	payload         any
+	// fingerprint is empty for an extension, whose deadline a repeat may work out anew.
+	fingerprint string
+	signal      string
+	payload     any
 }
 
 // act sends a request to the session that asks, which is this one or a subagent's.
@@ -100,8 +100,14 @@ func (a act) find(ctx context.Context, r *follow.Reader, wait bool) (*journal.It
 	return nil, nil
 }
 
+// made reports whether what was done has the request's key, and is of its sort.
 func (a act) made(done *journal.Act) bool {
-	return done.Key == a.key && cmp.Or(done.Answer, &agents.Answer{}).Decision == a.decision
+	return done.Key == a.key && (done.Answer != nil) == (a.fingerprint != "")
+}
+
+// conflicts reports whether another answer has used the request's key. One typed as a signal has no fingerprint.
+func (a act) conflicts(done *journal.Act) bool {
+	return a.made(done) && done.Fingerprint != "" && done.Fingerprint != a.fingerprint
 }
 
 func (a act) result(item *journal.Item, load journal.Loader) (result *AnswerResult, err error) {
@@ -112,6 +118,8 @@ func (a act) result(item *journal.Item, load journal.Loader) (result *AnswerResu
 		return nil, fmt.Errorf("%w: %q: %s", agents.ErrNotApprover, item.Refusal.By, item.Refusal.Reason)
 	case item.Refusal != nil:
 		return nil, fmt.Errorf("%w: %s", agents.ErrInvalidArgument, item.Refusal.Reason)
+	case item.Update != nil && a.conflicts(&item.Update.Act), item.Resolve != nil && a.conflicts(&item.Resolve.Act):
+		return nil, fmt.Errorf("%w: %s took another answer with it", agents.ErrIdempotencyConflict, a.callbackID)
 	case item.Update != nil && item.Update.Extension != nil:
 		result.Status = Extended
 	case item.Update != nil:

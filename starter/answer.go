@@ -5,9 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
@@ -60,7 +62,14 @@ func (s *Session) Answer(ctx context.Context, callbackID string, answer agents.A
 	if err := valid.Answer(&payload); err != nil {
 		return nil, err
 	}
-	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, decision: payload.Decision, signal: signals.AnswerSignal, payload: payload})
+	payload.Fingerprint = fingerprint(payload)
+	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, fingerprint: payload.Fingerprint, signal: signals.AnswerSignal, payload: payload})
+}
+
+// fingerprint leaves out the revision, which an answer that edits has itself raised by the time of its repeat.
+func fingerprint(answer signals.Answer) string {
+	answer.At, answer.Revision = time.Time{}, 0
+	return journal.Inline(answer).Digest()[:16]
 }
 
 // Extend moves the deadline of an open callback later. If that names its approvers, only they may.

@@ -111,8 +111,9 @@ type Ask struct {
 type Act struct {
 	Callback string    `json:"callback"`
 	At       time.Time `json:"at,omitzero"`
-	// Key is the idempotency key of the request that led to it.
-	Key string `json:"key,omitempty"`
+	// Key and Fingerprint are those of the request that led to it.
+	Key         string `json:"key,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// Answer lacks its result, which the call's own has, and its arguments, which are Edited.
 	Answer *agents.Answer        `json:"answer,omitempty"`
 	Edited Body[json.RawMessage] `json:"edited,omitzero"`

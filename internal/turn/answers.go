@@ -41,7 +41,7 @@ func (m *Machine) answer(delivery int, answer *signals.Answer, pending journal.P
 
 	counted := answer.Answer
 	counted.At, counted.Arguments, counted.Result, counted.Error = m.log.Now, nil, nil, ""
-	act := journal.Act{Callback: pending.ID, At: m.log.Now, Key: answer.Key, Answer: &counted, Edited: checked.Edited}
+	act := journal.Act{Callback: pending.ID, At: m.log.Now, Key: answer.Key, Fingerprint: answer.Fingerprint, Answer: &counted, Edited: checked.Edited}
 	change, allows := agents.ChangeAllowed, len(pending.Allows)+1
 	if edits {
 		act.Call, change, allows = pending.Call, agents.ChangeEdited, 1

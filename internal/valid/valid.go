@@ -140,6 +140,8 @@ func Answer(a *signals.Answer) error {
 		return invalid("the answer's arguments or result are not JSON")
 	case len(encoded) > limits.AnswerBytes:
 		return invalid("an answer in a signal has at most %s; a client puts a larger one in the archive", limits.Size(limits.AnswerBytes))
+	case len(a.Fingerprint) > maxIDBytes:
+		return invalid("the fingerprint has more than %d bytes", maxIDBytes)
 	case kind == "":
 		return invalid("an answer has either a decision (allow or deny), a result, an error, or connected and denied sources")
 	case kind != agents.CallbackApproval:

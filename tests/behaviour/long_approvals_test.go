@@ -150,3 +150,27 @@ func TestABlockedTurnIsFoundByFilterAndTakesAnAnswerItself(t *testing.T) {
 	require.Equal(t, "saw: paid", f.end(turn).Info().Text)
 	f.eventually("it is no longer", func() bool { return len(f.runs(session, filter)) == 0 })
 }
+
+// Rules: A4, L5, X5.
+func TestAnAnswersKeyIsForThatAnswerAlone(t *testing.T) {
+	f := setUp(t, transferring(&agents.ApprovalTerms{Approvers: []string{"a", "b"}, Quorum: 2}))
+	turn, blocked := f.block(f.start(), `call transfer {"amount":900}`)
+	for _, c := range []struct {
+		answer agents.Answer
+		want   starter.AnswerStatus
+	}{{allowBy("a", 0, `{"amount":90}`), starter.Counted}, {allowBy("b", 1, ""), starter.Answered}} {
+		send := func(answer agents.Answer) (*starter.AnswerResult, error) {
+			return turn.Answer(f.ctx, blocked.Callbacks[0].ID, answer, &starter.AnswerOptions{IdempotencyKey: c.answer.By})
+		}
+		for range 2 {
+			result, err := send(c.answer)
+			require.NoError(t, err)
+			require.Equal(t, c.want, result.Status)
+		}
+		for _, other := range []agents.Answer{allowBy(c.answer.By, 1, `{"amount":9}`), {Decision: agents.DecisionDeny, By: c.answer.By}} {
+			_, err := send(other)
+			require.ErrorIs(t, err, agents.ErrIdempotencyConflict)
+		}
+	}
+	require.Contains(t, f.result(turn).Info().Text, "sent 90 ")
+}
