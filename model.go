@@ -19,10 +19,11 @@ type Model interface {
 
 // A ModelDescriber is a [Model] that says what it is, for traces and compaction.
 type ModelDescriber interface {
-	Describe() ModelInfo
+	// Describe takes a name as in [ModelRequest.Model]: empty means the configured one.
+	Describe(name string) ModelInfo
 }
 
-// ModelInfo describes a model as it was configured. A request may name another.
+// ModelInfo describes a model.
 type ModelInfo struct {
 	// Provider is as in OpenTelemetry's gen_ai.provider.name, such as "anthropic".
 	Provider string

@@ -16,7 +16,7 @@ import (
 // threshold returns the size of context, in tokens, past which it is compacted, or 0 for never.
 func (m *member) threshold() int {
 	if model, ok := m.agent.Model.(agents.ModelDescriber); ok && m.agent.AutoCompactThreshold == 0 {
-		return model.Describe().ContextWindow * 3 / 4
+		return model.Describe(m.settings.Model).ContextWindow * 3 / 4
 	}
 	return max(0, m.agent.AutoCompactThreshold)
 }

@@ -19,7 +19,7 @@ func NewModel(script Script) agents.Model { return model{script} }
 
 type model struct{ script Script }
 
-func (model) Describe() agents.ModelInfo {
+func (model) Describe(string) agents.ModelInfo {
 	return agents.ModelInfo{Provider: scriptedName, Name: scriptedName}
 }
 

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/models/openai"
 )
 
 var (
@@ -202,8 +203,11 @@ func TestModelsDescribeThemselves(t *testing.T) {
 		// Describing does no I/O.
 		model, ok := c.connect(c.model, "https://api.groq.com/openai/v1", nil).(agents.ModelDescriber)
 		require.True(t, ok)
-		assert.Equal(t, agents.ModelInfo{Provider: c.want, Name: c.model, ContextWindow: c.window}, model.Describe())
+		assert.Equal(t, agents.ModelInfo{Provider: c.want, Name: c.model, ContextWindow: c.window}, model.Describe(""))
+		assert.Equal(t, agents.ModelInfo{Provider: c.want, Name: "new", ContextWindow: c.window}, model.Describe("new"))
 	}
+	large := openai.New("gpt-4.1", &openai.Options{ContextWindow: 900_000}).(agents.ModelDescriber)
+	assert.Equal(t, []int{900_000, 128_000}, []int{large.Describe("gpt-4.1").ContextWindow, large.Describe("gpt-4o").ContextWindow})
 }
 
 func TestRepliesInRarerForms(t *testing.T) {

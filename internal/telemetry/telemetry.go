@@ -150,7 +150,7 @@ func (o *operation) used(usage agents.Usage) {
 // describe always names a provider, since the conventions require one.
 func describe(model agents.Model) agents.ModelInfo {
 	if describer, ok := model.(agents.ModelDescriber); ok {
-		return describer.Describe()
+		return describer.Describe("")
 	}
 	return agents.ModelInfo{Provider: "_OTHER"}
 }

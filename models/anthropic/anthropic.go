@@ -43,7 +43,8 @@ var windows = []wire.Window{{Models: regexp.MustCompile(`^claude-`), Tokens: 200
 func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
 	return &wire.Model{
-		Info:     wire.Describe("anthropic", model, opts.ContextWindow, windows),
+		Info:     agents.ModelInfo{Provider: "anthropic", Name: model, ContextWindow: opts.ContextWindow},
+		Windows:  windows,
 		Origin:   "anthropic",
 		Protocol: protocol{cache: !opts.DisableCache},
 		Endpoint: wire.Endpoint{

@@ -42,7 +42,8 @@ var windows = []wire.Window{
 func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
 	return &wire.Model{
-		Info:     wire.Describe("gcp.gemini", model, opts.ContextWindow, windows),
+		Info:     agents.ModelInfo{Provider: "gcp.gemini", Name: model, ContextWindow: opts.ContextWindow},
+		Windows:  windows,
 		Origin:   "gemini",
 		Protocol: protocol{},
 		Endpoint: wire.Endpoint{

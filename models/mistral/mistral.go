@@ -43,7 +43,8 @@ var windows = []wire.Window{{Models: regexp.MustCompile(`^mistral-(small|medium|
 func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
 	return &wire.Model{
-		Info:     wire.Describe("mistral_ai", model, opts.ContextWindow, windows),
+		Info:     agents.ModelInfo{Provider: "mistral_ai", Name: model, ContextWindow: opts.ContextWindow},
+		Windows:  windows,
 		Origin:   "mistral",
 		Protocol: completions.MistralDialect,
 		Endpoint: wire.Endpoint{

@@ -47,7 +47,8 @@ var windows = []wire.Window{
 func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
 	return &wire.Model{
-		Info:     wire.Describe("openai", model, opts.ContextWindow, windows),
+		Info:     agents.ModelInfo{Provider: "openai", Name: model, ContextWindow: opts.ContextWindow},
+		Windows:  windows,
 		Origin:   "openai",
 		Protocol: &protocol{},
 		Endpoint: wire.Endpoint{

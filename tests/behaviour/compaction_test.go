@@ -114,13 +114,18 @@ func TestEachSummaryRequestFitsAndAFailedOneChangesNothing(t *testing.T) {
 	require.Zero(t, model.refused.Load())
 }
 
-// described is a model that says how large its window is.
+// described is a model that says how large its window is. That of its model "half" is half of it.
 type described struct {
 	agents.Model
 	window int
 }
 
-func (d described) Describe() agents.ModelInfo { return agents.ModelInfo{ContextWindow: d.window} }
+func (d described) Describe(name string) agents.ModelInfo {
+	if name == "half" {
+		d.window /= 2
+	}
+	return agents.ModelInfo{ContextWindow: d.window}
+}
 
 // Rules: G13, G14.
 func TestTheThresholdComesFromTheWindowAndMustFitTheAgent(t *testing.T) {
@@ -136,4 +141,6 @@ func TestTheThresholdComesFromTheWindowAndMustFitTheAgent(t *testing.T) {
 	_, err := f.client.StartSession(f.ctx, f.agent.Name, &starter.SessionOptions{Instructions: strings.Repeat("long", 2700)})
 	require.ErrorIs(t, err, agents.ErrInvalidArgument)
 	require.ErrorContains(t, err, "threshold of 3000 tokens is too small")
+	_, err = f.client.StartSession(f.ctx, f.agent.Name, &starter.SessionOptions{Instructions: strings.Repeat("long", 2700), Model: "half"})
+	require.ErrorContains(t, err, "threshold of 1500 tokens is too small")
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 
@@ -13,14 +14,24 @@ type Window struct {
 	Tokens int
 }
 
-// Describe gives a model the window that was set, or else its family's.
-func Describe(provider, name string, window int, families []Window) agents.ModelInfo {
-	for _, family := range families {
-		if window <= 0 && family.Models.MatchString(name) {
-			window = family.Tokens
+// Describe implements [agents.ModelDescriber]. A window that was set is for the
+// configured model, and stands in for that of another whose family is unknown.
+func (m *Model) Describe(name string) agents.ModelInfo {
+	info := m.Info
+	own := cmp.Or(max(info.ContextWindow, 0), m.windowOf(info.Name))
+	if info.ContextWindow = own; name != "" && name != info.Name {
+		info.Name, info.ContextWindow = name, cmp.Or(m.windowOf(name), own)
+	}
+	return info
+}
+
+func (m *Model) windowOf(name string) int {
+	for _, family := range m.Windows {
+		if family.Models.MatchString(name) {
+			return family.Tokens
 		}
 	}
-	return agents.ModelInfo{Provider: provider, Name: name, ContextWindow: max(window, 0)}
+	return 0
 }
 
 // A Generation is a model's version, such as 4.5, or 0 if its name has none.

@@ -37,7 +37,9 @@ type ReplyDecoder interface {
 
 // A Model is an [agents.Model] on one endpoint.
 type Model struct {
-	Info agents.ModelInfo
+	// Info is as it was configured. Windows are the families that the provider has.
+	Info    agents.ModelInfo
+	Windows []Window
 	// Origin marks the state that this endpoint may be sent again.
 	Origin   string
 	Protocol Protocol
@@ -50,9 +52,6 @@ var (
 	stateWords  = []string{"signature", "encrypted", "thinking", "thought", "reasoning", "not persisted"}
 	schemaWords = []string{"schema", "_format", ".format", "output format", "response type", "mime type", "grammar"}
 )
-
-// Describe implements [agents.ModelDescriber].
-func (m *Model) Describe() agents.ModelInfo { return m.Info }
 
 // Complete implements [agents.Model]. If the provider refuses the state of
 // earlier replies, or the schema as a parameter, it asks again without: the

@@ -38,7 +38,7 @@ func describe(agent *agents.Agent, tuning worker.Tuning) (order Order, err error
 		order.Tools = append(order.Tools, tool.Spec())
 	}
 	if model, ok := agent.Model.(agents.ModelDescriber); ok {
-		order.Model = new(model.Describe())
+		order.Model = new(model.Describe(""))
 	}
 	rest := *agent
 	rest.Model, rest.Tools = nil, nil

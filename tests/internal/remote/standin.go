@@ -23,7 +23,7 @@ type describedModel struct {
 	info agents.ModelInfo
 }
 
-func (m describedModel) Describe() agents.ModelInfo { return m.info }
+func (m describedModel) Describe(string) agents.ModelInfo { return m.info }
 
 // A tool stands in likewise.
 type tool struct {
