@@ -15,6 +15,9 @@ import (
 // Variable names the environment variable that holds the limits, as in "message=20MiB,calls_per_reply=64".
 const Variable = "PERDURE_LIMITS"
 
+// MostCallsPerReply is as far as that limit can be raised.
+const MostCallsPerReply = 512
+
 type setting struct {
 	name            string
 	value           *int
@@ -29,7 +32,7 @@ func settings(l *agents.Limits) []setting {
 		{"tool_result", &l.ToolResultBytes, 32 * MiB, math.MaxInt32},
 		{"shown_result", &l.ShownResultBytes, 256 * KiB, math.MaxInt32},
 		{"error", &l.ErrorBytes, ErrorBytes, 64 * KiB},
-		{"calls_per_reply", &l.CallsPerReply, 256, 512},
+		{"calls_per_reply", &l.CallsPerReply, 256, MostCallsPerReply},
 	}
 }
 

@@ -86,14 +86,14 @@ func TestResponseLimits(t *testing.T) {
 	assert.Len(t, reply.Text, len(long))
 
 	var calls []string
-	for i := range 257 {
+	for i := range 513 {
 		calls = append(calls, delta(fmt.Sprintf(`"tool_calls":[{"index":%d,"function":{"name":"a"}}]`, i)))
 	}
-	reply, err = decode(events(append(calls[:256:256], stop)...))
+	reply, err = decode(events(append(calls[:512:512], stop)...))
 	require.NoError(t, err)
-	assert.Equal(t, json.RawMessage("{}"), reply.ToolCalls[255].Arguments)
+	assert.Equal(t, json.RawMessage("{}"), reply.ToolCalls[511].Arguments)
 
-	for limit, body := range map[string]string{"256 tool calls": events(calls...), "32 MiB": "data: " + strings.Repeat("a", 32<<20)} {
+	for limit, body := range map[string]string{"512 tool calls": events(calls...), "32 MiB": "data: " + strings.Repeat("a", 32<<20)} {
 		_, err := decode(body)
 		failure := modelError(t, err)
 		assert.Equal(t, agents.CodeCompletionFailedPermanently, failure.Code)

@@ -9,9 +9,8 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/limits"
 )
-
-const maxCalls = 256
 
 // A Draft is a reply as far as it has come. A seal is JSON that the provider
 // wants back in the place where it came, such as a signature.
@@ -65,8 +64,8 @@ func (d *Draft) Call(id, name string, arguments []byte, seal json.RawMessage) er
 
 // RoomForCall fails if a reply with so many calls may have no more.
 func RoomForCall(calls int) error {
-	if calls >= maxCalls {
-		return Permanent("the reply is over the limit of %d tool calls", maxCalls)
+	if calls >= limits.MostCallsPerReply {
+		return Permanent("the reply is over the limit of %d tool calls", limits.MostCallsPerReply)
 	}
 	return nil
 }
