@@ -14,6 +14,9 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
+// RefusedTurn is the type of the application error that [RunTurn] gives for a request that can never succeed.
+const RefusedTurn = hosting.RefusedTurn
+
 // TurnOptions are the optional parts of [RunTurn].
 type TurnOptions struct {
 	// SessionID names the session, which is started if it is new. Empty starts one for this turn alone.
@@ -54,7 +57,7 @@ func RunTurn(ctx workflow.Context, agent string, message agents.Message, opts *T
 	}
 	// The SDK would panic at it, and so stall the workflow.
 	if _, err := json.Marshal(request); err != nil {
-		return nil, temporal.NewNonRetryableApplicationError("an input or a schema is not JSON: "+err.Error(), hosting.RefusedTurn, nil)
+		return nil, temporal.NewNonRetryableApplicationError("an input or a schema is not JSON: "+err.Error(), RefusedTurn, nil)
 	}
 	var started hosting.StartedTurn
 	if err := execute(ctx, "Start a turn", hosting.StartTurn, request, &started); err != nil {

@@ -51,7 +51,8 @@ type Tuning struct {
 	// tool calls count as lost. It is also the longest outage of Temporal that a
 	// running tool outlasts. Zero means 15 seconds.
 	HeartbeatTimeout time.Duration
-	// StopTimeout is how long Stop waits for running tools. Zero means 30 seconds.
+	// StopTimeout is how long Stop waits for running tools. Zero means
+	// Temporal.WorkerStopTimeout, or else 30 seconds.
 	StopTimeout time.Duration
 	// RollOverEvents is the history length at which a session or turn moves to a
 	// fresh workflow run. Zero means 2,000.
@@ -81,7 +82,7 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 	if err != nil {
 		return nil, err
 	}
-	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, 30*time.Second)
+	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, o.Temporal.WorkerStopTimeout, 30*time.Second)
 	// These workflows run no user code. On a starved machine the SDK's one second
 	// would abandon a step that is only slow, and leave it running beside the next.
 	o.Temporal.DeadlockDetectionTimeout = cmp.Or(o.Temporal.DeadlockDetectionTimeout, time.Minute)
