@@ -83,18 +83,25 @@ func (c *call) getCallback() (*starter.CallbackState, error) { return c.callback
 // asker returns the session that asks, which alone knows a repeat once a subagent's callback is settled.
 func (c *call) asker() *starter.Session { return c.client.Session(c.callback.Callback.SessionID) }
 
-func (c *call) answer(answer agents.Answer) (*starter.AnswerResult, error) {
+func (c *call) answer(answer agents.Answer) (*answered, error) {
 	answer.By, answer.At = c.signer(answer.By), time.Time{}
 	return c.counted(c.asker().Answer(c.ctx, c.callback.Callback.ID, answer, &starter.AnswerOptions{IdempotencyKey: c.ownKey()}))
 }
 
-func (c *call) extend(extension agents.Extension) (*starter.AnswerResult, error) {
+func (c *call) extend(extension agents.Extension) (*answered, error) {
 	extension.By, extension.At = c.signer(extension.By), time.Time{}
 	return c.counted(c.asker().Extend(c.ctx, c.callback.Callback.ID, extension, &starter.AnswerOptions{IdempotencyKey: c.ownKey()}))
 }
 
+// answered has the form that the command line prints.
+type answered struct {
+	starter.AnswerResult
+	SessionID  string `json:"session_id"`
+	CallbackID string `json:"callback_id"`
+}
+
 // counted makes an error of a request that changed nothing, so that no denial that came too late looks like a success.
-func (c *call) counted(result *starter.AnswerResult, err error) (*starter.AnswerResult, error) {
+func (c *call) counted(result *starter.AnswerResult, err error) (*answered, error) {
 	switch {
 	case err != nil:
 		return nil, err
@@ -103,7 +110,7 @@ func (c *call) counted(result *starter.AnswerResult, err error) (*starter.Answer
 		p.Resolution, p.Answer = result.Resolution, result.Answer
 		return nil, p
 	}
-	return result, nil
+	return &answered{*result, c.session.ID(), c.callback.Callback.ID}, nil
 }
 
 // audit pages by callback id, which is unique in a tree of sessions.

@@ -60,7 +60,7 @@ func routes() []route {
 		{"DELETE " + sessionPath, "eraseSession", "Erase a session and its subagents for good", operators, nil, plain((*call).eraseSession)},
 		{"POST " + sessionPath + "/cancel", "cancelSession", "End a session", owners, nil, plain((*call).cancelSession)},
 		{"POST " + sessionPath + "/fork", "forkSession", "Start a session from this one's history", owners, keyed, posted(http.StatusCreated, (*call).forkSession)},
-		{"GET " + sessionPath + "/subagents", "listSubagents", "List a session's direct children, newest first", owners, nil, plain((*call).listSubagents)},
+		{"GET " + sessionPath + "/subagents", "listSubagents", "Page through a session's direct children, newest first", owners, paged, plain((*call).listSubagents)},
 		{"GET " + sessionPath + "/export", "exportSession", "Read all entries, one on each line", owners, nil, raw((*call).export, openapi.ReplyOf[agents.Entry](http.StatusOK, linesType))},
 		{"GET " + sessionPath + "/audit", "auditSession", "Page through what happened to each approval of a session and its subagents", owners, paged, plain((*call).audit)},
 		{"GET " + sessionPath + "/entries", "listEntries", "Page through a session's completed entries", owners, paged, plain((*call).entries)},

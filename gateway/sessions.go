@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/starter"
@@ -134,15 +137,30 @@ func (c *call) forkSession(in newFork) (*agents.SessionInfo, error) {
 	return fork.Info(c.ctx)
 }
 
-type subagents struct {
-	IDs []string `json:"session_ids"`
-}
-
-func (c *call) listSubagents() (subagents, error) {
-	children, err := c.session.Subagents(c.ctx)
-	listed := subagents{IDs: []string{}}
-	for _, child := range children {
-		listed.IDs = append(listed.IDs, child.ID())
+// listSubagents pages by session id.
+func (c *call) listSubagents() (page[*agents.SessionInfo], error) {
+	listed, err := newPager[*agents.SessionInfo](c)
+	if err != nil {
+		return listed.page, err
 	}
-	return listed, err
+	children, err := c.session.Subagents(c.ctx)
+	if err != nil {
+		return listed.page, err
+	}
+	after := slices.IndexFunc(children, func(child *starter.Session) bool { return child.ID() == string(c.after()) })
+	if after < 0 && c.after() != "" {
+		return listed.page, fmt.Errorf("%w: %.80q is not the next of a page of this list", agents.ErrInvalidCursor, c.after())
+	}
+	for _, child := range children[after+1:] {
+		info, err := child.Info(c.ctx)
+		if errors.Is(err, agents.ErrSessionNotFound) {
+			continue // its start was refused
+		} else if err != nil {
+			return listed.page, err
+		}
+		if added, err := listed.add(info, info.ID); !added {
+			return listed.page, err
+		}
+	}
+	return listed.page, nil
 }

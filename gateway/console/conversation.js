@@ -95,8 +95,10 @@ function conversation({ me, inbox }, signal, info) {
     if (signal.aborted) return;
     dispatchEvent(new CustomEvent("sessionchange", { detail: { ...info } }));
     if (transcript.open.size > 0) inbox.refresh();
-    const ids = spawned && (await get(`${path}/subagents`, signal).catch(() => null))?.session_ids;
-    if (ids) redraw(children, ids.toReversed().map((child, i) => h("a", { href: sessionLink(child), title: child }, chip("neutral", `Subagent ${i + 1}`))));
+    const listed = spawned && (await get(`${path}/subagents`, signal).catch(() => null));
+    // With more than a page, the numbers of the newest are not known.
+    const label = (child, i) => (listed.next ? child.agent : `Subagent ${i + 1}`);
+    if (listed) redraw(children, listed.items.toReversed().map((child, i) => h("a", { href: sessionLink(child.id), title: child.id }, chip("neutral", label(child, i)))));
   }
 
   follow(info.id, signal, (event) => {

@@ -129,8 +129,10 @@ func TestASubagentIsReachedThroughItsOwner(t *testing.T) {
 	f := setUp(t, delegating)
 	session := f.session("")
 	callback := f.block(session, "delegate "+payFive)
-	children := decode[map[string][]string](f.owner.get(pathOf(session) + "/subagents"))
-	require.Equal(t, []string{callback.SessionID}, children["session_ids"])
+	children := decode[struct{ Items []agents.SessionInfo }](f.owner.get(pathOf(session) + "/subagents")).Items
+	require.Len(t, children, 1)
+	require.Equal(t, []string{callback.SessionID, callback.Agent}, []string{children[0].ID, children[0].Agent})
+	require.Empty(t, decode[struct{ Items []agents.SessionInfo }](f.owner.get(pathOf(session)+"/subagents?after="+url.QueryEscape(callback.SessionID))).Items)
 
 	child := "/v1/sessions/" + url.PathEscape(callback.SessionID)
 	require.Equal(t, session.ID(), decode[agents.SessionInfo](f.owner.get(child)).ParentID)
