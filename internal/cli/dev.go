@@ -94,7 +94,9 @@ func (a *app) dev(ctx context.Context, f *devFlags) error {
 	}
 	defer listener.Close()
 	options := f.gateway.options
-	options.Agents, options.TemporalUI = namesOf(hosted), runtime.UIURL()+"/namespaces/default"
+	if options.TemporalUI = runtime.UIURL() + "/namespaces/default"; len(options.Agents) == 0 {
+		options.Agents = namesOf(hosted)
+	}
 	return a.runGateway(ctx, listener, runtime.Client(), options, func(url string) {
 		if a.json {
 			writeJSON(a.out, gatewayReady{ready{"ready", namesOf(hosted), runtime.UIURL(), runtime.Address(), runtime.DataDir()}, url})

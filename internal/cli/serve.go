@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/connect"
 	"github.com/perdure-run/agents/gateway"
 	"github.com/perdure-run/agents/internal/limits"
@@ -27,6 +29,7 @@ func (f *gatewayFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(nonBlank{&f.accessFile}, "access", "authenticate callers as this YAML `file` says")
 	cmd.Flags().Var(nonBlank{&f.options.URL}, "url", "the `URL` at which browsers reach the gateway, for OIDC sign-in or behind a proxy")
 	cmd.Flags().StringArrayVar(&f.options.Origins, "origin", nil, "let pages at this `origin` call the API; may be repeated")
+	cmd.Flags().StringArrayVar(&f.options.Agents, "offer", nil, "offer the agent with this `name`, and keep users to those offered; may be repeated")
 }
 
 func (f *gatewayFlags) load() error {
@@ -56,6 +59,12 @@ const drainTimeout = 15 * time.Second
 
 // runGateway calls announce with the gateway's URL, and serves until the first signal.
 func (a *app) runGateway(ctx context.Context, listener net.Listener, client *starter.Client, options gateway.Options, announce func(url string)) error {
+	bounds, err := limits.Parse(os.Getenv(limits.Variable), agents.Limits{})
+	if err != nil {
+		return err
+	}
+	// A body has room for the largest message in base64, and never less than by default.
+	options.Limits.BodyBytes = max(bounds.MessageBytes/5*8, 16*limits.MiB)
 	options.Logger = a.logger()
 	handler, err := gateway.New(ctx, client, &options)
 	if err != nil {
@@ -102,7 +111,6 @@ Off loopback it needs --access, and a proxy in front that speaks TLS.`,
 	}
 	cmd.Flags().Var(nonBlank{&address}, "listen", "the `address` to listen on")
 	f.register(cmd)
-	cmd.Flags().StringArrayVar(&f.options.Agents, "offer", nil, "offer the agent with this `name`, and keep users to those offered; may be repeated")
 	cmd.Flags().Var(nonBlank{&f.options.TemporalUI}, "temporal-ui", "the `URL` of the namespace in the Temporal UI, for the console's links")
 	return cmd
 }

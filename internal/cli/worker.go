@@ -12,20 +12,20 @@ import (
 func (a *app) workerCommand() *cobra.Command {
 	f := &hostFlags{}
 	cmd := &cobra.Command{
-		Use:     "worker --agent FILE",
+		Use:     "worker --agent FILE...",
 		Short:   "Host agents for a running dev or a cluster",
-		Example: "  perdure worker --agent helpdesk.yaml --agent billing.yaml",
-		Args:    arguments(),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.worker(cmd.Context(), f) },
+		Example: "  perdure worker --agent helpdesk.yaml billing.yaml",
+		RunE:    func(cmd *cobra.Command, more []string) error { return a.worker(cmd.Context(), f, more) },
 	}
 	f.register(cmd)
 	return cmd
 }
 
-func (a *app) worker(ctx context.Context, f *hostFlags) error {
+func (a *app) worker(ctx context.Context, f *hostFlags, moreFiles []string) error {
 	if len(f.files) == 0 {
 		return usagef("a worker needs at least one --agent FILE")
 	}
+	f.files = append(f.files, moreFiles...)
 	hosted, err := f.load()
 	if err != nil {
 		return err

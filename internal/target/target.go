@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/BurntSushi/toml"
 	"go.temporal.io/sdk/client"
@@ -39,9 +40,6 @@ func Locate(dataDir string) (*Target, error) {
 	if dataDir == "" && os.Getenv(ArchiveVariable) != "" {
 		return locateCluster()
 	}
-	if dataDir == "" && os.Getenv(datadir.Variable) == "" && os.Getenv("TEMPORAL_ADDRESS") != "" {
-		return nil, fmt.Errorf("TEMPORAL_ADDRESS names a cluster, but %s is not set: set it to the bucket URL of the cluster's archive", ArchiveVariable)
-	}
 	dir, err := datadir.Resolve(dataDir)
 	if err != nil {
 		return nil, err
@@ -49,6 +47,10 @@ func Locate(dataDir string) (*Target, error) {
 	runtime, err := dir.Runtime()
 	if err != nil {
 		return nil, err
+	}
+	named, folderGiven := os.Getenv("TEMPORAL_ADDRESS"), dataDir != "" || os.Getenv(datadir.Variable) != ""
+	if named != "" && !folderGiven && strings.Replace(named, "localhost:", "127.0.0.1:", 1) != datadir.Address(runtime.Port) {
+		return nil, fmt.Errorf("TEMPORAL_ADDRESS names a cluster, but %s is not set: set it to the bucket URL of the cluster's archive, or give the data folder of a `perdure dev` in %s", ArchiveVariable, datadir.Variable)
 	}
 	absent := fmt.Errorf("%w on the data folder %s; start one with `perdure dev`", ErrNoRuntime, dir)
 	if runtime.PID == 0 {
