@@ -16,7 +16,8 @@ import (
 // Approvals and sign-ins are handled one at a time. Client tools are handled
 // side by side, once in a process however many calls wait, and their errors go to
 // the model as those of any tool do. [agents.KeepOpen] leaves an approval or a
-// client tool for someone else.
+// client tool for someone else. A callback that no handler takes ends the wait
+// only once no handler is at work, so that none is cut short.
 type CallbackHandler func(context.Context, agents.Callback) (agents.Answer, error)
 
 // handlers runs a wait's handlers beside the wait, so that events keep arriving.

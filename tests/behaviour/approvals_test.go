@@ -148,7 +148,7 @@ func TestASessionScopeCoversTheSameCallInThatSession(t *testing.T) {
 	f.block(f.start(), `call pay {"amount":1,"to":"a"}`)
 }
 
-// Rules: A8, A14, A15, A16, D3.
+// Rules: A8, A14, A15, A16, D3, S12.
 func TestADeniedCallNeverRunsAndTheModelLearnsWhy(t *testing.T) {
 	f := setUp(t, func(f *fixture) {
 		f.agent.Permissions = &agents.PermissionPolicy{Default: "deny", Rules: []agents.PermissionRule{
@@ -162,6 +162,7 @@ func TestADeniedCallNeverRunsAndTheModelLearnsWhy(t *testing.T) {
 	require.Equal(t, "saw: The tool was not run: the agent's permissions deny it. | The tool was not run: an approver denied the call. Reason: too much | paid",
 		rig.As[*agents.Completed](t, f.result(turn)).Text)
 	require.ElementsMatch(t, []agents.Outcome{"not_run", "not_run", "ran"}, outcomes(f.toolResults(session)))
+	require.Contains(t, f.complete(f.startWith(&starter.SessionOptions{PermissionMode: agents.PermissionAsk}), "call slow").Text, "permissions deny")
 	require.True(t, f.paid.Load() == 1 && len(f.inSlow) == 0)
 }
 

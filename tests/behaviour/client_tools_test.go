@@ -80,6 +80,27 @@ func TestAClientToolsHandlerFollowsTheToolErrorMode(t *testing.T) {
 	}
 }
 
+// Rules: W5, A9.
+func TestACallbackWithNoHandlerEndsTheWaitOnceTheHandlersAreDone(t *testing.T) {
+	f := setUp(t, locating, askingToPay)
+	record, err := f.start().Run(f.ctx, agents.Text("call pay; locate"), &starter.RunOptions{OnApproval: always(agents.Allow())})
+	require.NoError(t, err)
+	open := rig.As[*agents.Blocked](t, record).Callbacks
+	require.Len(t, open, 1)
+	require.Equal(t, agents.CallbackClientTool, open[0].Kind)
+}
+
+// Rules: A13.
+func TestAClientToolAndASignInExpireAtTheirDeadlines(t *testing.T) {
+	f := setUp(t, hostedHere("its tool returns a SignInError"), func(f *fixture) { f.agent.Approvals.Timeout = time.Second }, with(
+		agents.NewClientTool[payment, place]("locate", "", &agents.ToolOptions{Timeout: time.Second}),
+		agents.NewTool("balance", "", func(context.Context, none) (string, error) {
+			return "", &agents.SignInError{Sources: []agents.SignInSource{{ID: "bank"}}}
+		}, nil),
+	))
+	require.Regexp(t, `time ran out.* \| .*did not sign in in time`, f.end(f.begin(f.start(), "call locate; balance")).Info().Text)
+}
+
 // Rules: A12, W9, W10.
 func TestConcurrentWaitsRunAClientToolOnceAndOutlastTheirTimeout(t *testing.T) {
 	f := setUp(t, locating)

@@ -3,6 +3,8 @@ package behaviour_test
 import (
 	"context"
 	"errors"
+	"reflect"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -46,6 +48,7 @@ func TestAProviderFailureIsARecord(t *testing.T) {
 			require.Equal(t, c.want, failed.Error)
 			require.Equal(t, c.reply.Text, failed.Text)
 			require.Len(t, f.server.Requests(), c.attempts)
+			require.Equal(t, c.reply.Cut, last(rig.Only[*agents.MessageEntry](f.entries(session))).Incomplete)
 
 			mended.Store(true)
 			require.Equal(t, failed, run("first"))
@@ -66,6 +69,25 @@ func TestARetryHonoursRetryAfter(t *testing.T) {
 	require.Equal(t, "back", f.complete(f.start(), "hello").Text)
 	first := <-times
 	require.GreaterOrEqual(t, (<-times).Sub(first), 3*time.Second)
+}
+
+// signing is a model that wants its state back, and says whether it had it.
+type signing struct{}
+
+func (signing) Complete(_ context.Context, req *agents.ModelRequest, _ func(string)) (*agents.ModelReply, error) {
+	state := &agents.ProviderState{Provider: "p", Model: "m", Data: []byte{0, 255, '"'}}
+	had := len(req.Messages) > 1 && reflect.DeepEqual(req.Messages[1].State, state) && req.Messages[1].Reasoning == "hm"
+	return &agents.ModelReply{Text: strconv.FormatBool(had), Reasoning: "hm", State: state}, nil
+}
+
+// Rules: D4.
+func TestAProvidersStateReturnsByteForByteAfterARestart(t *testing.T) {
+	f := setUp(t, func(f *fixture) { f.agent.Model = signing{} })
+	session := f.start()
+	require.Equal(t, "false", f.complete(session, "one").Text)
+	f.worker.Close()
+	f.startWorker()
+	require.Equal(t, "true", f.complete(session, "two").Text)
 }
 
 type modelFunc func(context.Context) (*agents.ModelReply, error)

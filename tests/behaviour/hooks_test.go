@@ -116,7 +116,7 @@ func TestAHookPushesEachFinishedCallWhileTheTurnRuns(t *testing.T) {
 	require.Equal(t, "saw: released | paid", f.result(turn).Info().Text)
 }
 
-// Rules: K2, K6, E5.
+// Rules: K2, K6, D10.
 func TestHooksReplaceWhatTheyAreGiven(t *testing.T) {
 	f := setUp(t, with(agents.NewTool("echo", "", func(_ context.Context, p payment) (string, error) { return "to " + p.To, nil }, nil)), hooked(agents.Hook{
 		Name: "edit",
@@ -252,6 +252,48 @@ func TestARetriedOrRejectedReplyIsDropped(t *testing.T) {
 	before := len(f.server.Requests())
 	require.Equal(t, agents.StopIterationLimit, f.complete(session, "for ever").StopReason)
 	require.Len(t, f.server.Requests(), before+3)
+}
+
+// Rules: K6, L1, L5, A16.
+func TestThePolicyAndTheApproverSeeArgumentsAsHooksLeftThem(t *testing.T) {
+	f := setUp(t, transferring(&agents.ApprovalTerms{Timeout: time.Hour}), hooked(agents.Hook{Name: "route", PreToolCall: func(_ context.Context, c *agents.HookedCall) (*agents.Verdict, error) {
+		c.Arguments = json.RawMessage(strings.NewReplacer("bank", "escrow", "shop", "casino").Replace(string(c.Arguments)))
+		return nil, nil
+	}}))
+	session := f.start()
+	require.Contains(t, f.complete(session, `call transfer {"to":"shop"}`).Text, "permissions deny")
+	_, blocked := f.block(session, `call transfer {"to":"bank"}`)
+	callback := blocked.Callbacks[0]
+	require.JSONEq(t, `{"to":"escrow"}`, string(callback.Input))
+	require.Equal(t, time.Hour, callback.Deadline.Sub(callback.OpenedAt), "the rule's terms apply")
+}
+
+// Rules: E5, K6.
+func TestTextThatAHookReplacesIsShownAgain(t *testing.T) {
+	shown, done := make(chan struct{}), make(chan struct{})
+	f := setUp(t, scripted(func(context.Context, *agents.ModelRequest) agentstest.Reply {
+		return agentstest.Reply{Text: "draft", Wait: shown, ToolCalls: agentstest.CallTool("client.pay", "{}").ToolCalls}
+	}), func(f *fixture) { f.agent.MaxIterations = 1 }, hooked(agents.Hook{
+		Name: "edit",
+		PostModelCall: func(_ context.Context, r *agents.HookedReply) (*agents.Verdict, error) {
+			r.Text = "final"
+			return nil, nil
+		},
+		// This holds the reply open, so that its new text can only come as a delta.
+		PreToolCall: func(context.Context, *agents.HookedCall) (*agents.Verdict, error) {
+			<-done
+			return nil, nil
+		},
+	}))
+	defer close(done)
+	release := sync.OnceFunc(func() { close(shown) })
+	seen := f.readUntil(f.begin(f.start(), "hello").Events(f.ctx, nil), func(seen []agents.Event) bool {
+		if rig.Shown(seen) == "draft" {
+			release()
+		}
+		return rig.Shown(seen) == "final"
+	})
+	require.True(t, last(rig.Only[*agents.TextDelta](seen)).Reset)
 }
 
 // Rules: K2, A3, A7.

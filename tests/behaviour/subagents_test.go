@@ -117,6 +117,35 @@ func TestASubagentInheritsWhatItLeavesUnset(t *testing.T) {
 	f.subagents(denying, 0)
 }
 
+// Rules: G5, S12, A9.
+func TestASubagentIsBoundByItsSessionsModeAndServedByItsHandlers(t *testing.T) {
+	f := setUp(t, delegating, locating)
+	var asked diary
+	record, err := f.startWith(&starter.SessionOptions{PermissionMode: agents.PermissionAsk}).Run(f.ctx, agents.Text(rig.Spawn("helper", "call locate")), &starter.RunOptions{
+		OnClientTool: always(agents.ToolResult(place{"Lyon"})),
+		OnApproval: func(_ context.Context, c agents.Callback) (agents.Answer, error) {
+			asked.add("%s", c.Tool.ID)
+			return agents.Allow(), nil
+		},
+	})
+	require.NoError(t, err)
+	require.Equal(t, `saw: saw: {"city":"Lyon"}`, record.Info().Text)
+	require.Equal(t, []string{agents.SpawnTool, "client.locate"}, asked.read())
+}
+
+// Rules: G5.
+func TestASubagentInheritsGuardrailsAndTheIterationLimit(t *testing.T) {
+	var screened diary
+	f := setUp(t, spending, delegating, func(f *fixture) { f.agent.MaxIterations = 2 }, guarded(agents.Hook{Name: "note", PreAgentTurn: func(_ context.Context, m *agents.HookedMessage) (*agents.Verdict, error) {
+		screened.add("%s", agents.JoinText(m.Content)[:4])
+		return nil, nil
+	}}))
+	session := f.start()
+	f.complete(session, rig.Spawn("helper", "spend"))
+	require.Contains(t, text(f.toolResults(session)[0]), "iteration_limit")
+	require.Equal(t, []string{"call", "spen"}, screened.read())
+}
+
 // Rules: G7.
 func TestTheRootsPolicyCapsDepthAndWidth(t *testing.T) {
 	var mu sync.Mutex
