@@ -229,6 +229,16 @@ func TestModelRetriesNeedNoSkip(t *testing.T) {
 	assert.EqualValues(t, 3+5, calls.Load())
 }
 
+// Rules: X3.
+func TestARetryWaitsTwoMinutesAtMost(t *testing.T) {
+	t.Parallel()
+	script := agentstest.Sequence(agentstest.Reply{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}, agentstest.Say("Hello."))
+	f := newFixture(t, &agents.Agent{Model: agentstest.NewModel(script)}, nil)
+	began := f.Now()
+	awaited[*agents.Completed](f, f.start("Hello."))
+	assert.Equal(t, 2*time.Minute, f.Now().Sub(began))
+}
+
 // Rules: D2.
 func TestOnlyARepeatableToolIsRetriedAndWithNoSkip(t *testing.T) {
 	t.Parallel()

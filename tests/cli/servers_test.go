@@ -104,6 +104,16 @@ func TestARequestOutlastsItsWorker(t *testing.T) {
 	perdure(t, "run", "comes-and-goes", "two", "--session", id, "--key", key[1]).exits(0).prints("2: two\n")
 }
 
+func TestAWorkerHostsEveryFileAfterItsFlag(t *testing.T) {
+	t.Parallel()
+	first, err := agentFile("first")
+	require.NoError(t, err)
+	second, err := agentFile("second")
+	require.NoError(t, err)
+	background(t, `{"type":"ready","agents":["first","second"]}`, "worker", "--json", "--agent", first, second)
+	perdure(t, "run", "second", "one").exits(0).prints("1: one\n")
+}
+
 func TestDevNamesWhatIsInUse(t *testing.T) {
 	t.Parallel()
 	perdure(t, "dev", "--port", "0", "--ui-port", "0", "--http-port", "0").exits(1).prints("").says("is in use by", strconv.Itoa(sharedDev.PID()), "--data")

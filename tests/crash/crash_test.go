@@ -165,9 +165,15 @@ func TestAStoppingWorkerFinishesItsTools(t *testing.T) {
 
 // Rules: D2, O9.
 func TestAStoppingWorkerGivesUpOnAToolAtItsStopTimeout(t *testing.T) {
+	t.Parallel()
+	t.Run("Perdure's setting", func(t *testing.T) { givesUpAfterASecond(t, "CRASH_TEST_STOP=1s") })
+	t.Run("Temporal's setting", func(t *testing.T) { givesUpAfterASecond(t, "CRASH_TEST_TEMPORAL_STOP=1s") })
+}
+
+func givesUpAfterASecond(t *testing.T, setting string) {
 	s := newStack(t, rig.Puppet, quickly)
 	require.Zero(t, s.worker.Stop(syscall.SIGTERM))
-	s.startWorker("CRASH_TEST_STOP=1s")
+	s.startWorker(setting)
 	w := s.watch(s.begin("call pay", nil), sees[*agents.TurnStarted])
 	s.awaitLedger(1)
 	began := time.Now()

@@ -68,6 +68,7 @@ func runWorker(dir string) error {
 	}
 	stopTimeout, _ := time.ParseDuration(os.Getenv("CRASH_TEST_STOP")) // unset is the default
 	tuning := worker.Tuning{HeartbeatTimeout: heartbeat, StopTimeout: stopTimeout}
+	tuning.Temporal.WorkerStopTimeout, _ = time.ParseDuration(os.Getenv("CRASH_TEST_TEMPORAL_STOP"))
 	if err := applyTerms(agent, &tuning); err != nil {
 		return err
 	}

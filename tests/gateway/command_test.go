@@ -64,6 +64,15 @@ func TestServeRefusesToStartUnsafely(t *testing.T) {
 	}
 }
 
+func TestDevOffersWhatItIsToldTo(t *testing.T) {
+	f := setUp(t)
+	dev, err := rig.Dev(t.TempDir(), "--offer", "elsewhere")
+	require.NoError(t, err)
+	t.Cleanup(dev.Kill)
+	f.url = consoleAt.FindStringSubmatch(dev.Output())[1]
+	require.Contains(t, f.nobody.get("/v1/me").is(200).body, `"agents":["elsewhere"]`)
+}
+
 func manual(t *testing.T, page string) string {
 	text, err := os.ReadFile(filepath.Join(rig.Root(), "docs", page))
 	require.NoError(t, err)

@@ -78,6 +78,14 @@ func TestTheDefaultLimitsAreTheManuals(t *testing.T) {
 	f.nobody.send(declared).refused(413, "too_large", "16777216 bytes")
 }
 
+func TestServeMakesRoomForARaisedMessageLimit(t *testing.T) {
+	f := setUp(t)
+	f.url = f.serve("127.0.0.1:0", []string{"PERDURE_LIMITS=message=20MiB"}).url
+	declared := f.nobody.request(http.MethodPost, pathOf(f.session(""))+"/messages", f.unfinished(strings.Repeat(" ", 8000)))
+	declared.ContentLength = 32<<20 + 1
+	f.nobody.send(declared).refused(413, "too_large", "33554432 bytes")
+}
+
 // unfinished is a body that gives its start, and then nothing until the test ends.
 func (f *fixture) unfinished(start string) io.Reader {
 	rest, hold := io.Pipe()
