@@ -76,7 +76,7 @@ func TestAnApprovalIsRemindedEscalatedExtendedAndExpired(t *testing.T) {
 	assert.WithinDuration(t, opened.Add(10*day), current[*agents.Blocked](f, turn).Callbacks[0].Deadline, 0)
 	f.Skip(30 * day)
 	current[*agents.Completed](f, turn)
-	assert.Equal(t, []string{"day 0: opened []", "day 6: reminder []", "day 6: escalated [manager]", "day 9: reminder []", "day 10: closed expired[]"}, told.read(opened))
+	assert.Equal(t, []string{"day 0: opened []", "day 6: reminded []", "day 6: escalated [manager]", "day 9: reminded []", "day 10: resolved expired[]"}, told.read(opened))
 	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(told.attempts))), 5)
 
 	var changes []agents.Change
@@ -110,7 +110,7 @@ func TestANotifierThatFailsPanicsOrHangsDelaysNothing(t *testing.T) {
 	awaited[*agents.Completed](f, turn)
 	f.Skip(0)
 	assert.Equal(t, began, f.Now())
-	assert.ElementsMatch(t, []string{"day 0: opened []", "day 0: closed answered[]"}, healthy.read(began))
+	assert.ElementsMatch(t, []string{"day 0: opened []", "day 0: resolved answered[]"}, healthy.read(began))
 
 	f.Skip(5 * time.Hour)
 	failing.mu.Lock()

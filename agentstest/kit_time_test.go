@@ -232,8 +232,13 @@ func TestModelRetriesNeedNoSkip(t *testing.T) {
 // Rules: X3.
 func TestARetryWaitsTwoMinutesAtMost(t *testing.T) {
 	t.Parallel()
-	script := agentstest.Sequence(agentstest.Reply{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}, agentstest.Say("Hello."))
-	f := newFixture(t, &agents.Agent{Model: agentstest.NewModel(script)}, nil)
+	var asked atomic.Bool
+	f := newFixture(t, &agents.Agent{Model: agentstest.NewModel(func(context.Context, *agents.ModelRequest) agentstest.Reply {
+		if asked.Swap(true) {
+			return agentstest.Say("Hello.")
+		}
+		return agentstest.Reply{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}
+	})}, nil)
 	began := f.Now()
 	awaited[*agents.Completed](f, f.start("Hello."))
 	assert.Equal(t, 2*time.Minute, f.Now().Sub(began))
