@@ -60,7 +60,8 @@ func TestErasingRemovesASessionAndLeavesItsForkWhole(t *testing.T) {
 		<-toolContext.Done()
 	}()
 	if err := session.Erase(cut); err != nil {
-		require.ErrorContains(t, err, "erase it again")
+		require.ErrorIs(t, err, agents.ErrOutcomeUnknown)
+		require.ErrorContains(t, err, "only partly erased")
 	}
 	for range 2 {
 		require.NoError(t, f.newClient().Session(id).Erase(f.ctx))
