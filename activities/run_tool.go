@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"go.temporal.io/sdk/activity"
@@ -50,6 +51,8 @@ func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, e
 	r := &toolRun{ToolCall: call, attempt: activity.GetInfo(ctx).Attempt}
 	// Until the member is loaded, there is enough here to word a refusal.
 	r.member = &member{host: h, scope: call.Scope, store: h.Archive.Session(call.Scope.ID)}
+	began := time.Now()
+	defer func() { h.awaitServer(work, time.Since(began)) }()
 	switch end := r.run(work); {
 	case end.again && call.Call.Repeatable && r.attempt < hosting.ToolAttempts && work.Err() == nil:
 		// The tool's own words stay out of the history, as the agent may hide them.

@@ -133,16 +133,26 @@ func TestAnOutageGivesErrorsThatSayHowToGoOn(t *testing.T) {
 
 // Rules: D13.
 func TestARunningToolOutlastsAnOutageOfTheServer(t *testing.T) {
-	for _, endsDuring := range []bool{false, true} {
-		t.Run(map[bool]string{false: "and ends after it", true: "and ends during it"}[endsDuring], func(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		before, outage time.Duration
+		endsDuring     bool
+	}{
+		"and ends after it": {outage: 4 * time.Second},
+		// Temporal's SDK drops a result after ten seconds.
+		"and ends early in a long one":       {outage: 12 * time.Second, endsDuring: true},
+		"and ends in one, after a heartbeat": {before: 1500 * time.Millisecond, outage: 12 * time.Second, endsDuring: true},
+	} {
+		t.Run(name, func(t *testing.T) {
 			s := newStack(t, rig.Puppet, time.Minute)
 			w := s.watch(s.begin("call pay", nil), sees[*agents.TurnStarted])
 			s.awaitLedger(1)
+			time.Sleep(c.before)
 			s.server.Kill()
-			if endsDuring {
+			if c.endsDuring {
 				s.release()
 			}
-			time.Sleep(4 * time.Second)
+			time.Sleep(c.outage)
 			s.startServer()
 			s.release()
 			_, results, _ := w.finish()
