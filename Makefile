@@ -5,7 +5,9 @@ WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 # The packages that link the Temporal server are tested through the binary. Under
 # the race detector they would take another ten minutes to compile.
 LIBRARY = $(shell $(GO) list ./... | grep -v -e '/local$$' -e '/cmd/')
-WITH_BINARY = PERDURE_BINARY=$(CURDIR)/bin/perdure
+WITH_BINARY = PERDURE_BINARY="$(CURDIR)/bin/perdure"
+# Where tests note what they lack, such as a browser.
+SKIPPED = "$(CURDIR)/bin/skipped.txt"
 # The race detector needs a C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
@@ -24,7 +26,9 @@ demo: build ## Run the payment reviewer, start to finish
 test: build ## Run the tests against the real server
 	@test -n "$(RACE)" || echo "Skipping the race detector: it needs a C compiler."
 	@test -d ../shared/streams || echo "Skipping the recorded provider streams: ../shared/streams is absent."
-	@$(WITH_BINARY) GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -vet=off -count=1 -p 2 -timeout 30m $(LIBRARY)
+	@: > $(SKIPPED)
+	@$(WITH_BINARY) PERDURE_SKIPPED=$(SKIPPED) GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -vet=off -count=1 -p 2 -timeout 30m $(LIBRARY)
+	@sort -u $(SKIPPED)
 
 # Each can be narrowed, as in: make test-cluster CLUSTERS=stock RUN=Rollover
 CLUSTERS = postgres stock
@@ -33,7 +37,7 @@ RUN = .
 test-cluster: build ## Run the behaviour suite on PostgreSQL and on a stock Temporal, with S3, NATS and three workers
 	$(GO) build -o bin/servers ./tests/cmd/servers
 	for cluster in $(CLUSTERS); do \
-		$(WITH_BINARY) PERDURE_SERVERS=$(CURDIR)/bin/servers $(GO) test -C tests/behaviour -timeout 20m -run '$(RUN)' -cluster $$cluster || exit; \
+		$(WITH_BINARY) PERDURE_SERVERS="$(CURDIR)/bin/servers" $(GO) test -C tests/behaviour -timeout 20m -run '$(RUN)' -cluster $$cluster || exit; \
 	done
 
 check-newest: ## Build all that does not link the server against the newest Temporal SDK and OpenTelemetry

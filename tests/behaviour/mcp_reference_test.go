@@ -3,7 +3,6 @@ package behaviour_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -30,11 +29,7 @@ permissions:
 // Rules: G10.
 func TestAnAgentFileDrivesTheMCPProjectsOwnServers(t *testing.T) {
 	for _, program := range []string{"node", "mcp-server-filesystem", "mcp-server-everything"} {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skipf("%s is not on the PATH; .ci/run shows how to install it from npm", program)
-		}
+		rig.Need(t, program)
 	}
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "docs"), 0o700))

@@ -72,7 +72,7 @@ func TestTabCompletesInEachShell(t *testing.T) {
 			t.Parallel()
 			rig.Need(t, shell)
 			if _, err := os.Stat(bashCompletion); shell == "bash" && err != nil && os.Getenv("CI") != "true" {
-				t.Skipf("this test needs bash-completion: %v", err)
+				rig.SkipWithout(t, "bash-completion")
 			}
 			term := newTerminal(t, 160, 24)
 			term.enter("HOME='" + term.folder + "' " + lines[0])
@@ -92,7 +92,7 @@ func TestPowerShellCompletes(t *testing.T) {
 	require.Contains(t, script, "Register-ArgumentCompleter -CommandName 'perdure'")
 	shell, err := exec.LookPath("pwsh")
 	if err != nil {
-		t.Skipf("the rest of this test needs PowerShell: %v", err)
+		rig.SkipWithout(t, "PowerShell")
 	}
 	env := []string{"PATH=" + scratch + ":" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off"}
 	completed := invocation{program: shell, env: env}.run(t, "-NoProfile", "-Command", `Import-Module PSReadLine

@@ -24,7 +24,7 @@ func (f *fixture) frontEnd(scene string, goOn chan struct{}) {
 	node := rig.Need(f.T, "node")
 	// In CI the scene then fails, at its import.
 	if _, err := os.Stat("testdata/agui/node_modules/@ag-ui/client"); err != nil && os.Getenv("CI") != "true" {
-		f.Skip("this test needs `npm ci` in tests/gateway/testdata/agui")
+		rig.SkipWithout(f.T, "`npm ci` in tests/gateway/testdata/agui")
 	}
 	release := sync.OnceFunc(func() { close(goOn) })
 	control := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { release() }))

@@ -94,7 +94,7 @@ func TestTheManualsWalkThrough(t *testing.T) {
 	t.Parallel()
 	shell := rig.Need(t, "bash")
 	if exec.CommandContext(t.Context(), rig.Need(t, "curl"), "--json", "{}", "--version").Run() != nil {
-		t.Skip("this test needs curl 7.82 or later, for --json")
+		rig.SkipWithout(t, "curl 7.82 or later, for --json")
 	}
 	dev, err := rig.Dev(t.TempDir(), "--ask")
 	require.NoError(t, err)

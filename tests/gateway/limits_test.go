@@ -15,6 +15,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/gateway"
+	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {
@@ -177,7 +178,7 @@ func TestManyReadersOfALargeEventDoNotFillTheMemory(t *testing.T) {
 	f := setUp(t, func(f *fixture) { f.script = agentstest.Sequence(agentstest.Say("ok")) })
 	served := f.serve("127.0.0.1:0", nil)
 	if served.memory("VmHWM") == 0 {
-		t.Skip("this test needs /proc")
+		rig.SkipWithout(t, "/proc")
 	}
 	f.url = served.url
 	session := f.session("")

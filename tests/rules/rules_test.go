@@ -24,7 +24,7 @@ var (
 func TestEveryRuleIsCitedAndEveryCitationIsARule(t *testing.T) {
 	spec, err := os.ReadFile(filepath.Join(rig.Root(), "..", "shared", "spec.md"))
 	if os.IsNotExist(err) {
-		t.Skip("the behaviour contract, ../shared/spec.md, is absent")
+		rig.SkipWithout(t, "the behaviour contract, ../shared/spec.md")
 	}
 	require.NoError(t, err)
 	var rules, cited []string
