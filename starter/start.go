@@ -242,6 +242,8 @@ func (c *Client) checkHosted(ctx context.Context, agent string) error {
 	ctx, cancel := context.WithTimeout(ctx, workerGrace+c.pendingAfter)
 	defer cancel()
 	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		// A slow answer may tell of an earlier moment, so what counts is when it was asked for.
+		isLastLook := time.Since(began) > workerGrace
 		queue, err := c.temporal.DescribeTaskQueue(ctx, c.queueOf(agent), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 		switch {
 		case history.IsTransient(err):
@@ -250,7 +252,7 @@ func (c *Client) checkHosted(ctx context.Context, agent string) error {
 			return fmt.Errorf("looking for a worker of agent %q: %w", agent, err)
 		case len(queue.GetPollers()) > 0:
 			return nil
-		case time.Since(began) > workerGrace:
+		case isLastLook:
 			return fmt.Errorf("%w hosts an agent named %q; check the name, or start a worker for it", agents.ErrNoWorker, agent)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	temporal "go.temporal.io/sdk/worker"
@@ -70,7 +71,10 @@ type Tuning struct {
 
 // A Worker hosts agents, each on its own task queue.
 type Worker struct {
+	client client.Client
 	queues []temporal.Worker
+	// polled names the queues on which Temporal will list this worker.
+	polled []string
 	// sources are the tool sources to close.
 	sources []io.Closer
 }
@@ -89,11 +93,15 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 	if o.CachedWorkflows >= 0 {
 		temporal.SetStickyWorkflowCacheSize(cmp.Or(o.CachedWorkflows, 1000))
 	}
-	w := &Worker{}
+	w := &Worker{client: c}
 	for _, agent := range hosted {
-		queue := temporal.New(c, signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName)), o.Temporal)
+		name := signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName))
+		queue := temporal.New(c, name, o.Temporal)
 		register(queue, agent)
 		w.queues = append(w.queues, queue)
+		if !o.Temporal.DisableWorkflowWorker {
+			w.polled = append(w.polled, name)
+		}
 		for _, member := range hosting.Tree(agent) {
 			for _, source := range member.ToolSources {
 				if closer, ok := source.(io.Closer); ok {
@@ -164,7 +172,8 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	}, nil
 }
 
-// Start begins to take work, in the background.
+// Start begins to take work, in the background. It returns once Temporal knows
+// of the worker, so that a session can be started straight away.
 func (w *Worker) Start() error {
 	for _, queue := range w.queues {
 		if err := queue.Start(); err != nil {
@@ -172,7 +181,23 @@ func (w *Worker) Start() error {
 			return fmt.Errorf("starting a worker: %w", err)
 		}
 	}
+	w.awaitListing()
 	return nil
+}
+
+// awaitListing gives up in silence: the worker runs even if the server will not say so.
+func (w *Worker) awaitListing() {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	for _, name := range w.polled {
+		for {
+			queue, err := w.client.DescribeTaskQueue(ctx, name, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+			if err != nil || len(queue.GetPollers()) > 0 {
+				break
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
 }
 
 // Stop takes no more work, and waits up to StopTimeout for the running tools.
