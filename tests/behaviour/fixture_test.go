@@ -97,6 +97,13 @@ func setUp(t *testing.T, changes ...func(*fixture)) *fixture {
 
 func asking(f *fixture) { f.agent.PermissionMode = agents.PermissionAsk }
 
+// laborious is for a test with so much work that the usual deadline would be a speed target.
+func laborious(f *fixture) {
+	var cancel context.CancelFunc
+	f.ctx, cancel = context.WithTimeout(context.Background(), 8*patience)
+	f.Cleanup(cancel)
+}
+
 func scripted(script agentstest.Script) func(*fixture) {
 	return func(f *fixture) { f.script = script }
 }

@@ -172,7 +172,7 @@ func TestASteadyFlowOfMessagesDoesNotStopARollover(t *testing.T) {
 
 // Rules: D1, X5.
 func TestABacklogIsTakenInOrderUpToTheLimit(t *testing.T) {
-	f := setUp(t, asking, inProcess)
+	f := setUp(t, asking, inProcess, laborious)
 	session := f.start()
 	turn, blocked := f.block(session, "call pay")
 	f.worker.Close()

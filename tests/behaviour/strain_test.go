@@ -13,23 +13,31 @@ import (
 	"github.com/stretchr/testify/require"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/order"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
+var floodTaskTimeout = signals.TaskTimeout
+
 // Rules: D5, X5.
 func TestAFloodDuringALongToolIsTurnedAwayBeforeItFillsTheHistory(t *testing.T) {
-	f := setUp(t)
-	session := f.start()
+	f := setUp(t, laborious)
+	session := f.client.Session(rand.Text())
+	_, err := f.conn.Temporal().ExecuteWorkflow(f.ctx, client.StartWorkflowOptions{
+		ID: signals.SessionWorkflowID(session.ID()), TaskQueue: signals.TaskQueue(f.agent.Name), WorkflowTaskTimeout: floodTaskTimeout,
+	}, signals.SessionWorkflow)
+	require.NoError(t, err)
 	turn, _ := f.beginSlow(session)
 	for range 17 {
 		f.signal(session, signals.MessageSignal, `{"mode": "start", "text": "`+strings.Repeat("x", 1<<20)+`"}`)
 	}
-	_, err := f.newClient().Session(session.ID()).SendMessage(f.ctx, agents.Text("more"), nil)
+	_, err = f.newClient().Session(session.ID()).SendMessage(f.ctx, agents.Text("more"), nil)
 	require.ErrorIs(t, err, agents.ErrSessionBusy)
 	f.readUntil(session.Events(f.ctx, nil), has[*agents.Notice](17))
 
@@ -38,6 +46,7 @@ func TestAFloodDuringALongToolIsTurnedAwayBeforeItFillsTheHistory(t *testing.T) 
 	require.Equal(t, "saw: released", f.result(turn).Info().Text)
 	f.eventually("the session rolls over", func() bool { return f.runID(session) != firstRun })
 	require.Equal(t, "echo: more", f.complete(session, "more").Text)
+	require.NoError(t, order.Check(f.stored(session)))
 }
 
 // Rules: X8, D1, S10, S11.
