@@ -69,7 +69,7 @@ func (r *Runtime) start(ctx context.Context, o *Options, hosted []*agents.Agent)
 	if err := r.claim(); err != nil {
 		return err
 	}
-	internal, err := r.choosePorts(o)
+	internal, err := r.choosePorts(ctx, o)
 	if err != nil {
 		return err
 	}

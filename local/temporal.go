@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -14,7 +13,6 @@ import (
 	servercluster "go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/dynamicconfig"
-	"go.temporal.io/server/common/log"
 	"go.temporal.io/server/common/membership/static"
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
@@ -27,7 +25,6 @@ import (
 const (
 	loopback    = "127.0.0.1"
 	clusterName = "active"
-	logFile     = "temporal.log"
 )
 
 // tuning changes the server's defaults where they suit a large cluster and not one process.
@@ -58,8 +55,8 @@ func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts) err
 	if err := r.prepareDatabases(ctx); err != nil {
 		return err
 	}
-	// The log starts afresh with each run, so it cannot grow without end.
-	if err := os.WriteFile(r.dir.File(logFile), nil, 0o600); err != nil {
+	logger, err := r.openLog()
+	if err != nil {
 		return err
 	}
 	services, hosts := map[string]config.Service{}, map[primitives.ServiceName]static.Hosts{}
@@ -77,7 +74,7 @@ func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts) err
 		temporal.WithConfig(r.serverConfig(services)),
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithStaticHosts(hosts),
-		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: r.dir.File(logFile)}))),
+		temporal.WithLogger(logger),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithDynamicConfigClient(tuning),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/perdure-run/agents/internal/ports"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
@@ -125,6 +126,39 @@ func TestDevNamesWhatIsInUse(t *testing.T) {
 	perdure(t, "dev", "--data", t.TempDir(), "--port", taken, "--ui-port", "0", "--http-port", "0").exits(1).says("port "+taken, "--port")
 	perdure(t, "dev", "--data", t.TempDir(), "--port", "0", "--ui-port", taken, "--http-port", "0").exits(1).says("port "+taken, "--ui-port")
 	perdure(t, "dev", "--data", t.TempDir(), "--port", "0", "--ui-port", "0", "--http-port", taken).exits(1).says("port "+taken, "--http-port")
+}
+
+func TestDevSaysWhyTheServerEndsIt(t *testing.T) {
+	t.Parallel()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, ports.Reserve(t.Context(), listener))
+	require.NoError(t, listener.Close())
+	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+
+	// As a pipe that nobody reads yet, the log holds dev up between its check of the port and the server's start.
+	data := t.TempDir()
+	logPath := filepath.Join(data, "temporal.log")
+	require.NoError(t, syscall.Mkfifo(logPath, 0o600))
+	dev, err := rig.StartUntil(nil, nil, binary, "dev", "--data", data, "--port", port, "--ui-port", "0", "--http-port", "0")
+	require.NoError(t, err)
+	defer dev.Kill()
+	require.Eventually(t, func() bool {
+		_, err := os.Stat(filepath.Join(data, "temporal.db"))
+		return err == nil
+	}, patience, patience/1000)
+
+	listener, err = new(net.ListenConfig).Listen(t.Context(), "tcp", listener.Addr().String())
+	require.NoError(t, err)
+	defer listener.Close()
+	log, err := os.OpenFile(logPath, os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer log.Close()
+
+	said := waitFor(t, dev, "address already in use")
+	require.Contains(t, said, "127.0.0.1:"+port)
+	require.Contains(t, said, logPath)
+	require.Equal(t, 1, dev.Stop(syscall.Signal(0)), "it ends by itself")
 }
 
 func TestAgentFilesAreCheckedBeforeAnythingStarts(t *testing.T) {

@@ -110,7 +110,7 @@ func StartUntil(isReady func(line string) bool, env []string, program string, ar
 	case <-time.After(2 * time.Minute):
 		p.Kill()
 	}
-	return nil, fmt.Errorf("%s %v did not become ready:\n%s", program, args, p.Output())
+	return nil, fmt.Errorf("%s %v did not become ready (%s):\n%s", program, args, p.cmd.ProcessState, p.Output())
 }
 
 // PID returns the process's id.
