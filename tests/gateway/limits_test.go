@@ -155,10 +155,13 @@ func TestSlowReadersOfALargeEventAreBounded(t *testing.T) {
 	require.NoError(t, session.Cancel(f.ctx))
 	path := pathOf(session) + "/events"
 	stalled := []io.ReadCloser{f.owner.follow(path), f.owner.follow(path)}
-	f.eventually("both hold the event", func() bool {
-		return f.owner.post(pathOf(session)+"/messages", hello).status == http.StatusTooManyRequests
-	})
+	// Any other request, sent before both have reached the event, could take the room of one.
+	for _, stream := range stalled {
+		_, err := io.CopyN(io.Discard, stream, 10_000)
+		require.NoError(t, err)
+	}
 
+	f.owner.post(pathOf(session)+"/messages", hello).refused(429, "too_many_requests", "600000 bytes")
 	f.owner.get(path).refused(429, "too_many_requests", "600000 bytes")
 	third, err := io.ReadAll(f.owner.follow(path))
 	require.NoError(t, err)
