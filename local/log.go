@@ -3,6 +3,7 @@ package local
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"go.temporal.io/server/common/log"
 	"go.uber.org/zap"
@@ -25,12 +26,12 @@ func (r *Runtime) openLog() (log.Logger, error) {
 type lastWords struct{ logPath string }
 
 func (l lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
-	cause := entry.Message
+	causes := []string{entry.Message}
 	for _, field := range fields {
 		if err, ok := field.Interface.(error); ok {
-			cause += ": " + err.Error()
+			causes = append(causes, err.Error())
 		}
 	}
-	fmt.Fprintf(os.Stderr, "The embedded Temporal server cannot go on (see %s): %s\n", l.logPath, cause)
+	fmt.Fprintf(os.Stderr, "The embedded Temporal server cannot go on (see %s): %s\n", l.logPath, strings.Join(causes, ": "))
 	os.Exit(1)
 }
