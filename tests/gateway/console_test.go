@@ -238,7 +238,8 @@ func TestTheConsoleSteersInterruptsFiltersAndTakesKeys(t *testing.T) {
 	b.write("input[type=search]", "r")
 	evaluate[bool](b, `document.querySelector("select[name=status]").focus() ?? true`)
 	b.press("E")
-	b.until(shown(".row strong") + `.map(e => e.innerText).join() === "Quarterly report"`)
+	// The search finds all three sessions. The errand has not ended, but its subagent has.
+	b.until(shown(".row strong") + `.map(e => e.innerText).sort().join() === "Quarterly report,clerk"`)
 	b.press("\x1b?")
 	b.sees("dialog", "Keyboard")
 	b.look("keys")
