@@ -121,22 +121,8 @@ type ModelReply struct {
 	// Truncated says that the reply hit the output token cap.
 	Truncated bool
 	Usage     Usage
-}
-
-// Usage counts tokens. Input includes Cached, and Output includes Reasoning.
-type Usage struct {
-	Input     int `json:"input"`
-	Output    int `json:"output"`
-	Cached    int `json:"cached,omitempty"`
-	Reasoning int `json:"reasoning,omitempty"`
-}
-
-// Total returns the tokens in and out.
-func (u Usage) Total() int { return u.Input + u.Output }
-
-// Add returns the sum of two counts.
-func (u Usage) Add(v Usage) Usage {
-	return Usage{u.Input + v.Input, u.Output + v.Output, u.Cached + v.Cached, u.Reasoning + v.Reasoning}
+	// Model is the model that answered, as the provider names it. Empty means the one that was asked.
+	Model string
 }
 
 // A ModelError is a failed model call. Any other error from a [Model] fails
@@ -145,6 +131,12 @@ type ModelError struct {
 	Failure
 	// RetryAfter is the delay that the provider asked for, if any.
 	RetryAfter time.Duration
+	// Begun says that the model had begun its reply, so that the attempt may be
+	// billed. Such attempts are made only a few times. Usage is what was counted by then.
+	Begun bool
+	Usage Usage
+	// TokenLimit is the most tokens that a request may have, if the refusal of a larger one said so.
+	TokenLimit int
 }
 
 func (e *ModelError) Error() string { return string(e.Code) + ": " + e.Message }

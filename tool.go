@@ -48,6 +48,13 @@ type ToolSpec struct {
 	Timeout time.Duration `json:"-"`
 	// Inputs names the session inputs that the tool needs.
 	Inputs []string `json:"-"`
+	// Unverified says that Annotations are only another program's claims. Approvers see
+	// them, but the tool is treated as neither read-only nor idempotent.
+	Unverified bool `json:"-"`
+	// RetryFor, BusinessKey and Reconcile are as in [ToolOptions].
+	RetryFor    time.Duration `json:"-"`
+	BusinessKey []string      `json:"-"`
+	Reconcile   Reconciler    `json:"-"`
 }
 
 // Annotations say what a tool does to the world. Approvers see them and the
@@ -73,6 +80,8 @@ type ToolError struct {
 	Message string
 	// NotRun promises that the tool did nothing, and makes the outcome [OutcomeNotRun].
 	NotRun bool
+	// Output is anything else that the tool returned. The model reads it after Message.
+	Output *ToolOutput
 }
 
 func (e *ToolError) Error() string { return e.Message }
@@ -125,7 +134,7 @@ func (s ToolSpec) Validate() error {
 	namespace, name, _ := strings.Cut(s.ID, ".")
 	m := mistakes{checkNamespace(namespace)}
 	m.require(toolNameSyntax.MatchString(name), "the name must be 1 to 128 letters, digits, dashes and underscores")
-	m.require(s.Timeout >= 0, "the timeout is negative")
+	m.require(s.Timeout >= 0 && s.RetryFor >= 0, "the timeout or the time for retries is negative")
 	_, err := schema.Compile(s.InputSchema)
 	m.require(err == nil, "its input: %w", err)
 	if len(s.OutputSchema) > 0 {

@@ -30,6 +30,16 @@ type ToolOptions struct {
 	Inputs []string
 	// OutputSchema is a JSON Schema that results must fit. Nil checks nothing.
 	OutputSchema json.RawMessage
+
+	// RetryFor is how long an Idempotent tool is tried again while its service
+	// cannot be reached or its answers are lost. Zero means 15 minutes, and for
+	// a ReadOnly tool three quick attempts.
+	RetryFor time.Duration
+	// BusinessKey names the arguments that say what a call is about, such as an invoice's
+	// number. A doubt then holds only the later calls that have the same values in them.
+	BusinessKey []string
+	// Reconcile settles the tool's doubts without a person. See [ReconcileWith].
+	Reconcile Reconciler
 }
 
 // NewTool makes a tool from a function. The input schema is inferred from In,
@@ -54,6 +64,9 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 			OutputSchema: opts.OutputSchema,
 			Timeout:      opts.Timeout,
 			Inputs:       opts.Inputs,
+			RetryFor:     opts.RetryFor,
+			BusinessKey:  opts.BusinessKey,
+			Reconcile:    opts.Reconcile,
 			Annotations: Annotations{
 				ReadOnly:    opts.ReadOnly,
 				Idempotent:  opts.Idempotent,

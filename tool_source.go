@@ -32,6 +32,7 @@ const (
 )
 
 // A SourceError says why a tool source cannot be used. It is recorded in a [Notice], so it must hold no secret.
+// A tool that returns one promises that it has done nothing.
 type SourceError struct {
 	Reason  SourceReason
 	Message string

@@ -31,6 +31,9 @@ const (
 // ErrMissing reports an object that is not in the archive.
 var ErrMissing = errors.New("not in the archive")
 
+// ErrUnavailable marks a fault that may pass: the store did not answer, refused, or is not where it was.
+var ErrUnavailable = errors.New("the archive is unavailable")
+
 // An Archive is a bucket with an identity.
 type Archive struct {
 	bucket        *blob.Bucket
