@@ -21,7 +21,7 @@ import (
 // Rules: K2, T18.
 func TestAMessageWhoseRewriteWasNotStoredIsScreenedAgain(t *testing.T) {
 	bucket := memblob.OpenBucket(nil)
-	stored, err := archive.Open(t.Context(), bucket, nil)
+	stored, err := archive.OpenOrCreate(t.Context(), bucket, nil, func(context.Context) error { return nil })
 	require.NoError(t, err)
 	require.NoError(t, bucket.Close())
 	bounds, err := limits.Resolve(agents.Limits{})

@@ -18,6 +18,7 @@ import (
 	"gocloud.dev/blob/memblob"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/testenv"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
@@ -88,6 +89,10 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 	var level slog.LevelVar
 	level.Set(slog.LevelWarn)
 	ctx, k := context.Background(), &Kit{archive: memblob.OpenBucket(nil)}
+	// The environment answers no list until it has started, so the worker could not tell that it is new.
+	if _, err := archive.Create(ctx, k.archive); err != nil {
+		return nil, errors.Join(err, k.archive.Close())
+	}
 	k.env, err = testenv.Start(testenv.Config{
 		Start:      o.Now.UTC(),
 		Patience:   cmp.Or(o.Patience, 5*time.Second),

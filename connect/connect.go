@@ -5,6 +5,7 @@ package connect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -14,9 +15,12 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	"gocloud.dev/blob"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/encryption"
+	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/target"
 	"github.com/perdure-run/agents/starter"
@@ -84,7 +88,7 @@ func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) 
 	}
 	r.closers = append(r.closers, r.temporal.Close)
 
-	bucket, err := to.OpenArchive(ctx)
+	bucket, err := r.openArchive(ctx, to)
 	if err != nil {
 		return fmt.Errorf("opening the archive: %w", err)
 	}
@@ -116,6 +120,21 @@ func (r *Runtime) open(ctx context.Context, o *Options, hosted []*agents.Agent) 
 	}
 	r.closers = append(r.closers, w.Stop)
 	return nil
+}
+
+// openArchive makes a cluster's folder at its first start. In a bucket that exists, [starter.New] does the rest.
+func (r *Runtime) openArchive(ctx context.Context, to *target.Target) (*blob.Bucket, error) {
+	bucket, err := to.OpenArchive(ctx)
+	if to.Bucket == "" || !errors.Is(err, archive.ErrNoArchive) {
+		return bucket, err
+	}
+	if refusal := history.FirstStart(r.temporal)(ctx); refusal != nil {
+		return nil, fmt.Errorf("%w; %w", err, refusal)
+	}
+	if _, err := to.CreateArchive(ctx); err != nil {
+		return nil, err
+	}
+	return to.OpenArchive(ctx)
 }
 
 // Client returns the client, which starts and reads sessions of any agent.

@@ -40,14 +40,17 @@ func (r *Runtime) dataStore(file string) config.DataStore {
 	return config.DataStore{SQL: sqliteFile(r.dir.File(file), map[string]string{"journal_mode": "wal", "synchronous": "2"})}
 }
 
-// prepareDatabases makes those of a new folder. The workflows' comes last, and so says that both are whole.
-func (r *Runtime) prepareDatabases(ctx context.Context) error {
+// prepareStores makes the archive and databases of a new folder. The workflows' comes last, and so says that all are whole.
+func (r *Runtime) prepareStores(ctx context.Context) error {
 	if _, err := os.Stat(r.dir.File(workflowsFile)); err == nil {
 		if _, err := os.Stat(r.dir.File(listsFile)); err != nil {
 			return fmt.Errorf("the data folder has %s without %s; restore the whole folder from a backup: %w", workflowsFile, listsFile, err)
 		}
-		return nil
+		return r.findArchive(ctx)
 	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := r.createArchive(ctx); err != nil {
 		return err
 	}
 	namespace, err := sqlite.NewNamespaceConfig(clusterName, client.DefaultNamespace, false, cluster.SearchAttributes())

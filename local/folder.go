@@ -1,7 +1,6 @@
 package local
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/datadir"
 )
 
@@ -34,17 +32,7 @@ func (r *Runtime) claim() error {
 }
 
 // announce lets other programs find the runtime.
-func (r *Runtime) announce(ctx context.Context) error {
-	// The archive gets its identity first, while no other process can race to give it one.
-	bucket, err := archive.OpenFolder(r.dir.Archive())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = bucket.Close() }()
-	if _, err := archive.Identify(ctx, bucket); err != nil {
-		return err
-	}
-
+func (r *Runtime) announce() error {
 	r.record.PID, r.record.Program, r.record.Since = os.Getpid(), filepath.Base(os.Args[0]), time.Now()
 	r.closers = append(r.closers, func() {
 		r.record.PID = 0

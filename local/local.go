@@ -69,6 +69,9 @@ func (r *Runtime) start(ctx context.Context, o *Options, hosted []*agents.Agent)
 	if err := r.claim(); err != nil {
 		return err
 	}
+	if err := r.prepareStores(ctx); err != nil {
+		return err
+	}
 	internal, err := r.choosePorts(ctx, o)
 	if err != nil {
 		return err
@@ -80,7 +83,7 @@ func (r *Runtime) start(ctx context.Context, o *Options, hosted []*agents.Agent)
 		return err
 	}
 	r.startUI()
-	if err := r.announce(ctx); err != nil {
+	if err := r.announce(); err != nil {
 		return err
 	}
 	r.Runtime, err = connect.Open(ctx, &connect.Options{

@@ -52,9 +52,6 @@ var tuning = dynamicconfig.StaticClient{
 }
 
 func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts) error {
-	if err := r.prepareDatabases(ctx); err != nil {
-		return err
-	}
 	logger, err := r.openLog()
 	if err != nil {
 		return err

@@ -74,7 +74,7 @@ func New(ctx context.Context, c client.Client, opts *Options) (*Client, error) {
 		return nil, err
 	}
 	keys := (*crypt.Ring)(o.Keys)
-	store, err := archive.Open(ctx, o.Archive, keys)
+	store, err := archive.OpenOrCreate(ctx, o.Archive, keys, history.FirstStart(c))
 	if err != nil {
 		return nil, err
 	}

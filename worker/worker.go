@@ -24,6 +24,7 @@ import (
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/crypt"
 	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/telemetry"
@@ -153,7 +154,7 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 		return nil, fmt.Errorf("making the OpenTelemetry instruments: %w", err)
 	}
 	keys := (*crypt.Ring)(o.Keys)
-	store, err := archive.Open(ctx, o.Archive, keys)
+	store, err := archive.OpenOrCreate(ctx, o.Archive, keys, history.FirstStart(c))
 	if err == nil {
 		err = store.UseKey(ctx)
 	}

@@ -1,11 +1,13 @@
 package archive
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gocloud.dev/blob"
 
 	"github.com/perdure-run/agents/internal/journal"
 )
@@ -14,7 +16,11 @@ func openFolder(t *testing.T, dir string) *Archive {
 	bucket, err := OpenFolder(dir)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = bucket.Close() })
-	a, err := Open(t.Context(), bucket, nil)
+	return open(t, bucket)
+}
+
+func open(t *testing.T, bucket *blob.Bucket) *Archive {
+	a, err := OpenOrCreate(t.Context(), bucket, nil, func(context.Context) error { return nil })
 	require.NoError(t, err)
 	return a
 }
@@ -40,6 +46,7 @@ func TestADamagedBodyIsReported(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, store.prefix, "body-"+hash), []byte(`"pay 99"`), 0o600))
 	_, err = openFolder(t, dir).Session("s").Loader(t.Context())(hash)
 	require.ErrorContains(t, err, "damaged")
+	require.NotErrorIs(t, err, ErrUnavailable)
 }
 
 func TestLastChapterFindsTheEndOfAnyJournal(t *testing.T) {

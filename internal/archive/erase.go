@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,7 +28,7 @@ func (s *Store) CheckErased(ctx context.Context) error {
 // IsEmpty reports whether nothing was ever stored for the session.
 func (s *Store) IsEmpty(ctx context.Context) (bool, error) {
 	names, err := s.archive.list(ctx, s.root)
-	return len(names) == 0, err
+	return err == nil && len(names) == 0, err
 }
 
 // Bury writes the tombstone. From then on, whatever is stored is taken away again.
@@ -46,12 +47,7 @@ func (s *Store) Clear(ctx context.Context) error {
 		if name == s.root+tombstone {
 			continue
 		}
-		deletes.Go(func() error {
-			if err := s.archive.bucket.Delete(ctx, name); !IsAbsent(err) {
-				return err
-			}
-			return nil
-		})
+		deletes.Go(func() error { return s.archive.remove(ctx, name) })
 	}
 	return cmp.Or(deletes.Wait(), err)
 }
@@ -72,7 +68,11 @@ func (s *Store) unlessErased(ctx context.Context, written error) error {
 	}
 	err := s.CheckErased(look)
 	if errors.Is(err, ErrErased) {
-		return errors.Join(err, s.Clear(ctx))
+		if left := s.Clear(ctx); left != nil {
+			// Only its text is kept: there is no point in waiting to write again.
+			return fmt.Errorf("%w, but a late write may be left: %s", err, left.Error())
+		}
+		return err
 	}
 	return cmp.Or(written, err)
 }

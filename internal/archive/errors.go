@@ -1,11 +1,24 @@
 package archive
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 
 	"gocloud.dev/gcerrors"
+	"google.golang.org/api/googleapi"
 )
+
+// unavailable marks an error of the store. A caller that gives up is no fault of the store's.
+func unavailable(err error) error {
+	if err == nil || errors.Is(err, ErrUnavailable) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
 
 // The AWS SDK's errors are known by their methods, so that no program has to link it.
 type (
@@ -19,8 +32,14 @@ type (
 	}
 )
 
-// IsAbsent reports whether the store answered that it has no such object.
-func IsAbsent(err error) bool { return is(err, gcerrors.NotFound, "NoSuchKey", "NotFound") }
+// isAbsent reports whether the store answered that it has no such object. The drivers
+// also say NotFound when Google refuses a request, and when Azure's name does not resolve.
+func isAbsent(err error) bool {
+	if google, ok := errors.AsType[*googleapi.Error](err); ok && google.Code != http.StatusNotFound {
+		return false
+	}
+	return is(err, gcerrors.NotFound, "NoSuchKey", "NotFound") && !strings.Contains(err.Error(), "no such host")
+}
 
 // IsBucketAbsent reports whether S3 answered that it has no such bucket in this region.
 func IsBucketAbsent(err error) bool {

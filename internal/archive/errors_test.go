@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -14,10 +15,14 @@ import (
 	"gocloud.dev/blob/s3blob"
 )
 
-// refusing returns a session's store on an S3 that gives one error to everything, with 301 in its request id.
+// refusing returns a session's store on an S3 that gives one error to all but a read of the identity, with 301 in its request id.
 func refusing(t *testing.T, status int, code string) *Store {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
+		if strings.HasSuffix(r.URL.Path, idName) {
+			fmt.Fprint(w, "ID")
+			return
+		}
 		w.Header().Set("X-Amz-Request-Id", "7F301A")
 		w.WriteHeader(status)
 		fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
@@ -30,7 +35,7 @@ func refusing(t *testing.T, status int, code string) *Store {
 		}),
 	}), "bucket", nil)
 	require.NoError(t, err)
-	return (&Archive{bucket: bucket}).Session("s")
+	return (&Archive{objects: &remote{bucket: bucket, id: "ID"}}).Session("s")
 }
 
 // Rules: T10, D6.
@@ -39,6 +44,7 @@ func TestOnlyS3sOwnWordMakesAnObjectAbsent(t *testing.T) {
 	for code, status := range map[string]int{"SlowDown": 503, "AccessDenied": 403, "NoSuchBucket": 404} {
 		_, err := refusing(t, status, code).Key(ctx, "k")
 		require.ErrorContains(t, err, code)
+		require.ErrorIs(t, err, ErrUnavailable)
 	}
 	require.ErrorContains(t, refusing(t, 503, "SlowDown").CheckErased(ctx), "503")
 

@@ -81,8 +81,10 @@ func (s *Store) Walk(ctx context.Context, from, before journal.Position, visit f
 func (s *Store) LastChapter(ctx context.Context) (turn int, items []journal.Item, err error) {
 	const mostTurns = 1 << 30
 	turn = max(1, sort.Search(mostTurns, func(n int) bool {
-		begun, existsErr := s.archive.exists(ctx, s.prefix+pageName(journal.ChapterStart(n+1)))
-		err = errors.Join(err, existsErr)
+		begun := false
+		if err == nil {
+			begun, err = s.archive.exists(ctx, s.prefix+pageName(journal.ChapterStart(n+1)))
+		}
 		return !begun
 	}))
 	for next := journal.ChapterStart(turn); err == nil; {

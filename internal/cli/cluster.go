@@ -16,17 +16,19 @@ other settings, with PERDURE_ARCHIVE and PERDURE_NATS.`
 
 func (a *app) setupCommand() *cobra.Command {
 	var retention days
+	var newArchive bool
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Prepare a cluster's namespace and archive",
 		Long: `Create the namespace if it is absent, register the search attributes and give
 the archive its identity. It adds only what is missing, so it can be repeated.
+It refuses to give a namespace that has sessions a new archive, unless told to.
 
 ` + clusterSettings,
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			if err := a.showFindings(ctx, cluster.Setup(ctx, a.data, time.Duration(retention))); err != nil || a.json {
+			if err := a.showFindings(ctx, cluster.Setup(ctx, a.data, time.Duration(retention), newArchive)); err != nil || a.json {
 				return err
 			}
 			a.log.linef("Start a worker, then check everything with: %s", a.command("doctor").with("--agent", "NAME"))
@@ -34,6 +36,7 @@ the archive its identity. It adds only what is missing, so it can be repeated.
 		},
 	}
 	cmd.Flags().Var(&retention, "retention", "how many days Temporal keeps ended workflows (default: 90 in a new namespace, else unchanged)")
+	cmd.Flags().BoolVar(&newArchive, "new-archive", false, "create the archive although the namespace has sessions, which cannot be read without their own")
 	return cmd
 }
 

@@ -37,23 +37,25 @@ func Doctor(ctx context.Context, dataDir string, agents []string) iter.Seq[Findi
 
 // Setup adds what the servers lack, and so can be repeated. With a zero
 // retention, a namespace that exists keeps its own and a new one gets [Retention].
-func Setup(ctx context.Context, dataDir string, retention time.Duration) iter.Seq[Finding] {
-	v := &visit{dataDir: dataDir, retention: retention}
+// A namespace that has sessions gets an archive only with newArchive.
+func Setup(ctx context.Context, dataDir string, retention time.Duration, newArchive bool) iter.Seq[Finding] {
+	v := &visit{dataDir: dataDir, retention: retention, newArchive: newArchive}
 	return v.take(ctx, []step{
 		{"settings", nil, one(v.locate)},
 		{"server", []string{"settings"}, one(v.dial)},
 		{"namespace", []string{"server"}, one(v.setUpNamespace)},
 		{"retention", []string{"namespace"}, one(v.setUpRetention)},
 		{"attributes", []string{"namespace"}, one(v.setUpAttributes)},
-		{"archive", []string{"settings"}, one(v.setUpArchive)},
+		{"archive", []string{"namespace"}, one(v.setUpArchive)},
 	})
 }
 
 // A visit is one run of Doctor or Setup.
 type visit struct {
-	dataDir   string
-	agents    []string
-	retention time.Duration
+	dataDir    string
+	agents     []string
+	retention  time.Duration
+	newArchive bool
 
 	// Earlier steps fill these in, for the steps that need them.
 	target      *target.Target

@@ -63,6 +63,8 @@ type Runtime struct {
 	Port     int `json:"port"`
 	UIPort   int `json:"ui_port"`
 	NATSPort int `json:"nats_port"`
+	// Archive is the identity of the folder's archive, by which another in its place is known.
+	Archive string `json:"archive,omitempty"`
 }
 
 // Address returns the loopback address of a port.

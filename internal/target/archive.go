@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 
 	"gocloud.dev/blob"
@@ -17,8 +18,40 @@ var drivers = map[string]string{"s3": "s3blob", "gs": "gcsblob", "azblob": "azur
 
 const checksums = "response_checksum_validation"
 
-// OpenArchive opens the bucket. Any scheme but file needs its driver to be linked.
+// OpenArchive opens the bucket, and creates nothing. Any scheme but file needs its driver to be linked.
 func (t *Target) OpenArchive(ctx context.Context) (*blob.Bucket, error) {
+	bucket, err := t.openBucket(ctx)
+	if err != nil || t.Bucket != "" {
+		return bucket, err
+	}
+	// A data folder's archive is made by its runtime alone.
+	id, _, err := archive.Inspect(ctx, bucket)
+	if err == nil && t.ArchiveID != "" {
+		err = archive.CheckIdentity(id, t.ArchiveID)
+	}
+	if err != nil {
+		_ = bucket.Close()
+		return nil, err
+	}
+	return bucket, nil
+}
+
+// CreateArchive gives the bucket an identity, unless it has one, and returns it. It makes a folder, but no cloud's bucket.
+func (t *Target) CreateArchive(ctx context.Context) (string, error) {
+	if t.Folder != "" {
+		if err := os.MkdirAll(t.Folder, 0o700); err != nil {
+			return "", fmt.Errorf("creating the archive: %w", err)
+		}
+	}
+	bucket, err := t.openBucket(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = bucket.Close() }()
+	return archive.Create(ctx, bucket)
+}
+
+func (t *Target) openBucket(ctx context.Context) (*blob.Bucket, error) {
 	if t.Folder != "" {
 		return archive.OpenFolder(t.Folder)
 	}

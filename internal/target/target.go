@@ -30,7 +30,9 @@ type Target struct {
 	Temporal client.Options
 	// The archive is a folder, or else a bucket URL.
 	Folder, Bucket string
-	NATS           string
+	// ArchiveID is the identity that the archive must have, if a data folder records one.
+	ArchiveID string
+	NATS      string
 	// Unreachable says what to do if Temporal does not answer.
 	Unreachable error
 }
@@ -60,6 +62,7 @@ func Locate(dataDir string) (*Target, error) {
 		// On loopback, compression only costs time.
 		Temporal:    client.Options{HostPort: datadir.Address(runtime.Port), ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}},
 		Folder:      dir.Archive(),
+		ArchiveID:   runtime.Archive,
 		NATS:        "nats://" + datadir.Address(runtime.NATSPort),
 		Unreachable: absent,
 	}, nil

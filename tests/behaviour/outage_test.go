@@ -30,6 +30,8 @@ func (f *fixture) startOnOwnArchive() (_ *starter.Session, down, up func() error
 	dir := f.TempDir()
 	bucket, err := archive.OpenFolder(dir)
 	require.NoError(f, err)
+	_, err = archive.Create(f.ctx, bucket)
+	require.NoError(f, err)
 	w, err := worker.New(f.ctx, f.conn.Temporal(), &worker.Options{Archive: bucket, Tuning: f.tuning}, f.agent)
 	require.NoError(f, err)
 	require.NoError(f, w.Start())

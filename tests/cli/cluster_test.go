@@ -133,7 +133,7 @@ func TestSetupMendsWhatDoctorFindsAndCanBeRepeated(t *testing.T) {
 	require.Regexp(t, `(?m)^ok +server +Temporal \d`, s.perdure("doctor").exits(0).out)
 
 	elsewhere := s.with("PERDURE_ARCHIVE=file://" + t.TempDir())
-	elsewhere.check("archive:changed", "setup")
+	elsewhere.check("archive:changed", "setup", "--new-archive")
 	elsewhere.check("sessions:failed", "doctor").says("sessions", "wrong archive")
 
 	worker.Kill() // the server lists it for minutes yet
