@@ -45,13 +45,16 @@ type Agent struct {
 	MaxIterations int
 	// ModelTimeout bounds one model call. Zero means 30 minutes.
 	ModelTimeout time.Duration
+	// OutageLimit is how long a turn waits out rate limits, server errors and
+	// lost connections of its models before it fails. Zero means 24 hours.
+	OutageLimit time.Duration
 
 	// ContextTurns is how many turns the model is shown, the current one
 	// included. Zero means all of them. The history keeps every turn.
 	ContextTurns int
 	// AutoCompactThreshold is the size, in tokens, past which the older part of
 	// the model's context is replaced by a summary. Zero means three quarters of
-	// the model's window, if that is known. Negative turns compaction off.
+	// the model's window, or else when the provider says that the context is full. Negative turns compaction off.
 	AutoCompactThreshold int
 	// TurnBudget and SessionBudget are how many tokens, in and out, may be spent
 	// before no further model call begins. Subagents count. Zero means no budget.

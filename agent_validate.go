@@ -48,7 +48,7 @@ func (m *mistakes) checkMember(a *Agent, checked map[*Agent]bool) {
 		m.require(*t >= 0 && *t <= 2, "temperature %v is not between 0 and 2", *t)
 	}
 	m.require(min(a.MaxIterations, a.MaxOutputTokens, a.ContextTurns) >= 0, "MaxIterations, MaxOutputTokens and ContextTurns cannot be negative")
-	m.require(a.ModelTimeout >= 0, "a timeout or limit cannot be negative")
+	m.require(min(a.ModelTimeout, a.OutageLimit) >= 0, "a timeout or limit cannot be negative")
 	m.require(slices.Contains([]ToolErrorMode{"", HideToolErrors, ShowToolErrors, RaiseToolErrors}, a.ToolErrors),
 		"tool error mode %q is not hide, show or raise", a.ToolErrors)
 	m.checkTools(a)

@@ -6,8 +6,11 @@ import (
 )
 
 // An Answer settles a callback, and has only the fields of that callback's kind.
-// [Allow], [Deny], [ToolResult] and [SignedIn] make the usual ones.
+// [Allow], [Deny], [ToolResult], [SignedIn], [Happened] and [DidNotHappen] make the usual ones.
 type Answer struct {
+	// Kind is that of the callback. Empty means the one that the other fields are for.
+	Kind CallbackKind `json:"kind,omitempty" since:"2"`
+
 	// Decision answers an approval: [DecisionAllow] or [DecisionDeny].
 	Decision Decision `json:"decision,omitempty"`
 	// Scope widens an allow. Empty means [ScopeOnce].
@@ -25,6 +28,9 @@ type Answer struct {
 	// Connected and Denied answer a sign-in. Together they name each of its sources once.
 	Connected []string `json:"connected,omitempty"`
 	Denied    []string `json:"denied,omitempty"`
+
+	// Happened answers a doubt. If it is true, Result may say what came of the call.
+	Happened *bool `json:"happened,omitempty" since:"2"`
 
 	// By is who answers. The runtime takes it on trust; the gateway sets it to a verified identity.
 	By string `json:"by,omitempty"`
@@ -44,22 +50,22 @@ const (
 )
 
 // Allow lets the call run.
-func Allow() Answer { return Answer{Decision: DecisionAllow} }
+func Allow() Answer { return Answer{Kind: CallbackApproval, Decision: DecisionAllow} }
 
 // Deny refuses the call. The reason may be empty.
-func Deny(reason string) Answer { return Answer{Decision: DecisionDeny, Reason: reason} }
+func Deny(reason string) Answer {
+	return Answer{Kind: CallbackApproval, Decision: DecisionDeny, Reason: reason}
+}
 
 // KeepOpen is what a handler returns to leave an approval or a client tool for someone else.
 func KeepOpen() Answer { return Answer{Decision: DecisionAsk} }
 
 // ToolResult answers a client tool with a value, which is taken as [NewTool] takes a function's.
 func ToolResult[T any](value T) Answer {
-	output, err := toolOutput(value)
-	if err != nil {
-		return Answer{Error: err.Error()}
-	}
-	return Answer{Result: output}
+	return Answer{Kind: CallbackClientTool, Result: toolOutput(value)}
 }
 
 // SignedIn answers a sign-in with the sources that are now connected and those that the user refused.
-func SignedIn(connected, denied []string) Answer { return Answer{Connected: connected, Denied: denied} }
+func SignedIn(connected, denied []string) Answer {
+	return Answer{Kind: CallbackSignIn, Connected: connected, Denied: denied}
+}

@@ -16,6 +16,9 @@ const (
 	CallbackApproval   CallbackKind = "approval"    // may this tool call run?
 	CallbackClientTool CallbackKind = "client_tool" // the application is to run this call
 	CallbackSignIn     CallbackKind = "sign_in"     // the application is to obtain the user's authorization
+	// CallbackDoubt asks whether a call whose outcome is unknown had its effect. It
+	// outlives its turn, and blocks a turn only while it holds one of its calls.
+	CallbackDoubt CallbackKind = "doubt"
 )
 
 // A Callback is a question that a turn waits on.
@@ -31,7 +34,7 @@ type Callback struct {
 	// Deadline is when the callback expires; zero means never.
 	Deadline time.Time `json:"deadline,omitzero"`
 
-	// Input is exactly the arguments that will run.
+	// Input is exactly the arguments that will run, or in a doubt that may have.
 	Input      json.RawMessage `json:"input,omitempty"`
 	ToolCallID string          `json:"tool_call_id,omitempty"`
 	Tool       ToolSpec        `json:"tool,omitzero"`
@@ -66,7 +69,7 @@ type Resolution string
 const (
 	ResolutionAnswered Resolution = "answered"
 	ResolutionExpired  Resolution = "expired" // its deadline passed
-	ResolutionClosed   Resolution = "closed"  // its turn ended
+	ResolutionClosed   Resolution = "closed"  // its turn ended, or for a doubt its session
 )
 
 // A Change is something that happened to a callback and left it open. Later releases may add changes.

@@ -5,6 +5,20 @@ import (
 	"encoding/json"
 )
 
+// These settle a doubt in a person's place, and are the By of their answers.
+const (
+	ByLateReturn = "perdure:late-return" // the call itself, which returned after all
+	ByReconciler = "perdure:reconcile"   // the tool's [Reconciler]
+)
+
+// Happened settles a doubt: the call had its effect. The result is taken as [NewTool] takes a function's.
+func Happened[T any](result T) Answer {
+	return Answer{Kind: CallbackDoubt, Happened: new(true), Result: toolOutput(result)}
+}
+
+// DidNotHappen settles a doubt: the call had no effect and never will, so the tool may be called again.
+func DidNotHappen() Answer { return Answer{Kind: CallbackDoubt, Happened: new(false)} }
+
 // A Reconciler asks the outside system what became of a call whose outcome is
 // unknown. It is given the call's arguments, and [CallFrom] finds the rest of
 // that call. It must change nothing. After an error it is asked again later.
@@ -22,7 +36,6 @@ func ReconcileWith[In, Out any](find func(context.Context, In) (result Out, happ
 		if err != nil || !happened {
 			return nil, false, err
 		}
-		result, err := toolOutput(out)
-		return result, true, err
+		return toolOutput(out), true, nil
 	}
 }

@@ -47,6 +47,7 @@ const (
 	ContextInput    ContextKind = "input"             // sent along with a message
 	ContextFeedback ContextKind = "feedback"          // the runtime's request for another reply
 	ContextSource   ContextKind = "capability_source" // a tool source went away or returned
+	ContextFinding  ContextKind = "finding"           // how a doubt was settled
 )
 
 // A ContextMessage is background that the model was given. Its Role is [RoleContext].

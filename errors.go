@@ -20,6 +20,8 @@ var (
 	// ErrSessionBusy means that the session cannot take more requests for now:
 	// try again later. An active turn that refuses a start is a starter.BusyError.
 	ErrSessionBusy = errors.New("session is overloaded")
+	// ErrNotResumable means that the turn to resume did not fail, or is no longer its session's latest.
+	ErrNotResumable = errors.New("nothing to resume")
 	// ErrNoWorker means that no worker hosts the agent of a new session.
 	ErrNoWorker = errors.New("no worker")
 )
@@ -43,7 +45,7 @@ type PendingError struct {
 }
 
 func (e *PendingError) Error() string {
-	return fmt.Sprintf("%v: session %q has stored it, but no worker for agent %q took it up; it takes effect when one runs%s",
+	return fmt.Sprintf("%v: session %q has stored it, but no worker for agent %q took it up; it takes effect when one runs and can reach the archive%s",
 		ErrPending, e.SessionID, e.Agent, keyNote(e.Key))
 }
 

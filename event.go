@@ -7,8 +7,8 @@ import (
 
 // An Event is one thing that happened in a session: [*TurnStarted],
 // [*TurnUpdated], [*TurnEnded], [*EntryAdded], [*EntryCompleted], [*TextDelta],
-// [*CallbackOpened], [*CallbackUpdated], [*CallbackResolved], [*SessionUpdated],
-// [*Notice] or [*UnknownEvent].
+// [*CallbackOpened], [*CallbackUpdated], [*CallbackResolved], [*WaitStarted],
+// [*WaitEnded], [*SessionUpdated], [*Notice] or [*UnknownEvent].
 type Event interface {
 	Position
 	Info() EventInfo
@@ -39,12 +39,18 @@ func (*TextDelta) isEvent()        {}
 func (*CallbackOpened) isEvent()   {}
 func (*CallbackUpdated) isEvent()  {}
 func (*CallbackResolved) isEvent() {}
+func (*WaitStarted) isEvent()      {}
+func (*WaitEnded) isEvent()        {}
 func (*SessionUpdated) isEvent()   {}
 func (*Notice) isEvent()           {}
 func (*UnknownEvent) isEvent()     {}
 
 // TurnStarted directly follows the entry of the message that began the turn.
-type TurnStarted struct{ EventInfo }
+type TurnStarted struct {
+	EventInfo
+	// Resumed says that the turn has no message, and carries on after the one before it, which failed.
+	Resumed bool `json:"resumed,omitempty"`
+}
 
 // TurnStatus says whether an active turn waits on callbacks.
 type TurnStatus string
@@ -116,6 +122,19 @@ type CallbackResolved struct {
 	At         time.Time  `json:"at,omitzero"`
 	// Answer is the answer that counted, if there was one. A client tool's result is in its entry, not here.
 	Answer *Answer `json:"answer,omitempty"`
+}
+
+// WaitStarted says that the turn waits for something that takes no answer.
+type WaitStarted struct {
+	EventInfo
+	Wait Wait `json:"wait"`
+}
+
+// WaitEnded says that it waits for that no longer.
+type WaitEnded struct {
+	EventInfo
+	WaitID string    `json:"wait_id"`
+	At     time.Time `json:"at,omitzero"`
 }
 
 // SessionUpdated says that the session's status changed.

@@ -4,8 +4,8 @@ package agents
 type Failure struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
-	// Retryable says whether sending the same message again, with a new
-	// idempotency key, may succeed.
+	// Retryable says whether resuming the turn, or sending the same message
+	// with a new idempotency key, may succeed.
 	Retryable bool           `json:"retryable"`
 	Details   FailureDetails `json:"details,omitzero"`
 }
@@ -34,6 +34,7 @@ const (
 	CodeCompletionFailedPermanently   Code = "completion_failed_permanently"    // no HTTP status, and a retry cannot help
 	CodeToolRaised                    Code = "tool_raised"                      // a tool's error, under [RaiseToolErrors]
 	CodeToolOutputSchemaMismatch      Code = "tool_output_schema_mismatch"      // a result that breaks its schema, under [RaiseToolErrors]
+	CodeRepeatedToolCall              Code = "repeated_tool_call"               // the model kept making one call with one result, though warned
 	CodeCapabilityFailed              Code = "capability_execution_failed"      // a hook failed, or its state could not be saved
 	CodeInvalidCompactionSummary      Code = "invalid_compaction_summary"       // the summary was empty, malformed, cut short or called tools
 	CodeCompactionRequestTooLarge     Code = "compaction_request_too_large"     // the request for a summary does not fit the threshold

@@ -130,6 +130,12 @@ func (e *CallbackUpdated) MarshalJSON() ([]byte, error) { return tagged("callbac
 // MarshalJSON gives the type "callback_resolved".
 func (e *CallbackResolved) MarshalJSON() ([]byte, error) { return tagged("callback_resolved", *e) }
 
+// MarshalJSON gives the type "wait_started".
+func (e *WaitStarted) MarshalJSON() ([]byte, error) { return tagged("wait_started", *e) }
+
+// MarshalJSON gives the type "wait_ended".
+func (e *WaitEnded) MarshalJSON() ([]byte, error) { return tagged("wait_ended", *e) }
+
 // MarshalJSON gives the type "session_updated".
 func (e *SessionUpdated) MarshalJSON() ([]byte, error) { return tagged("session_updated", *e) }
 

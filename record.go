@@ -18,8 +18,11 @@ type RecordInfo struct {
 	Cursor Cursor `json:"cursor"`
 	// Text is the turn's latest reply.
 	Text string `json:"text"`
-	// Usage counts the turn's tokens, with those of its finished subagents.
-	Usage Usage `json:"usage"`
+	// Usage counts the turn's tokens, with those of its finished subagents. Models divides them by model.
+	Usage  Usage        `json:"usage"`
+	Models []ModelUsage `json:"models,omitempty"`
+	// Doubts are those of the session that were open when the record was taken.
+	Doubts []Callback `json:"doubts,omitempty"`
 }
 
 // Info returns the fields that every record has.
@@ -36,12 +39,18 @@ func (*Failed) isRecord()         {}
 func (*UnknownOutcome) isRecord() {}
 
 // Running is a turn that was still at work when the wait ended.
-type Running struct{ RecordInfo }
+type Running struct {
+	RecordInfo
+	// Waits says what it waits for, such as the end of an outage.
+	Waits []Wait `json:"waits,omitempty"`
+}
 
 // Blocked is a turn that needs answers.
 type Blocked struct {
 	RecordInfo
+	// Callbacks are its questions, and the doubts that hold its calls.
 	Callbacks []Callback `json:"callbacks"`
+	Waits     []Wait     `json:"waits,omitempty"`
 }
 
 // Completed is a turn that finished.
@@ -95,6 +104,7 @@ const (
 	StopBudgetLimit    StopReason = "budget_limit"    // the token budget ran out
 	StopSkipped        StopReason = "skipped"         // a hook skipped the turn or a model call; Text is its reason
 	StopRejected       StopReason = "rejected"        // a hook rejected the reply; Text is its reason
+	StopEmptyReply     StopReason = "empty_reply"     // after using tools, the model kept saying nothing; Text is empty
 )
 
 // Cause says what interrupted a turn or cancelled a session. Later releases may add values.

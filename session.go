@@ -48,6 +48,8 @@ type Termination struct {
 	Kind TerminationKind `json:"type"`
 	// Cause is a cancelled session's.
 	Cause Cause `json:"cause,omitempty"`
+	// Reason says what an operator did to the session's workflow, if that ended it.
+	Reason string `json:"reason,omitempty" since:"2"`
 	// Error is a failed session's.
 	Error *Failure `json:"error,omitempty"`
 	// Name and Raw are an unknown termination's.

@@ -83,7 +83,7 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 			if err != nil {
 				return nil, err
 			}
-			return toolOutput(out)
+			return toolOutput(out), nil
 		},
 	}
 }
@@ -125,17 +125,17 @@ func inputSchema[In any]() (json.RawMessage, error) {
 	return schema.Infer(typ)
 }
 
-func toolOutput(result any) (*ToolOutput, error) {
+func toolOutput(result any) *ToolOutput {
 	switch r := result.(type) {
 	case string:
-		return &ToolOutput{Content: []Block{TextBlock(r)}}, nil
+		return &ToolOutput{Content: []Block{TextBlock(r)}}
 	case *ToolOutput:
-		return r, nil
+		return r
 	}
 	structured, err := json.Marshal(result)
 	if err != nil {
-		// A ToolError, because the model must learn that the work was done.
-		return nil, &ToolError{Message: "The tool ran, but its result is not JSON: " + err.Error()}
+		// It is no error: the model must learn that the work was done.
+		return &ToolOutput{Content: []Block{TextBlock("The tool ran, but its result is not JSON: " + err.Error())}}
 	}
-	return &ToolOutput{StructuredContent: structured}, nil
+	return &ToolOutput{StructuredContent: structured}
 }

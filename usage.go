@@ -1,5 +1,7 @@
 package agents
 
+import "time"
+
 // Usage counts tokens. Input includes Cached and CacheWritten, and Output includes Reasoning.
 type Usage struct {
 	Input  int `json:"input"`
@@ -18,3 +20,33 @@ func (u Usage) Total() int { return u.Input + u.Output }
 func (u Usage) Add(v Usage) Usage {
 	return Usage{u.Input + v.Input, u.Output + v.Output, u.Cached + v.Cached, u.Reasoning + v.Reasoning, u.CacheWritten + v.CacheWritten}
 }
+
+// ModelUsage is what one model used.
+type ModelUsage struct {
+	// Provider and Model are empty for a model that does not say what it is.
+	Provider string `json:"provider,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Usage
+}
+
+// An Attempt is one request that a model began to answer, whether or not its reply was used.
+type Attempt struct {
+	// SessionID and TurnID say who asked, which may be a subagent.
+	SessionID string `json:"session_id"`
+	TurnID    string `json:"turn_id"`
+	ModelUsage
+	Purpose Purpose   `json:"purpose"`
+	At      time.Time `json:"at,omitzero"`
+	// Error says why it broke off, if it did. Its Usage is then what the provider had counted.
+	Error Code `json:"error,omitempty"`
+}
+
+// Purpose says why a model was asked. Later releases may add values.
+type Purpose string
+
+// The purposes.
+const (
+	PurposeReply      Purpose = "reply"
+	PurposeCompaction Purpose = "compaction"
+	PurposeRepair     Purpose = "repair" // to find what the provider refuses in a request
+)

@@ -15,9 +15,14 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/cache"
+	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/format"
+	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -28,9 +33,10 @@ type host struct {
 	// All of a worker's task queues share the transcripts.
 	transcripts *cache.Cache[sealedTranscript]
 
-	// caller is made on first use, since only an activity knows the namespace.
-	callerLock sync.Mutex
-	caller     *starter.Client
+	// These are made on first use, since only an activity knows the namespace.
+	readersLock sync.Mutex
+	caller      *starter.Client
+	hub         *follow.Hub
 }
 
 // New returns what adds the activities to each of a worker's task queues.
@@ -47,19 +53,61 @@ func New(services hosting.Services) hosting.Registrar {
 }
 
 func (h *host) register(registry worker.ActivityRegistry) {
-	for name, run := range map[string]any{
+	named := map[string]any{hosting.StartTurn: h.startTurn, hosting.AwaitTurn: h.awaitTurn, hosting.InterruptTurn: h.interruptTurn}
+	for kind, run := range map[hosting.Activity]any{
 		hosting.OpenSession: h.openSession, hosting.AdmitMessage: h.admitMessage, hosting.SealPages: h.sealPages, hosting.RecoverTurn: h.recoverTurn,
 		hosting.CallModel: h.callModel, hosting.RunTool: h.runTool, hosting.CollectTool: h.collectTool, hosting.HookResult: h.hookResult,
 		hosting.CheckAnswer: h.checkAnswer, hosting.CountNotifiers: h.countNotifiers, hosting.Notify: h.notify,
-		hosting.StartTurn: h.startTurn, hosting.AwaitTurn: h.awaitTurn, hosting.InterruptTurn: h.interruptTurn,
+		hosting.Inquire: h.inquire, hosting.Reconcile: h.reconcile, hosting.EndReset: h.endReset,
 	} {
+		// A run of format 1 may still have work on its way. It drops the fields of a result that it does not know.
+		named[kind.In(format.One)], named[kind.In(format.Current)] = run, run
+	}
+	named[hosting.CallModel.In(format.One)] = declineModelCall
+	for name, run := range named {
 		registry.RegisterActivityWithOptions(run, activity.RegisterOptions{Name: name})
 	}
 }
 
+// declineModelCall answers as a worker that is stopping does, since a model call brings facts that
+// format 1 lacks. The call is made again by an earlier worker, or once the turn has been taken over.
+func declineModelCall(context.Context, turn.ModelCall) (turn.ModelResult, error) {
+	return turn.ModelResult{Reply: journal.Reply{Incomplete: true}}, nil
+}
+
+// client returns a client of the activity's namespace and task queue.
+func (h *host) client(ctx context.Context) (_ *starter.Client, err error) {
+	h.readersLock.Lock()
+	defer h.readersLock.Unlock()
+	if info := activity.GetInfo(ctx); h.caller == nil {
+		options := h.Starter
+		options.Namespace, options.TaskQueue = info.Namespace, info.TaskQueue
+		h.caller, err = starter.New(ctx, h.Client, &options)
+	}
+	return h.caller, err
+}
+
+func (h *host) source(ctx context.Context) *history.Source {
+	return history.NewSource(h.Client, activity.GetInfo(ctx).Namespace, h.Converter)
+}
+
+// journals returns a reader of other sessions. It has little patience, as the server retries its activities.
+func (h *host) journals(ctx context.Context) *follow.Hub {
+	h.readersLock.Lock()
+	defer h.readersLock.Unlock()
+	if h.hub == nil {
+		h.hub = follow.NewHub(h.source(ctx), h.Archive, feed.New(nil, h.Archive.ID(), nil), 5*time.Second)
+	}
+	return h.hub
+}
+
 // store refuses a session of another archive, so that a misconfigured worker damages nothing.
 func (h *host) store(scope journal.Scope) (*archive.Store, error) {
-	return h.Archive.Session(scope.ID), h.Archive.Expect(scope.Archive)
+	store := h.Archive.Session(scope.ID)
+	if err := h.Archive.Expect(scope.Archive); err != nil {
+		return store, fmt.Errorf("%w: %w", archive.ErrUnavailable, err)
+	}
+	return store, nil
 }
 
 func (h *host) sealPages(ctx context.Context, pages hosting.Pages) (journal.Position, error) {

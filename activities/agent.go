@@ -22,6 +22,7 @@ type member struct {
 	agent    agents.Agent
 	settings signals.Settings
 	store    *archive.Store
+	keeping
 }
 
 // A goneError says that this worker's configuration has no such agent or subagent.
@@ -55,7 +56,7 @@ func (h *host) agentOf(scope journal.Scope) (agents.Agent, error) {
 	if !ok {
 		return agent, &goneError{scope.Agent}
 	}
-	for _, name := range pathOf(scope) {
+	for _, name := range scope.Path() {
 		sub := subagentOf(&agent, name)
 		if sub == nil {
 			return agent, &goneError{name}
@@ -63,13 +64,6 @@ func (h *host) agentOf(scope journal.Scope) (agents.Agent, error) {
 		agent = inherit(agent, sub)
 	}
 	return agent, nil
-}
-
-func pathOf(scope journal.Scope) []string {
-	if scope.Subagent == nil {
-		return nil
-	}
-	return scope.Subagent.Path
 }
 
 func subagentOf(agent *agents.Agent, name string) *agents.Agent {
@@ -96,6 +90,7 @@ func inherit(a agents.Agent, sub *agents.Agent) agents.Agent {
 	a.MaxOutputTokens = cmp.Or(sub.MaxOutputTokens, a.MaxOutputTokens)
 	a.MaxIterations = cmp.Or(sub.MaxIterations, a.MaxIterations)
 	a.ModelTimeout = cmp.Or(sub.ModelTimeout, a.ModelTimeout)
+	a.OutageLimit = cmp.Or(sub.OutageLimit, a.OutageLimit)
 	a.ContextTurns = cmp.Or(sub.ContextTurns, a.ContextTurns)
 	a.AutoCompactThreshold = cmp.Or(sub.AutoCompactThreshold, a.AutoCompactThreshold)
 	a.ToolErrors = cmp.Or(sub.ToolErrors, a.ToolErrors)

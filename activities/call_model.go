@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
@@ -24,8 +25,11 @@ type step struct {
 	result     turn.ModelResult
 	// takes counts the texts that this attempt has streamed.
 	takes int
-	// compacting says that the model is being asked for a summary.
-	compacting bool
+	// purpose is that of the next request. requests holds those that a model began to answer,
+	// and used is the one whose reply is the step's.
+	purpose  agents.Purpose
+	requests []*journal.Spent
+	used     *journal.Spent
 }
 
 // A halt completes the turn early. Like an [*agents.ModelError], it ends a step's work as an error.
@@ -47,36 +51,66 @@ func hookFailure(err error) error { return failure(agents.CodeCapabilityFailed, 
 func (h *host) callModel(ctx context.Context, call turn.ModelCall) (_ turn.ModelResult, err error) {
 	work, stop := h.keepAlive(ctx)
 	defer stop()
-	// A stopped call still stores its text so far.
-	ctx = context.WithoutCancel(ctx)
-
-	s := &step{ModelCall: call}
-	if s.member, err = h.member(ctx, call.Scope); err != nil {
-		return s.result, err
+	s := &step{ModelCall: call, purpose: agents.PurposeReply}
+	if s.member, err = h.member(ctx, call.Scope); err == nil {
+		s.hooks, err = s.loadHooks(ctx, call.Turn, call.Memory.Hooks)
 	}
-	if s.hooks, err = s.loadHooks(ctx, call.Turn, call.Memory.Hooks); err != nil {
-		return s.result, err
+	if err != nil {
+		return s.result, s.awaitArchive(err)
 	}
+	s.spare = limits.BurstBytes
 	s.result.Typed = len(s.outputSchema()) > 0
 	s.result.Last = s.agent.MaxIterations > 0 && call.Step >= s.agent.MaxIterations
-
 	err = s.run(work)
 	halted, isHalt := errors.AsType[*halt](err)
 	switch failed, isFailure := errors.AsType[*agents.ModelError](err); {
 	case err == nil:
 	case isHalt:
 		s.result.Stop = halted.reason
-		s.result.Said, err = s.keepSaid(ctx, journal.Said{Text: halted.text})
+		s.result.Said, err = s.keepSaid(work, journal.Said{Text: halted.text})
 	case work.Err() != nil, errors.Is(err, errWorkerStopping):
 		s.result.Incomplete, s.result.Truncated, s.result.Calls, err = true, false, nil, nil
 	case isFailure:
-		f := failed.Failure
-		f.Message, f.Details.Reason = limits.Clip(f.Message, s.Limits.ErrorBytes), limits.Clip(f.Details.Reason, limits.KiB)
-		s.result.Incomplete, s.result.Failure, s.result.RetryAfter, err = true, &f, failed.RetryAfter, nil
+		s.fail(failed)
+		err = nil
 	}
-	states, saveErr := s.hooks.save(ctx)
-	s.record(states...)
-	return s.result, cmp.Or(err, saveErr)
+	states, saveErr := s.hooks.save(work)
+	if saveErr == nil {
+		s.record(states...)
+	}
+	err = s.awaitArchive(cmp.Or(err, saveErr))
+	s.account()
+	return s.result, err
+}
+
+func (s *step) fail(failed *agents.ModelError) {
+	f := failed.Failure
+	f.Message, f.Details.Reason = limits.Clip(f.Message, s.Limits.ErrorBytes), limits.Clip(f.Details.Reason, limits.KiB)
+	s.result.Incomplete, s.result.Failure, s.result.RetryAfter = true, &f, failed.RetryAfter
+	if !slices.ContainsFunc(s.requests, func(r *journal.Spent) bool { return r.Error != "" || r.Purpose == agents.PurposeRepair }) {
+		s.result.Outage, s.result.Patience = agents.PauseModel, cmp.Or(s.agent.OutageLimit, limits.OutageLimit)
+	}
+}
+
+// awaitArchive has the turn wait out an outage of the archive. It returns any other error.
+func (s *step) awaitArchive(err error) error {
+	if !errors.Is(err, archive.ErrUnavailable) {
+		return err
+	}
+	failure := &agents.Failure{Code: agents.CodeTurnFailed, Message: limits.Clip(err.Error(), limits.KiB), Retryable: true}
+	s.result = turn.ModelResult{Facts: s.result.Facts, Briefs: s.result.Briefs, Outage: agents.PauseArchive, Reply: journal.Reply{Incomplete: true, Failure: failure}}
+	return nil
+}
+
+// account gives the reply its request's usage, and every other request a fact of its own.
+func (s *step) account() {
+	for _, request := range s.requests {
+		if request == s.used && (!s.result.Incomplete || s.result.Truncated) {
+			s.result.Usage, s.result.From = request.Usage, &request.Source
+		} else {
+			s.record(journal.Fact{Spent: request})
+		}
+	}
 }
 
 func (s *step) run(ctx context.Context) (err error) {
@@ -99,12 +133,14 @@ func (s *step) run(ctx context.Context) (err error) {
 	// A guardrail must see a reply before anyone else does.
 	guarded := postModelCall.isIn(s.agent.Guardrails) || postAgentTurn.isIn(s.agent.Guardrails)
 	reply, err := s.complete(ctx, s.request(), !guarded)
-	if s.result.Usage = reply.Usage; err != nil {
-		if known, ok := errors.AsType[*agents.ModelError](err); ok && known.Code == agents.CodeCompletionContextTooLarge {
-			known.Retryable = s.Compacted
-		}
+	if refusal, ok := errors.AsType[*agents.ModelError](err); ok {
+		reply, err = s.recover(ctx, reply, refusal)
+	}
+	if s.result.Prepared {
+		return nil
+	} else if err != nil {
 		var keepErr error
-		s.result.Said, keepErr = s.keepSaid(context.WithoutCancel(ctx), journal.Said{Text: reply.Text})
+		s.result.Said, keepErr = s.keepSaid(ctx, journal.Said{Text: reply.Text})
 		s.result.HasText = reply.Text != ""
 		return cmp.Or(keepErr, err)
 	}
@@ -125,18 +161,16 @@ func (s *step) keepSaid(ctx context.Context, said journal.Said) (journal.Body[jo
 	if len(inline.JSON) <= limits.InlineReplyBytes {
 		return inline, nil
 	}
-	// An outage of the archive must not cost a reply that a history can hold.
-	fits := len(inline.JSON) <= limits.InlineBytes
-	if fits {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, smallBodyTimeout)
-		defer cancel()
+	if len(inline.JSON) > limits.InlineBytes {
+		return keep(ctx, s.member, said, limits.InlineBytes)
 	}
-	hash, err := s.store.PutBody(ctx, inline.JSON)
-	if err != nil && fits {
-		return inline, nil
+	// A reply that a history can hold is not worth a wait for the archive.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), smallBodyTimeout)
+	defer cancel()
+	if hash, err := s.store.PutBody(ctx, inline.JSON); err == nil {
+		return journal.Body[journal.Said]{Hash: hash}, nil
 	}
-	return journal.Body[journal.Said]{Hash: hash}, err
+	return inline, nil
 }
 
 // tokensLeft returns what is left of the tightest budget, if there is one.
@@ -155,7 +189,11 @@ func (s *step) tokensLeft() (left int, bounded bool) {
 	if len(lefts) == 0 {
 		return 0, false
 	}
-	return slices.Min(lefts) - s.result.Usage.Total(), true
+	left = slices.Min(lefts)
+	for _, request := range s.requests {
+		left -= request.Usage.Total()
+	}
+	return left, true
 }
 
 func (s *step) checkBudget(context.Context) (prepared bool, _ error) {

@@ -16,6 +16,7 @@ import (
 )
 
 // checkAnswer holds edited arguments to the schema and the policy, and a client tool's result to its declared type.
+// It stores that result, or a doubt's.
 func (h *host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.Checked, err error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
@@ -24,7 +25,7 @@ func (h *host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 		return out, err
 	}
 	load := m.store.Loader(ctx)
-	question, err := in.Pending.Question.Load(load)
+	question, err := in.Wait.Question.Load(load)
 	if err != nil {
 		return out, err
 	}
@@ -38,10 +39,15 @@ func (h *host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 			return turn.Checked{Refusal: "the archive has no answer with that hash"}, nil
 		}
 	}
-	if in.Pending.Kind == agents.CallbackApproval {
+	if in.Wait.Kind == journal.Approval {
 		return m.checkEdit(ctx, in, question.Tool, canonicalArguments(answer.Arguments))
 	}
 
+	r := &toolRun{member: m, ToolCall: turn.ToolCall{Inline: in.Inline}}
+	r.Call.ID = in.Wait.Call
+	if in.Wait.Kind == journal.Doubt {
+		return r.checkFinding(ctx, in.Wait, *cmp.Or(answer.Result, &agents.ToolOutput{}))
+	}
 	end := endWith(agents.OutcomeRan, answer.Error)
 	if answer.Error == "" {
 		end = ending{output: *cmp.Or(answer.Result, &agents.ToolOutput{}), outcome: agents.OutcomeRan}
@@ -49,8 +55,6 @@ func (h *host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 			return turn.Checked{Refusal: limits.Clip(err.Error(), limits.KiB)}, nil
 		}
 	}
-	r := &toolRun{member: m, ToolCall: turn.ToolCall{Inline: in.Inline}}
-	r.Call.ID = in.Pending.Call
 	return turn.Checked{Result: r.keep(ctx, end)}, nil
 }
 
@@ -62,7 +66,7 @@ func (m *member) checkEdit(ctx context.Context, in turn.AnswerCheck, tool agents
 		out.Refusal = "the edited call cannot run: " + limits.Clip(strings.TrimSuffix(refusal, "."), limits.KiB)
 	case m.decide(tool.ID, arguments) == agents.DecisionDeny:
 		out.Refusal = "the agent's permissions deny the edited call"
-	case journal.Hash(arguments) != in.Pending.Arguments.Digest():
+	case journal.Hash(arguments) != in.Wait.Arguments.Digest():
 		out.Edited, err = archive.Keep(ctx, m.store, arguments, in.Inline/2)
 	}
 	return out, err

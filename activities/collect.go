@@ -36,7 +36,7 @@ func stillWaiting(forWhat string) error {
 	return temporal.NewApplicationErrorWithOptions("waiting for "+forWhat, "StillWaiting", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 }
 
-func (h *host) collectTool(ctx context.Context, in turn.Collection) (result *journal.Result, err error) {
+func (h *host) collectTool(ctx context.Context, in turn.Collection) (result *turn.Collected, err error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
 	r := &toolRun{ToolCall: in.ToolCall}
@@ -46,10 +46,13 @@ func (h *host) collectTool(ctx context.Context, in turn.Collection) (result *jou
 	described, err := h.Client.DescribeWorkflowExecution(ctx, in.WorkflowID, "")
 	switch {
 	case history.IsNotFound(err):
-		return journal.Uncertain(in.Call.ID, "its workflow no longer exists."), nil
+		return r.cutOff(ctx, "its workflow no longer exists.")
 	case err != nil:
 		return nil, err
-	case described.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING:
+	case described.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING:
+	case in.Now:
+		return r.cutOff(ctx, "the turn was stopped while the subagent was working.")
+	default:
 		return nil, stillWaiting(in.WorkflowID)
 	}
 	// Raw, since a result that is not plain JSON would fail to decode at every attempt.
@@ -67,13 +70,27 @@ func (h *host) collectTool(ctx context.Context, in turn.Collection) (result *jou
 	}
 	defer func() {
 		if result != nil {
-			r.reportCollected(described.GetWorkflowExecutionInfo(), result)
+			r.reportCollected(described.GetWorkflowExecutionInfo(), &result.Result)
 		}
 	}()
 	if in.Call.Spawn == nil {
-		return r.keep(ctx, r.workflowEnding(value, err)), nil
+		return &turn.Collected{Result: *r.keep(ctx, r.workflowEnding(value, err))}, nil
 	}
 	return r.subagentResult(ctx, value, err)
+}
+
+// cutOff ends a call whose workflow gave no result. What a subagent has spent and left in doubt is read from its journal.
+func (r *toolRun) cutOff(ctx context.Context, why string) (_ *turn.Collected, err error) {
+	var account journal.Account
+	if r.Call.Spawn != nil {
+		account, err = r.journals(ctx).Account(ctx, journal.SubagentID(r.scope.ID, r.Call.ID))
+	}
+	return collected(journal.Uncertain(r.Call.ID, why), account), err
+}
+
+func collected(result *journal.Result, account journal.Account) *turn.Collected {
+	result.Usage, result.Models = account.Usage, account.Models
+	return &turn.Collected{Result: *result, Doubts: account.Doubts}
 }
 
 func (r *toolRun) workflowEnding(value json.RawMessage, closed error) ending {
@@ -82,19 +99,22 @@ func (r *toolRun) workflowEnding(value json.RawMessage, closed error) ending {
 	unanswered := causeOf(closed, func(e *temporal.ApplicationError) bool {
 		return e.Type() == "OutcomeUnknownError" || e.Message() == agents.ErrOutcomeUnknown.Error()
 	})
+	_, timedOut := errors.AsType[*temporal.TimeoutError](closed)
 	switch failed, ok := errors.Unwrap(closed).(*temporal.ApplicationError); { //nolint:errorlint // one that a timeout or cancellation wraps does not count
 	case ok && told != nil:
 		return endWith(agents.OutcomeRan, told.Message())
 	case unanswered != nil:
-		return endWith(agents.OutcomeUnknown, journal.UncertainText("its workflow sent a request and had no answer."))
+		return uncertain("its workflow sent a request and had no answer.", journal.Returned)
+	case ok && r.Call.HasEffect() && (timedOut || wasLost(failed)):
+		return r.fail(errors.New(failed.Message())).inDoubt("its workflow sent a request and had no answer.")
 	case ok:
-		return r.fail(agents.CodeToolRaised, errors.New(failed.Message()))
+		return r.fail(errors.New(failed.Message()))
 	case closed == nil && json.Unmarshal(value, &text) == nil && text != "":
-		return r.check(agents.ToolSpec{}, journal.TextOutput(text))
+		return r.succeed(agents.ToolSpec{}, journal.TextOutput(text))
 	case closed == nil:
-		return r.check(agents.ToolSpec{}, agents.ToolOutput{StructuredContent: value})
+		return r.succeed(agents.ToolSpec{}, agents.ToolOutput{StructuredContent: value})
 	}
-	return endWith(agents.OutcomeUnknown, journal.UncertainText("its workflow was stopped, ran out of time or broke off."))
+	return uncertain("its workflow was stopped, ran out of time or broke off.", journal.Returned)
 }
 
 // causeOf finds an error in a chain that has been through Temporal, which keeps only the type's name and the text of each.
@@ -106,15 +126,15 @@ func causeOf(err error, matches func(*temporal.ApplicationError) bool) *temporal
 	return causeOf(cause.Unwrap(), matches)
 }
 
-func (r *toolRun) subagentResult(ctx context.Context, value json.RawMessage, closed error) (*journal.Result, error) {
+func (r *toolRun) subagentResult(ctx context.Context, value json.RawMessage, closed error) (*turn.Collected, error) {
 	var concluded turn.Conclusion
 	refused, _ := errors.AsType[*temporal.ApplicationError](closed)
 	switch cancelled, ok := errors.AsType[*temporal.CanceledError](closed); {
 	case ok && cancelled.Details(&concluded) == nil, closed == nil && json.Unmarshal(value, &concluded) == nil:
 	case refused != nil && refused.Type() == signals.RefusedStart:
-		return journal.NotRun(r.Call.ID, "the subagent refused to start: "+limits.Clip(refused.Message(), limits.KiB/4)), nil
+		return &turn.Collected{Result: *journal.NotRun(r.Call.ID, "the subagent refused to start: "+limits.Clip(refused.Message(), limits.KiB/4))}, nil
 	default:
-		return journal.Uncertain(r.Call.ID, "the subagent's session was ended from outside."), nil
+		return r.cutOff(ctx, "the subagent's session was ended from outside.")
 	}
 	said, err := concluded.Text.Load(r.store.Loader(ctx))
 	if err != nil {
@@ -123,16 +143,14 @@ func (r *toolRun) subagentResult(ctx context.Context, value json.RawMessage, clo
 	var end ending
 	switch outcome := concluded.Outcome; {
 	case outcome.Kind == journal.Completed && outcome.StopReason == "":
-		end = r.check(agents.ToolSpec{}, journal.TextOutput(said.Text))
+		end = r.succeed(agents.ToolSpec{}, journal.TextOutput(said.Text))
 	case outcome.Kind == journal.Completed:
 		end = endWith(agents.OutcomeRan, fmt.Sprintf("The subagent stopped early (%s). It last said: %s", outcome.StopReason, said.Text))
 	case outcome.Failure != nil:
 		// The message may hold what the agent's ToolErrors hides.
 		end = endWith(agents.OutcomeRan, fmt.Sprintf("The subagent failed (%s), perhaps after doing part of its task.", outcome.Failure.Code))
 	default:
-		end = endWith(agents.OutcomeUnknown, journal.UncertainText("the subagent was stopped while it was working."))
+		end = uncertain("the subagent was stopped while it was working.", "")
 	}
-	result := r.keep(ctx, end)
-	result.Usage = concluded.Usage
-	return result, nil
+	return collected(r.keep(ctx, end), concluded.Account), nil
 }

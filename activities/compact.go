@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/compaction"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -28,41 +27,53 @@ func (m *member) checkThreshold() error {
 	return nil
 }
 
-// compact replaces the older part of a context that has grown too large, and reports whether it did.
+// compact replaces the older part of a context that has grown past the threshold, and reports whether it did.
 func (s *step) compact(ctx context.Context) (prepared bool, err error) {
-	threshold, t := s.threshold(), s.transcript
-	if threshold == 0 || s.Compacted || len(t.Settled) == 0 {
-		return false, nil
-	}
-	request := s.request()
-	measured, counted := t.Measured()
+	threshold, request := s.threshold(), s.request()
+	measured, counted := s.transcript.Measured()
 	size := max(compaction.RequestTokens(request), measured+compaction.Tokens(request.Messages[counted:]...))
-	if size <= threshold && !t.Overflowed {
+	if threshold == 0 || s.Compacted || size <= threshold || len(s.transcript.Divide(s.since()).Settled) == 0 {
 		return false, nil
 	}
-
-	request.Messages, s.compacting = t.FreshMessages(), true
-	job := compaction.Job{Request: request, Older: t.Settled, Threshold: threshold, Complete: func(request *agents.ModelRequest) (*agents.ModelReply, error) {
-		reply, err := s.complete(ctx, request, false)
-		s.result.Usage = s.result.Usage.Add(reply.Usage)
-		if known, ok := errors.AsType[*agents.ModelError](err); ok && known.Code == agents.CodeCompletionContextTooLarge {
-			known.Retryable = true
-		}
-		return reply, err
-	}}
-	summary, settled, err := job.Run()
-	if err != nil {
-		return false, err
-	}
-
-	context := t.Context
-	context.Settled, context.Sent = slices.Clip(settled), max(1, len(settled)-(len(t.Settled)-t.Sent))
-	compacted := &journal.Compacted{Restart: journal.Restart{Next: s.Tail.Next(), Page: s.Tail.Start}, Usage: s.result.Usage}
-	if compacted.Context, err = archive.Keep(ctx, s.store, context, 0); err == nil {
-		compacted.Summary, err = archive.Keep(ctx, s.store, summary, limits.InlineBytes)
-	}
-	if err == nil {
-		s.record(journal.Fact{Compacted: compacted})
+	err = s.compactTo(ctx, threshold)
+	// The provider may still take the context as it is, and what keeps one turn from compacting must not fail them all.
+	if failed, ok := errors.AsType[*agents.ModelError](err); ok && !failed.Retryable && (isRefusal(failed) || failed.Code == s.transcript.Failed) {
+		s.notice(agents.LevelWarning, "model", "The context could not be compacted, and is sent whole: "+failed.Message, "code", string(failed.Code))
+		return false, nil
 	}
 	return err == nil, err
+}
+
+// compactTo journals as much as was summarized, also before an error, so that no piece is paid for twice.
+func (s *step) compactTo(ctx context.Context, threshold int) error {
+	s.purpose = agents.PurposeCompaction
+	defer func() { s.purpose = agents.PurposeReply }()
+	context, request := s.transcript.Divide(s.since()), s.frame(s.tools)
+	request.Messages = context.FreshMessages()
+	job := compaction.Job{Request: request, Older: context.Settled, Threshold: threshold, Complete: func(request *agents.ModelRequest) (*agents.ModelReply, error) {
+		return s.complete(ctx, request, false)
+	}}
+	summary, settled, failed := job.Run()
+	if settled == nil {
+		return failed
+	}
+	context.Accepted = max(0, len(settled)-(len(context.Settled)-context.Accepted))
+	context.Settled = slices.Clip(settled)
+	restart, err := s.restart(ctx, context)
+	if err != nil {
+		return err
+	}
+	compacted := &journal.Compacted{Restart: restart}
+	if compacted.Summary, err = keep(ctx, s.member, summary, limits.InlineBytes); err != nil {
+		return err
+	}
+	s.record(journal.Fact{Compacted: compacted})
+	return failed
+}
+
+// restart stores what the model is shown from now on.
+func (s *step) restart(ctx context.Context, context journal.Context) (restart journal.Restart, err error) {
+	restart = journal.Restart{Next: s.Tail.Next(), Page: s.Tail.Start}
+	restart.Context, err = keep(ctx, s.member, context, 0)
+	return restart, err
 }

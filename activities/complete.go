@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -70,11 +71,13 @@ func (s *step) ask(ctx context.Context, model agents.Model, request *agents.Mode
 		}
 	}()
 
-	onText, said := func(string) {}, func() string { return "" }
+	var begun atomic.Bool
+	onText, said := func(string) { begun.Store(true) }, func() string { return "" }
 	if live {
 		speaker, announce := s.speak(), sync.OnceFunc(func() { go s.announce(ctx) })
 		said, onText = speaker.Close, func(text string) {
 			if text != "" {
+				begun.Store(true)
 				speaker.Say(text)
 				announce()
 			}
@@ -82,6 +85,7 @@ func (s *step) ask(ctx context.Context, model agents.Model, request *agents.Mode
 	}
 	reply, err := guard(ctx, func() (*agents.ModelReply, error) { return model.Complete(ctx, request, onText) })
 	partial := &agents.ModelReply{Text: said()}
+	s.note(model, request, reply, err, begun.Load())
 
 	switch {
 	case err != nil:
@@ -101,6 +105,30 @@ func (s *step) ask(ctx context.Context, model agents.Model, request *agents.Mode
 		return partial, new(*known)
 	}
 	return partial, failure(agents.CodeCompletionFailedPermanently, err.Error())
+}
+
+// note keeps what a request has cost, if the model began to answer it.
+func (s *step) note(model agents.Model, request *agents.ModelRequest, reply *agents.ModelReply, err error, spoke bool) {
+	spent := &journal.Spent{Purpose: s.purpose, Source: journal.Source{Model: request.Model, At: time.Now().UTC()}}
+	if described, ok := model.(agents.ModelDescriber); ok {
+		info := described.Describe(request.Model)
+		spent.Provider, spent.Model = info.Provider, cmp.Or(request.Model, info.Name)
+	}
+	switch failed, _ := errors.AsType[*agents.ModelError](err); {
+	case err == nil && reply != nil:
+		spent.Model, spent.Usage = cmp.Or(reply.Model, spent.Model), reply.Usage
+		if s.purpose == agents.PurposeReply {
+			s.used = spent
+		}
+	case failed != nil && (spoke || failed.Begun):
+		spent.Usage, spent.Error = failed.Usage, cmp.Or(failed.Code, agents.CodeCompletionFailed)
+	case spoke:
+		spent.Error = agents.CodeCompletionFailed
+	default:
+		return
+	}
+	spent.Provider, spent.Model = limits.Clip(spent.Provider, 128), limits.Clip(spent.Model, 128)
+	s.requests = append(s.requests, spent)
 }
 
 // announce has the turn journal the reply's entry, which readers wait for before they show its text.

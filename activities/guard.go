@@ -15,6 +15,9 @@ const lastWord = 500 * time.Millisecond
 
 var errAbandoned = errors.New("the call did not return when its context ended")
 
+// errBrokeOff marks code that stopped at a point which it did not choose.
+var errBrokeOff = errors.New("panic")
+
 func outOfTime(ctx context.Context) bool {
 	return errors.Is(context.Cause(ctx), context.DeadlineExceeded)
 }
@@ -27,10 +30,10 @@ func guard[T any](ctx context.Context, run func() (T, error)) (T, error) {
 	}
 	ended := make(chan outcome, 1)
 	go func() {
-		o := outcome{err: errors.New("its goroutine exited")}
+		o := outcome{err: fmt.Errorf("%w: its goroutine exited", errBrokeOff)}
 		defer func() {
 			if p := recover(); p != nil {
-				o.err = fmt.Errorf("panic: %v", p)
+				o.err = fmt.Errorf("%w: %v", errBrokeOff, p)
 				activity.GetLogger(ctx).Error("A tool, hook or model panicked.", "stack", string(debug.Stack()))
 			}
 			ended <- o

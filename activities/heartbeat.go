@@ -58,21 +58,23 @@ func (h *host) keepAlive(ctx context.Context) (_ context.Context, stop func()) {
 
 // awaitServer holds an activity's result back through an outage. The SDK offers
 // a result for ten seconds and then drops it, however long the server would wait.
-func (h *host) awaitServer(ctx context.Context, worked time.Duration) {
+// It reports false if the result may not be taken any more.
+func (h *host) awaitServer(ctx context.Context, worked time.Duration) bool {
 	// A heartbeat proves the database too, but its write would slow a quick tool.
 	if ctx.Err() != nil || (worked < heartbeatInterval && h.serverAnswers(ctx)) {
-		return
+		return ctx.Err() == nil
 	}
 	info := activity.GetInfo(ctx)
 	// Once this gives up, the SDK makes its own attempt.
-	_, _ = backoff.Retry(ctx, func() (_ struct{}, err error) {
+	_, err := backoff.Retry(ctx, func() (_ struct{}, err error) {
 		switch err = h.heartbeat(ctx, info.TaskToken); serviceerror.ToStatus(err).Code() {
 		case codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted:
 			return struct{}{}, err
 		default:
-			return struct{}{}, nil
+			return struct{}{}, backoff.Permanent(err)
 		}
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(heartbeatInterval/4)), backoff.WithMaxElapsedTime(info.HeartbeatTimeout))
+	return err == nil
 }
 
 func (h *host) serverAnswers(ctx context.Context) bool {

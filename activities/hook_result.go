@@ -12,22 +12,27 @@ import (
 func (h *host) hookResult(ctx context.Context, in turn.HookCall) (out turn.Hooked, err error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
-	r := &toolRun{ToolCall: in.ToolCall}
-	if r.member, err = h.member(ctx, in.Scope); err != nil {
+	r := &toolRun{ToolCall: in.ToolCall, member: &member{host: h, keeping: keeping{callID: in.Call.ID}}}
+	var hooks *hooks
+	hooked := agents.HookedResult{IsError: in.Result.IsError, Outcome: in.Result.Outcome}
+	// To give up would withhold the result for good.
+	if err := r.outlast(ctx, true, func(ctx context.Context) error {
+		m, err := h.member(ctx, in.Scope)
+		if err != nil {
+			return err
+		}
+		if hooks, err = m.loadHooks(ctx, in.Turn, in.Hooks); err != nil {
+			return err
+		}
+		arguments, err := in.Call.Arguments.Load(m.store.Loader(ctx))
+		if hooked.HookedCall = hookedCall(in.Call, arguments); err == nil {
+			hooked.Output, err = in.Result.Output.Load(m.store.Loader(ctx))
+		}
+		return err
+	}); err != nil {
 		return out, err
 	}
-	hooks, err := r.loadHooks(ctx, in.Turn, in.Hooks)
-	if err != nil {
-		return out, err
-	}
-	arguments, err := in.Call.Arguments.Load(r.store.Loader(ctx))
-	if err != nil {
-		return out, err
-	}
-	hooked := agents.HookedResult{HookedCall: hookedCall(in.Call, arguments), IsError: in.Result.IsError, Outcome: in.Result.Outcome}
-	if hooked.Output, err = in.Result.Output.Load(r.store.Loader(ctx)); err != nil {
-		return out, err
-	}
+	r.member = hooks.member
 
 	if _, err = postToolCall.run(ctx, hooks, &hooked); err == nil {
 		if err = limits.CheckOutput(hooked.Output, h.Limits); err != nil {
@@ -38,8 +43,8 @@ func (h *host) hookResult(ctx context.Context, in turn.HookCall) (out turn.Hooke
 		out.Result = in.Result.Withheld(r.failedHookText(err))
 		out.Facts = append(out.Facts, noticeOf(agents.LevelError, "hook", err.Error(), "tool_call_id", in.Call.ID))
 	} else {
-		out.Result = r.keep(ctx, ending{output: hooked.Output, isError: hooked.IsError, outcome: in.Result.Outcome, failure: in.Result.Failure})
-		out.Result.Usage = in.Result.Usage
+		out.Result = r.keep(ctx, ending{output: hooked.Output, isError: hooked.IsError, outcome: in.Result.Outcome, trail: in.Result.Trail, failure: in.Result.Failure})
+		out.Result.Usage, out.Result.Models = in.Result.Usage, in.Result.Models
 	}
 	states, err := hooks.save(ctx)
 	out.Facts = append(out.Facts, states...)

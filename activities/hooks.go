@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -38,7 +37,7 @@ func (h *hooks) save(ctx context.Context) ([]journal.Fact, error) {
 	if !h.changed {
 		return nil, nil
 	}
-	states, err := archive.Keep(ctx, h.store, h.states, limits.KiB/2)
+	states, err := keep(ctx, h.member, h.states, limits.KiB/2)
 	return []journal.Fact{{Hooks: &states}}, err
 }
 

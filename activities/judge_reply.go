@@ -49,8 +49,9 @@ func (s *step) judge(ctx context.Context, reply *agents.ModelReply) (err error) 
 		}
 	}
 	s.result.HasText, s.result.Truncated, s.result.Incomplete = hooked.Text != "", reply.Truncated, reply.Truncated
+	s.result.Blank = final && strings.TrimSpace(reply.Text+hooked.Text) == ""
 	said := journal.Said{Text: hooked.Text, Reasoning: reply.Reasoning, State: reply.State}
-	if s.result.Said, err = s.keepSaid(context.WithoutCancel(ctx), said); err == nil && !reply.Truncated {
+	if s.result.Said, err = s.keepSaid(ctx, said); err == nil && !reply.Truncated {
 		s.result.Calls, err = s.review(ctx, reply.ToolCalls)
 	}
 	return err

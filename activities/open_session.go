@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
@@ -30,7 +32,14 @@ func (h *host) openSession(ctx context.Context, in hosting.Opening) (hosting.Ope
 	case earlier != nil && earlier.FirstRunID != in.Session.FirstRunID:
 		return hosting.Opened{Refusal: "a session with this id has existed before"}, nil
 	case earlier != nil:
-		return hosting.Opened{Session: *earlier}, nil
+		doubts, err := journal.Body[[]journal.Wait]{Hash: in.Start.Doubts}.Load(store.Loader(ctx))
+		return hosting.Opened{Session: *earlier, Doubts: doubts}, err
+	}
+	doubts, err := journal.Body[[]journal.Wait]{Hash: in.Start.Doubts}.Load(store.Loader(ctx))
+	if errors.Is(err, archive.ErrUnavailable) || ctx.Err() != nil {
+		return hosting.Opened{}, cmp.Or(err, ctx.Err())
+	} else if err != nil {
+		return hosting.Opened{Refusal: "the archive has no doubts with that hash"}, nil //nolint:nilerr // it is the start's fault
 	}
 
 	if in.Start.Imported != "" {
@@ -56,11 +65,10 @@ func (h *host) openSession(ctx context.Context, in hosting.Opening) (hosting.Ope
 		session.OwnerTag = h.Archive.Tags(session.Owner)[0]
 	}
 	// Every activity's input repeats the settings, so only short ones stay inline.
-	var err error
 	if session.Settings, err = archive.Keep(ctx, store, in.Start.Settings, limits.KiB/4); err != nil {
 		return hosting.Opened{}, err
 	}
-	return hosting.Opened{Session: session}, store.PutStart(ctx, &session)
+	return hosting.Opened{Session: session, Doubts: doubts}, store.PutStart(ctx, &session)
 }
 
 func (h *host) checkStart(in hosting.Opening) (err error) {

@@ -2,36 +2,88 @@ package activities
 
 import (
 	"context"
+	"encoding/json"
+	"slices"
 
-	"go.temporal.io/sdk/activity"
+	historypb "go.temporal.io/api/history/v1"
 
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/turn"
 )
 
 // recoverTurn rebuilds a segment's state from the markers that it recorded.
-func (h *host) recoverTurn(ctx context.Context, lost hosting.Lost) (journal.State, error) {
+func (h *host) recoverTurn(ctx context.Context, lost hosting.Lost) (out hosting.Recovered, _ error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
-	state := lost.Segment.State
+	out.State = lost.Segment.State
 	store, err := h.store(lost.Segment.Scope)
 	if err != nil {
-		return state, err
+		return out, err
 	}
-	source := history.NewSource(h.Client, activity.GetInfo(ctx).Namespace, h.Converter)
-	at := history.Place{WorkflowID: lost.Segment.WorkflowID(), RunID: lost.RunID}
+	source, at := h.source(ctx), history.Place{WorkflowID: lost.Segment.WorkflowID(), RunID: lost.RunID}
+	var original, latest misdirected
 	for event, err := range source.Events(ctx, at) {
 		if err != nil && !history.IsNotFound(err) {
-			return state, err
+			return out, err
 		}
 		if batch, err := source.Batch(at.WorkflowID, event); err != nil {
-			return state, err
+			return out, err
 		} else if batch != nil {
-			state.Replay(batch)
+			out.Replay(batch)
+		}
+		original.add(source, at.WorkflowID, event)
+	}
+	// A reset run has the original's signals, and then any that were sent since.
+	for event, err := range source.Events(ctx, history.Place{WorkflowID: at.WorkflowID}) {
+		if err != nil && !history.IsNotFound(err) {
+			return out, err
+		}
+		latest.add(source, at.WorkflowID, event)
+	}
+	out.Unsent = original.unsent(latest)
+	sealed, err := store.Seal(ctx, out.Tail.Whole())
+	out.Tail.Merge(sealed, nil)
+	return out, err
+}
+
+// misdirected follows the signals for a session that were sent to its turn, which passes them on.
+type misdirected struct {
+	taken []sentSignal
+	// begun holds the names of those that the turn began to pass on, by that event's id, and passed counts those that arrived.
+	begun  map[int64]string
+	passed map[string]int
+}
+
+type sentSignal struct{ name, payload string }
+
+func (m *misdirected) add(source *history.Source, workflowID string, event *historypb.HistoryEvent) {
+	if m.begun == nil {
+		m.begun, m.passed = map[int64]string{}, map[string]int{}
+	}
+	if signal := event.GetWorkflowExecutionSignaledEventAttributes(); slices.Contains(turn.SessionSignals(format.Current), signal.GetSignalName()) {
+		var payload json.RawMessage
+		if input := signal.GetInput().GetPayloads(); len(input) > 0 {
+			_ = source.Decode(workflowID, input[0], &payload) // its name alone still tells that it was sent
+		}
+		m.taken = append(m.taken, sentSignal{signal.GetSignalName(), string(payload)})
+	} else if begun := event.GetSignalExternalWorkflowExecutionInitiatedEventAttributes(); begun != nil {
+		m.begun[event.GetEventId()] = begun.GetSignalName()
+	} else if arrived := event.GetExternalWorkflowExecutionSignaledEventAttributes(); arrived != nil {
+		m.passed[m.begun[arrived.GetInitiatedEventId()]]++
+	}
+}
+
+// mostUnsent keeps the result small.
+const mostUnsent = 64
+
+func (m *misdirected) unsent(latest misdirected) (unsent []string) {
+	for _, signal := range slices.Concat(m.taken, latest.taken[min(len(m.taken), len(latest.taken)):]) {
+		if m.passed[signal.name]--; m.passed[signal.name] < 0 && len(unsent) < mostUnsent {
+			unsent = append(unsent, signal.name+" "+limits.Clip(signal.payload, limits.KiB))
 		}
 	}
-	sealed, err := store.Seal(ctx, state.Tail.Whole())
-	state.Tail.Merge(sealed, nil)
-	return state, err
+	return unsent
 }

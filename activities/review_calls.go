@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -33,12 +34,12 @@ func (s *step) review(ctx context.Context, asked []agents.ModelToolCall) ([]jour
 		call.ID, call.Tool = journal.CallID(s.Turn, s.Step, i+1), limits.Clip(request.ToolID, 200)
 		arguments, decided, refusal := r.hook(ctx, call, canonicalArguments(request.Arguments))
 		var err error
-		if call.Arguments, err = archive.Keep(ctx, s.store, arguments, r.inline); err == nil && refusal == "" {
+		if call.Arguments, err = keep(ctx, s.member, arguments, r.inline); err == nil && refusal == "" {
 			refusal, err = r.permit(ctx, call, arguments, decided)
 		}
 		if err == nil && refusal != "" {
-			call.Approval, call.Client, call.Spawn = nil, nil, nil
-			call.Refusal, err = archive.Keep(ctx, s.store, journal.TextOutput(journal.NotRunText(refusal)), r.inline)
+			call.Approval, call.Client, call.Spawn, call.Approvers = nil, nil, nil, nil
+			call.Refusal, err = keep(ctx, s.member, journal.TextOutput(journal.NotRunText(refusal)), r.inline)
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
@@ -76,43 +77,54 @@ func (r *review) permit(ctx context.Context, call *journal.Call, arguments json.
 	if tool == nil || decision == agents.DecisionDeny {
 		return cmp.Or(refusal, deniedByPermissions), nil
 	}
-	call.Repeatable, call.Timeout, call.Hooked = tool.repeatable(), cmp.Or(tool.spec.Timeout, limits.ToolTimeout), postToolCall.isIn(r.allHooks())
+	call.Repeatable, call.RetryFor, call.ReadOnly = tool.repeatable(), tool.retryFor(), tool.readOnly()
+	call.Timeout, call.Hooked = cmp.Or(tool.spec.Timeout, limits.ToolTimeout), postToolCall.isIn(r.allHooks())
+	terms := r.terms(call.Tool)
+	if !call.ReadOnly {
+		call.Kind, call.BusinessKey, call.Approvers = tool.spec.Kind, businessKey(tool.spec.BusinessKey, arguments), terms.Approvers
+	}
 	switch tool.spec.Kind {
 	case agents.ToolClient:
-		call.Client, err = r.prompt(ctx, agents.CallbackClientTool, "Run "+call.Tool, tool, agents.ApprovalTerms{Timeout: tool.spec.Timeout})
+		call.Client, err = r.prompt(ctx, journal.ClientTool, "Run "+call.Tool, tool, agents.ApprovalTerms{Timeout: tool.spec.Timeout})
 	case agents.ToolSubagent:
 		call.Spawn, err = r.planSpawn(ctx, arguments)
 	}
 
 	ask := decided.Action == agents.ActionAsk
 	if err == nil && !ask && decision == agents.DecisionAsk && !r.Tail.HasGrant(call.Grant()) {
-		var granted bool
-		granted, err = r.store.Granted(ctx, call.Grant())
-		ask = !granted
+		err = r.outlast(ctx, true, func(ctx context.Context) error {
+			granted, err := r.store.Granted(ctx, call.Grant())
+			ask = !granted
+			return err
+		})
+		if errors.Is(err, archive.ErrUnavailable) {
+			err = nil // to ask again costs less than the reply
+		}
 	}
-	if err != nil || !ask {
+	if r.promptRoom -= journal.Size(call.Approvers); ask {
+		r.promptRoom -= journal.Size(terms)
+	}
+	if r.promptRoom < 0 {
+		return "too many calls of one reply need approval; make fewer at once.", err
+	} else if err != nil || !ask {
 		return "", err
 	}
-	terms := r.terms(call.Tool)
-	if r.promptRoom -= journal.Size(terms); r.promptRoom < 0 {
-		return "too many calls of one reply need approval; make fewer at once.", nil
-	}
-	call.Approval, err = r.prompt(ctx, agents.CallbackApproval, cmp.Or(decided.Text, "Allow "+call.Tool+"?"), tool, terms)
+	call.Approval, err = r.prompt(ctx, journal.Approval, cmp.Or(decided.Text, "Allow "+call.Tool+"?"), tool, terms)
 	call.Approval.Hook = decided.hook
 	return "", err
 }
 
-func (r *review) prompt(ctx context.Context, kind agents.CallbackKind, title string, tool *tool, terms agents.ApprovalTerms) (_ *journal.Prompt, err error) {
+func (r *review) prompt(ctx context.Context, kind journal.Kind, title string, tool *tool, terms agents.ApprovalTerms) (_ *journal.Prompt, err error) {
 	prompt := &journal.Prompt{
 		Kind: kind, Title: limits.Clip(title, titleBytes), Terms: terms,
 		// Notifiers may be added while an approval waits for its reminders.
 		Notify: len(r.agent.Notifiers)+len(terms.Reminders)+len(terms.Escalations) > 0,
 	}
 	question := journal.Question{Agent: r.scope.Member(), Tool: tool.spec}
-	if kind == agents.CallbackClientTool {
+	if kind == journal.ClientTool {
 		question.ToolErrors = r.agent.ToolErrors
 	}
-	prompt.Question, err = archive.Keep(ctx, r.store, question, r.inline)
+	prompt.Question, err = keep(ctx, r.member, question, r.inline)
 	return prompt, err
 }
 

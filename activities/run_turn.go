@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
@@ -21,15 +20,7 @@ import (
 func asCaller[T any](ctx context.Context, h *host, work func(context.Context, *starter.Client) (T, error)) (result T, _ error) {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
-	h.callerLock.Lock()
-	var err error
-	if info := activity.GetInfo(ctx); h.caller == nil {
-		options := h.Starter
-		options.Namespace, options.TaskQueue = info.Namespace, info.TaskQueue
-		h.caller, err = starter.New(ctx, h.Client, &options)
-	}
-	caller := h.caller
-	h.callerLock.Unlock()
+	caller, err := h.client(ctx)
 	if err == nil {
 		result, err = work(ctx, caller)
 	}

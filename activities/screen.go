@@ -32,7 +32,7 @@ func (s *step) screen(ctx context.Context) (prepared bool, err error) {
 		switch {
 		case hookErr != nil || decided.Action == agents.ActionSkip:
 			screened.Through = input.At
-			if screened.Changed = append(screened.Changed, rewrite); input.At.Turn != s.Turn {
+			if screened.Changed = append(screened.Changed, rewrite); input.At.Turn < s.since() {
 				continue
 			} else if hookErr != nil {
 				return false, hookFailure(hookErr)

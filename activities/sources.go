@@ -47,6 +47,18 @@ func (m *member) list(ctx context.Context, source agents.ToolSource, turn int) l
 	return l
 }
 
+// toolsFor returns the tools that could have an id, with the listing of the source that it names, if any.
+func (m *member) toolsFor(ctx context.Context, toolID string, turn int) (tools toolbox, listed listing) {
+	for _, source := range m.agent.ToolSources {
+		if strings.HasPrefix(toolID, source.Name()+".") {
+			listed = m.list(ctx, source, turn)
+		}
+	}
+	tools = m.ownTools()
+	tools.add(listed.tools...)
+	return tools, listed
+}
+
 func checkCatalogue(namespace string, tools []agents.Tool) error {
 	seen := map[string]bool{}
 	for _, t := range tools {
@@ -113,7 +125,7 @@ func (s *step) brief(listings []listing) bool {
 }
 
 func (m *member) signInPrompt(ctx context.Context, wanted []agents.SignInSource, tool agents.ToolSpec) (_ *journal.Prompt, err error) {
-	prompt := &journal.Prompt{Kind: agents.CallbackSignIn, Terms: agents.ApprovalTerms{Timeout: m.agent.Approvals.Timeout}, Notify: len(m.agent.Notifiers) > 0}
+	prompt := &journal.Prompt{Kind: journal.SignIn, Terms: agents.ApprovalTerms{Timeout: m.agent.Approvals.Timeout}, Notify: len(m.agent.Notifiers) > 0}
 	var names []string
 	for _, source := range wanted {
 		source.ID = limits.Clip(source.ID, 128)

@@ -30,7 +30,7 @@ type spawnArguments struct {
 
 // spawnTool describes the tool that starts subagents, if this session may have any.
 func (m *member) spawnTool() (agents.ToolSpec, bool) {
-	if len(m.agent.Subagents) == 0 || len(pathOf(m.scope)) >= cmp.Or(m.agent.SubagentPolicy.MaxDepth, defaultMaxDepth) {
+	if len(m.agent.Subagents) == 0 || len(m.scope.Path()) >= cmp.Or(m.agent.SubagentPolicy.MaxDepth, defaultMaxDepth) {
 		return agents.ToolSpec{}, false
 	}
 	var description strings.Builder
@@ -55,7 +55,9 @@ func (m *member) spawnTool() (agents.ToolSpec, bool) {
 func (s *step) planSpawn(ctx context.Context, arguments json.RawMessage) (_ *journal.Spawn, err error) {
 	spawn := &journal.Spawn{}
 	if in := (spawnArguments{}); json.Unmarshal(arguments, &in) == nil && in.CopyConversation {
-		spawn.Context, err = s.store.PutBody(ctx, journal.Inline(journal.Context{Settled: s.transcript.Messages()}).JSON)
+		var copied journal.Body[journal.Context]
+		copied, err = keep(ctx, s.member, journal.Context{Settled: s.transcript.Messages()}, 0)
+		spawn.Context = copied.Hash
 	}
 	return spawn, err
 }
@@ -84,14 +86,14 @@ func (r *toolRun) spawn(ctx context.Context, arguments json.RawMessage) ending {
 		return r.refuse(fmt.Sprintf("its task cannot be used: %v.", err))
 	}
 	sub := &signals.Subagent{
-		Parent: r.scope.ID, Call: r.Call.ID, Path: append(slices.Clip(pathOf(r.scope)), in.Agent),
+		Parent: r.scope.ID, Call: r.Call.ID, Path: append(slices.Clip(r.scope.Path()), in.Agent),
 		Slots: r.Call.Spawn.Slots, Budget: r.Call.Spawn.Budget, Traceparent: r.Telemetry.Launching(r.traced(nil).Turn, r.Call.ID),
 	}
 	if in.CopyConversation {
 		sub.Context = r.Call.Spawn.Context
 	}
 	if sub.Task, err = r.store.PutBody(ctx, journal.Inline(task).JSON); err != nil {
-		return r.tryAgain(fmt.Sprintf("its task could not be stored: %v.", err))
+		return r.unprepared("its task could not be stored", err)
 	}
 	// The child finds its settings in its parent's start.
 	start := signals.Start{Agent: r.scope.Agent, Title: in.Agent, Archive: r.scope.Archive, Subagent: sub}
@@ -107,7 +109,7 @@ func (h *host) adopt(ctx context.Context, start *signals.Start, scope journal.Sc
 	if err != nil {
 		return "", err
 	}
-	if parent == nil || scope.ID != journal.SubagentID(sub.Parent, sub.Call) || len(sub.Path) != len(pathOf(parent.Scope))+1 {
+	if parent == nil || scope.ID != journal.SubagentID(sub.Parent, sub.Call) || len(sub.Path) != len(parent.Scope.Path())+1 {
 		return "a subagent is started only by its parent's turn", nil
 	}
 	m, err := h.member(ctx, parent.Scope)

@@ -20,14 +20,14 @@ func (h *host) turnEnded(ended session.EndedTurn) {
 // askTraced asks the agent's own model, or a fallback, which counts from 1.
 func (s *step) askTraced(ctx context.Context, fallback int, model agents.Model, request *agents.ModelRequest, live bool) (*agents.ModelReply, error) {
 	call := telemetry.ModelCall{
-		Turn: telemetry.Turn{Scope: s.scope, Number: s.Turn}, Model: model, Request: request, Attempt: s.Attempt, Fallback: fallback, Compaction: s.compacting,
+		Turn: telemetry.Turn{Scope: s.scope, Number: s.Turn}, Model: model, Request: request, Attempt: s.Attempt, Fallback: fallback, Compaction: s.purpose == agents.PurposeCompaction,
 	}
 	return s.Telemetry.Chat(ctx, call, func(ctx context.Context) (*agents.ModelReply, error) { return s.ask(ctx, model, request, live) })
 }
 
 func (r *toolRun) traced(arguments json.RawMessage) telemetry.ToolCall {
 	return telemetry.ToolCall{
-		Turn: telemetry.Turn{Scope: r.scope, Number: r.Turn}, ID: r.Call.ID, Tool: r.Call.Tool, Arguments: arguments, Attempt: int(r.attempt),
+		Turn: telemetry.Turn{Scope: r.scope, Number: r.Turn}, ID: r.Call.ID, Tool: r.Call.Tool, Arguments: arguments, Attempt: r.Tried + 1,
 	}
 }
 

@@ -2,9 +2,11 @@ package activities
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/limits"
@@ -89,7 +91,20 @@ func (t *tool) launches() bool {
 }
 
 func (t *tool) repeatable() bool {
-	return t.spec.Annotations.ReadOnly || t.spec.Annotations.Idempotent || t.launches()
+	return t.readOnly() || t.idempotent() || t.launches()
+}
+
+func (t *tool) readOnly() bool   { return t.spec.Annotations.ReadOnly && !t.spec.Unverified }
+func (t *tool) idempotent() bool { return t.spec.Annotations.Idempotent && !t.spec.Unverified }
+
+// retryFor is patient by default only where giving up leaves a doubt.
+func (t *tool) retryFor() time.Duration {
+	if t.idempotent() && !t.readOnly() {
+		return cmp.Or(t.spec.RetryFor, limits.ToolRetryFor)
+	} else if t.repeatable() {
+		return t.spec.RetryFor
+	}
+	return 0
 }
 
 // checkResult reports a structured result that breaks the tool's output schema.

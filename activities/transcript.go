@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/perdure-run/agents/internal/journal"
@@ -24,10 +25,13 @@ type sealedTranscript struct {
 	bytes  int
 }
 
+// since returns the turn whose message the step answers.
+func (s *step) since() int { return cmp.Or(s.Resumes, s.Turn) }
+
 func (s *step) origin() origin {
 	from, importedTurns := journal.ChapterStart(1), 0
 	if turns := s.agent.ContextTurns; turns > 0 {
-		from.Turn, importedTurns = max(1, s.Turn-turns+1), max(0, turns-s.Turn)
+		from.Turn, importedTurns = max(1, s.since()-turns+1), max(0, turns-s.since())
 	}
 	if restart := s.Memory.Restart; restart != nil && from.Turn <= restart.Next.Turn {
 		return origin{page: restart.Page, next: restart.Next, context: restart.Context.Hash}

@@ -102,6 +102,9 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 			if o.Register != nil {
 				o.Register(registry)
 			}
+			// No earlier release has left sessions here, so the worker need not go on looking for any.
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
 			return worker.Register(ctx, registry, c, &worker.Options{Archive: k.archive, Limits: o.Limits, Tuning: worker.Tuning{Telemetry: o.Telemetry}}, agent)
 		},
 	})

@@ -55,7 +55,7 @@ func (c *call) reaches(info *agents.SessionInfo) bool {
 
 // approves reports whether the caller's role as an approver covers a callback.
 func (c *call) approves(callback agents.Callback) bool {
-	return c.who.has(RoleApprover) && callback.Kind == agents.CallbackApproval && callback.MayAnswer(c.who.Name)
+	return c.who.has(RoleApprover) && (callback.Kind == agents.CallbackApproval || callback.Kind == agents.CallbackDoubt) && callback.MayAnswer(c.who.Name)
 }
 
 // mustReachSession says the same of another's session as of one that does not exist.

@@ -85,6 +85,9 @@ func (c *call) asker() *starter.Session { return c.client.Session(c.callback.Cal
 
 func (c *call) answer(answer agents.Answer) (*answered, error) {
 	answer.By, answer.At = c.signer(answer.By), time.Time{}
+	if answer.By == agents.ByLateReturn || answer.By == agents.ByReconciler {
+		return nil, forbidden.because("only the runtime answers as %s", answer.By)
+	}
 	return c.counted(c.asker().Answer(c.ctx, c.callback.Callback.ID, answer, &starter.AnswerOptions{IdempotencyKey: c.ownKey()}))
 }
 

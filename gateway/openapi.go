@@ -21,7 +21,7 @@ func describe(routes []route) ([]byte, error) {
 	openapi.Union[agents.Event](d,
 		&agents.TurnStarted{}, &agents.TurnUpdated{}, &agents.TurnEnded{}, &agents.EntryAdded{}, &agents.EntryCompleted{},
 		&agents.TextDelta{}, &agents.CallbackOpened{}, &agents.CallbackUpdated{}, &agents.CallbackResolved{},
-		&agents.SessionUpdated{}, &agents.Notice{}, &agents.UnknownEvent{})
+		&agents.WaitStarted{}, &agents.WaitEnded{}, &agents.SessionUpdated{}, &agents.Notice{}, &agents.UnknownEvent{})
 	openapi.Foreign[agui.Input](d, "A RunAgentInput of AG-UI "+agui.Version+".")
 	openapi.Foreign[agui.Event](d, "An event of AG-UI "+agui.Version+".")
 	for _, r := range routes {

@@ -68,6 +68,7 @@ var refusals = []struct {
 	{agents.ErrInvalidCursor, fault{http.StatusBadRequest, "invalid_cursor", "Invalid cursor"}},
 	{agents.ErrNotApprover, fault{http.StatusForbidden, "not_approver", "Not an approver"}},
 	{agents.ErrTurnNotFound, fault{http.StatusNotFound, "turn_not_found", "Turn not found"}},
+	{agents.ErrNotResumable, fault{http.StatusConflict, "not_resumable", "Nothing to resume"}},
 	{agents.ErrSessionTerminated, fault{http.StatusConflict, "session_terminated", "The session has ended"}},
 	{agents.ErrIdempotencyConflict, fault{http.StatusUnprocessableEntity, "idempotency_conflict", "The key was used for another request"}},
 	{agents.ErrUnsupported, fault{http.StatusUnprocessableEntity, "unsupported", "Unsupported"}},

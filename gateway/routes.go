@@ -62,7 +62,8 @@ func routes() []route {
 		{"POST " + sessionPath + "/fork", "forkSession", "Start a session from this one's history", owners, keyed, posted(http.StatusCreated, (*call).forkSession)},
 		{"GET " + sessionPath + "/subagents", "listSubagents", "Page through a session's direct children, newest first", owners, paged, plain((*call).listSubagents)},
 		{"GET " + sessionPath + "/export", "exportSession", "Read all entries, one on each line", owners, nil, raw((*call).export, openapi.ReplyOf[agents.Entry](http.StatusOK, linesType))},
-		{"GET " + sessionPath + "/audit", "auditSession", "Page through what happened to each approval of a session and its subagents", owners, paged, plain((*call).audit)},
+		{"GET " + sessionPath + "/audit", "auditSession", "Page through what happened to each approval and doubt of a session and its subagents", owners, paged, plain((*call).audit)},
+		{"GET " + sessionPath + "/usage", "listAttempts", "Page through the requests that a session and its subagents made to models, with their usage", owners, paged, plain((*call).attempts)},
 		{"GET " + sessionPath + "/entries", "listEntries", "Page through a session's completed entries", owners, paged, plain((*call).entries)},
 		{"GET " + sessionPath + "/events", "listEvents", "Page through a session's events, or follow them as SSE", owners, followed, events},
 		{"POST " + sessionPath + "/messages", "sendMessage", "Add a message to the active turn, or start one with it", owners, keyed, posted(http.StatusOK, (*call).sendMessage)},
@@ -71,8 +72,11 @@ func routes() []route {
 		{"GET " + turnPath, "getTurn", "Read a turn's record, or wait for it; the turn may be `latest`", owners, []parameter{waitParameter, afterParameter}, plain((*call).getTurn)},
 		{"POST " + turnPath + "/steer", "steerTurn", "Add a message to this turn only", owners, keyed, posted(http.StatusOK, (*call).steerTurn)},
 		{"POST " + turnPath + "/interrupt", "interruptTurn", "Stop a turn", owners, nil, plain((*call).interruptTurn)},
+		{"POST " + turnPath + "/resume", "resumeTurn", "Start a turn that carries on from one that failed", owners, []parameter{waitParameter}, plain((*call).resumeTurn)},
 		{"GET " + turnPath + "/entries", "listTurnEntries", "Page through a turn's completed entries", owners, paged, plain((*call).entries)},
 		{"GET " + turnPath + "/events", "listTurnEvents", "Page through a turn's events, or follow them as SSE", owners, followed, events},
+
+		{"POST /v1/resume", "resumeAll", "Resume the sessions whose latest turn failed, a page of them at a time", operators, []parameter{limitParameter}, posted(http.StatusOK, (*call).resumeAll)},
 
 		{"GET /v1/callbacks", "listCallbacks", "List the open callbacks that the caller reaches, oldest first", signedIn, append(paged, agentParameter, ownerParameter, approverParameter), plain((*call).listCallbacks)},
 		{"GET " + callbackPath, "getCallback", "Read a callback, open or settled", answerers, nil, plain((*call).getCallback)},

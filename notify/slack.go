@@ -50,6 +50,9 @@ func (s *slack) Notify(ctx context.Context, n agents.Notification) error {
 }
 
 func headline(n agents.Notification) string {
+	if n.Callback.Kind == agents.CallbackDoubt {
+		return doubtHeadline(n)
+	}
 	subject := cmp.Or(map[agents.CallbackKind]string{
 		agents.CallbackApproval: "Approval", agents.CallbackSignIn: "Sign-in", agents.CallbackClientTool: "Client tool call",
 	}[n.Callback.Kind], "Callback")
@@ -60,6 +63,18 @@ func headline(n agents.Notification) string {
 		agents.NotifyEdited:    "edited: earlier allows no longer count",
 		agents.NotifyResolved:  ending(n),
 	}[n.Kind], "updated")
+}
+
+func doubtHeadline(n agents.Notification) string {
+	switch {
+	case n.Kind != agents.NotifyResolved:
+		return "A call's outcome is unknown: did it happen?"
+	case n.Answer == nil || n.Answer.Happened == nil:
+		return "A call's outcome is still unknown, and its session has ended"
+	case *n.Answer.Happened:
+		return "Doubt settled: the call happened"
+	}
+	return "Doubt settled: the call did not happen"
 }
 
 func ending(n agents.Notification) string {

@@ -11,9 +11,10 @@ import (
 
 // The workflow types.
 const (
-	SessionWorkflow = "PerdureSession" // takes a [Start]
-	TurnWorkflow    = "PerdureTurn"    // started only by its session
-	NotifyWorkflow  = "PerdureNotify"  // delivers notifications, so that no turn waits for them
+	SessionWorkflow   = "PerdureSession"   // takes a [Start]
+	TurnWorkflow      = "PerdureTurn"      // started only by its session
+	NotifyWorkflow    = "PerdureNotify"    // delivers notifications, so that no turn waits for them
+	ReconcileWorkflow = "PerdureReconcile" // asks a tool's reconciler about a doubt
 )
 
 // TaskTimeout is the workflow task timeout to start a session with. It is half
@@ -28,22 +29,28 @@ const (
 	AnswerSignal    = "answer"    // takes an [Answer]
 	ExtendSignal    = "extend"    // takes an [Extension]
 	InterruptSignal = "interrupt" // takes an [Interrupt], or nothing
+	ResumeSignal    = "resume"    // takes a [Resume], or nothing
 )
 
 // RecordQuery is served by both workflows. It takes nothing and returns a [Record].
 const RecordQuery = "record"
 
-// The search attributes. Every workflow of a session has the first two, and a turn the third while it is blocked.
+// The search attributes. Every workflow of a session has the first two, and a turn the third while it is blocked or paused.
 const (
 	AgentAttribute     = "PerdureAgent"     // keyword
 	SessionAttribute   = "PerdureSession"   // keyword
-	StatusAttribute    = "PerdureStatus"    // keyword: a session status, or [StatusBlocked]
+	StatusAttribute    = "PerdureStatus"    // keyword: a session status, or one of the finer ones below
 	OwnerAttribute     = "PerdureOwner"     // keyword: a hash of the owner's name
 	UpdatedAtAttribute = "PerdureUpdatedAt" // datetime
 )
 
-// StatusBlocked is the status attribute of a running session that waits on a callback.
-const StatusBlocked = "blocked"
+// The values of the status attribute that say more than a session status. Of two that fit, a session has the earlier.
+const (
+	StatusBlocked = "blocked" // running, with a callback open
+	StatusPaused  = "paused"  // running, and waiting out an outage
+	StatusDoubt   = "doubt"   // waiting, with a doubt open
+	StatusFailed  = "failed"  // waiting, after a turn that failed
+)
 
 // SessionMemo is the memo field of a session's workflow that holds its [Memo].
 const SessionMemo = "perdure"

@@ -18,6 +18,8 @@ type Start struct {
 	Subagent *Subagent `json:"subagent,omitempty"`
 	// Imported is the hash of a history that the caller put in the archive.
 	Imported string `json:"imported,omitempty"`
+	// Doubts is the hash of those that a fork takes over, which the caller put in the archive.
+	Doubts string `json:"doubts,omitempty" since:"2"`
 	// Fingerprint identifies the request, to tell a repeat from a conflict.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Archive is the id of the caller's archive. A worker on another refuses the start.
@@ -110,6 +112,13 @@ type Interrupt struct {
 	RequestID string `json:"request_id,omitempty"`
 }
 
+// Resume is the payload of [ResumeSignal]. It starts a turn that carries on after the latest, which failed.
+type Resume struct {
+	// TurnID restricts it to that turn, and makes a repeat give the same new turn.
+	TurnID    string `json:"turn_id,omitempty"`
+	RequestID string `json:"request_id,omitempty"`
+}
+
 // Record is the result of [RecordQuery], about the session's latest turn.
 type Record struct {
 	// Record is the JSON of an [agents.Record]. It is absent before the first
@@ -131,4 +140,6 @@ type Memo struct {
 	Title       string              `json:"title,omitempty"`
 	CreatedAt   time.Time           `json:"created_at"`
 	Termination *agents.Termination `json:"termination,omitempty"`
+	// Format is that of the session's workflows. Zero means the first.
+	Format int `json:"format,omitempty" since:"2"`
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 )
 
@@ -15,7 +16,8 @@ type act struct {
 	// fingerprint is empty for an extension, whose deadline a repeat may work out anew.
 	fingerprint string
 	signal      string
-	payload     any
+	// payload returns the signal's, for a session of some format.
+	payload func(format.Number) any
 }
 
 // act sends a request to the session that asks, which is this one or a subagent's.
@@ -25,13 +27,14 @@ func (s *Session) act(ctx context.Context, a act) (*AnswerResult, error) {
 		return nil, s.unreached(a.key, err)
 	}
 	defer f.Release()
-	asker, err := s.asker(ctx, a.callbackID)
+	asker, err := s.keeper(ctx, a.callbackID)
 	switch {
 	case err != nil:
 		return nil, s.unreached(a.key, err)
 	case asker == nil:
 		return &AnswerResult{Status: NotFound}, nil
-	case asker.id == s.id:
+	case asker.id == s.id, journal.KindOf(a.callbackID).Rules().Outlives:
+		s = asker
 		result, _, err := s.submit(ctx, a)
 		return result, err
 	}
@@ -62,10 +65,13 @@ func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool
 	if err := f.Sync(ctx); err != nil {
 		return nil, false, s.unreached(a.key, err)
 	}
-	reader := f.Read(max(1, journal.CallbackTurn(a.callbackID)), journal.Cursor{})
+	reader, err := s.readCallback(ctx, f, a.callbackID)
+	if err != nil {
+		return nil, false, s.unreached(a.key, err)
+	}
 	item, err := a.find(ctx, reader, false)
-	if sent = err == nil && item == nil && reader.View().Callback(a.callbackID) != nil; sent {
-		err = s.request(ctx, session, a.key, s.signal(a.signal, a.payload), func(ctx context.Context) (err error) {
+	if sent = err == nil && item == nil && reader.View().Wait(a.callbackID) != nil; sent {
+		err = s.request(ctx, session, a.key, s.signal(a.signal, a.payload(f.Format())), func(ctx context.Context) (err error) {
 			item, err = a.find(ctx, reader, true)
 			return err
 		})
@@ -77,10 +83,10 @@ func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool
 	return result, sent, err
 }
 
-// find reads on, within a turn, to the item that settles the callback or shows
+// find reads on to the item that settles the callback or shows
 // the request. Without wait it stops at the head, and passes over earlier refusals.
 func (a act) find(ctx context.Context, r *follow.Reader, wait bool) (*journal.Item, error) {
-	for r.Silent = true; r.View().Outcome == nil; {
+	for r.Silent = true; mayBeOpen(r, a.callbackID); {
 		_, more, err := r.Next(ctx)
 		switch item := r.Item(); {
 		case err != nil, !more && !wait:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/valid"
@@ -63,12 +64,33 @@ func (s *Session) Answer(ctx context.Context, callbackID string, answer agents.A
 		return nil, err
 	}
 	payload.Fingerprint = fingerprint(payload)
-	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, fingerprint: payload.Fingerprint, signal: signals.AnswerSignal, payload: payload})
+	result, err := s.act(ctx, act{callbackID: callbackID, key: payload.Key, fingerprint: payload.Fingerprint, signal: signals.AnswerSignal, payload: func(n format.Number) any {
+		// A session of format 1 has no doubts, and its other answers need not name their kind.
+		format.Trim(n, &payload)
+		return payload
+	}})
+	if err == nil && result.Answer == nil && journal.KindOf(callbackID) == journal.ClientTool && answer.Result != nil {
+		err = s.returnLate(ctx, callbackID, answer.Result, opts)
+	}
+	return result, err
 }
 
-// fingerprint leaves out the revision, which an answer that edits has itself raised by the time of its repeat.
+// returnLate settles the doubt that a client tool opened, if its time ran out or its turn ended before this result came.
+func (s *Session) returnLate(ctx context.Context, callbackID string, result *agents.ToolOutput, opts *AnswerOptions) error {
+	state, err := s.Callback(ctx, callbackID)
+	if state == nil || state.Answer != nil {
+		return err
+	}
+	late := agents.Happened(result)
+	late.By = agents.ByLateReturn
+	_, err = s.Answer(ctx, journal.WaitID(state.Callback.SessionID, journal.Doubt, state.Callback.ToolCallID, 0), late, opts)
+	return err
+}
+
+// fingerprint leaves out the revision, which an answer that edits has itself raised by the time of its repeat,
+// and the kind, which an earlier release did not send.
 func fingerprint(answer signals.Answer) string {
-	answer.At, answer.Revision = time.Time{}, 0
+	answer.At, answer.Revision, answer.Kind = time.Time{}, 0, ""
 	return journal.Inline(answer).Digest()[:16]
 }
 
@@ -78,7 +100,7 @@ func (s *Session) Extend(ctx context.Context, callbackID string, extension agent
 	if err := valid.Extension(&payload); err != nil {
 		return nil, err
 	}
-	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ExtendSignal, payload: payload})
+	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ExtendSignal, payload: func(format.Number) any { return payload }})
 }
 
 func (s *Session) storeLargeAnswer(ctx context.Context, payload *signals.Answer) error {

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/signals"
 )
 
-// An AuditedApproval is all that happened to one approval.
+// An AuditedApproval is all that happened to one approval, or to one doubt.
 type AuditedApproval struct {
 	// Callback is as it opened, so its Input is the arguments first shown.
 	Callback agents.Callback `json:"callback"`
@@ -18,7 +19,7 @@ type AuditedApproval struct {
 	// Resolution is empty while the approval is open.
 	Resolution agents.Resolution `json:"resolution,omitempty"`
 	ResolvedAt time.Time         `json:"resolved_at,omitzero"`
-	// Outcome is empty until the call has its result.
+	// Outcome is empty until the call has its result. A doubt's is unknown until it is settled.
 	Outcome agents.Outcome `json:"outcome,omitempty"`
 	IsError bool           `json:"is_error,omitempty"`
 	// ArgumentsRun are what the tool was given, if it ran or may have.
@@ -29,6 +30,9 @@ type AuditedApproval struct {
 const (
 	AuditDenied  agents.Change = "denied"
 	AuditRefused agents.Change = "refused" // an answer or an extension was turned down, and changed nothing
+	// These two settle a doubt.
+	AuditHappened    agents.Change = "happened"
+	AuditNotHappened agents.Change = "not_happened"
 )
 
 // An AuditStep is an answer, an extension, a reminder or an escalation. The
@@ -54,8 +58,8 @@ type AuditRefusal struct {
 	Message string `json:"message"`
 }
 
-// Audit yields the approvals of the session and of its subagents, oldest
-// first. It reads the whole session before the first, since a late answer can
+// Audit yields the approvals of the session and of its subagents, and a root
+// session's doubts, oldest first. It reads the whole session before the first, since a late answer can
 // add to any of them. It needs no worker. An error is yielded last.
 func (s *Session) Audit(ctx context.Context) iter.Seq2[*AuditedApproval, error] {
 	return func(yield func(*AuditedApproval, error) bool) {
@@ -96,6 +100,9 @@ func (a *audit) read(ctx context.Context, s *Session) error {
 				if approval := a.open(c); c.SessionID == s.id {
 					own[c.ID], byCall[c.ToolCallID] = approval, approval
 				}
+			} else if c.Kind == agents.CallbackDoubt && signals.RootOf(s.id) == s.id {
+				own[c.ID] = a.open(c)
+				own[c.ID].Outcome, own[c.ID].ArgumentsRun = agents.OutcomeUnknown, c.Input
 			}
 		case *agents.CallbackUpdated:
 			if approval := own[e.Callback.ID]; approval != nil {
@@ -155,9 +162,14 @@ func (a *AuditedApproval) resolve(e *agents.CallbackResolved) {
 		return
 	}
 	step := AuditStep{Change: agents.ChangeAllowed, At: e.At, Answer: e.Answer}
-	if e.Answer.Decision == agents.DecisionDeny {
+	switch happened := e.Answer.Happened; {
+	case happened != nil && *happened:
+		step.Change, a.Outcome = AuditHappened, agents.OutcomeRan
+	case happened != nil:
+		step.Change, a.Outcome, a.ArgumentsRun = AuditNotHappened, agents.OutcomeNotRun, nil
+	case e.Answer.Decision == agents.DecisionDeny:
 		step.Change = AuditDenied
-	} else if len(e.Answer.Arguments) > 0 {
+	case len(e.Answer.Arguments) > 0:
 		step.Change = agents.ChangeEdited
 	}
 	a.Steps = append(a.Steps, step)

@@ -39,6 +39,7 @@ type ForkOptions struct {
 // Fork starts a session with this one's agent, owner, settings and history through the
 // end of a turn, or of the last that ended if turnID is empty. The fork has a
 // copy of its own, with user messages as hooks left them, and none of the allows that were given for the session.
+// It takes over the doubts that were never settled, and its model is told how the others were.
 func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*Session, error) {
 	if err := s.onlyForRoot("fork"); err != nil {
 		return nil, err
@@ -77,12 +78,20 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 	if err != nil {
 		return nil, err
 	}
+	account, err := s.client.hub.Account(ctx, s.id)
+	for i := 0; err == nil && i < len(account.Doubts); i++ {
+		arguments := &account.Doubts[i].Arguments
+		arguments.JSON, err = arguments.Load(s.client.archive.Session(s.id).Loader(ctx))
+	}
+	if err != nil {
+		return nil, s.unread("", err)
+	}
 	var output *agents.OutputType
 	if len(settings.OutputSchema) > 0 {
 		output = &agents.OutputType{Schema: settings.OutputSchema}
 	}
 	return s.client.StartSession(ctx, session.Agent, &SessionOptions{
-		ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: cmp.Or(o.Title, session.Title), History: history,
+		ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: cmp.Or(o.Title, session.Title), History: history, doubts: account.Doubts,
 		Instructions: settings.Instructions, Model: settings.Model, ReasoningEffort: settings.ReasoningEffort,
 		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs, Owner: session.Owner, OutputType: output,
 	})
@@ -91,9 +100,9 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 // screenedEntries returns the entries through a turn, with each user message as
 // hooks left it. No hook sees an answered message again, so the fork's model would read what was sent.
 func (s *Session) screenedEntries(ctx context.Context, f *follow.Follower, lastTurn int) ([]agents.Entry, error) {
-	var history journal.ScreenedHistory
+	history := journal.ScreenedHistory{Through: lastTurn}
 	reader := f.Read(journal.ImportedChapter, journal.Cursor{})
-	for reader.NoDeltas = true; reader.Position().Turn <= lastTurn; {
+	for reader.NoDeltas = true; reader.Position().Turn <= lastTurn || history.AwaitsFindings(); {
 		events, more, err := reader.Next(ctx)
 		if err == nil && !more {
 			break

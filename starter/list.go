@@ -19,7 +19,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/names"
@@ -95,7 +94,7 @@ func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents
 	var callbacks []agents.Callback
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(8)
-	for info, err := range c.list(ctx, opts, fmt.Sprintf("ExecutionStatus = 'Running' AND %s = '%s'", signals.StatusAttribute, signals.StatusBlocked)) {
+	for info, err := range c.list(ctx, opts, openWith(signals.StatusBlocked, signals.StatusDoubt)) {
 		reads.Go(func() error {
 			if err != nil {
 				return err
@@ -104,8 +103,12 @@ func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents
 			mu.Lock()
 			defer mu.Unlock()
 			for _, callback := range open {
-				// A subagent's are listed from its own session.
-				if callback.SessionID == info.ID && (approver == "" || callback.MayAnswer(approver)) {
+				// A subagent's are listed from its own session, and its doubts from its root.
+				keeper := callback.SessionID
+				if callback.Kind == agents.CallbackDoubt {
+					keeper = info.RootID
+				}
+				if keeper == info.ID && (approver == "" || callback.MayAnswer(approver)) {
 					callbacks = append(callbacks, callback)
 				}
 			}
@@ -133,6 +136,16 @@ func (s *Session) openCallbacks(ctx context.Context) ([]agents.Callback, error) 
 	return f.Callbacks(ctx)
 }
 
+// listedAs holds the values of the status attribute that stand for each status of an open session.
+var listedAs = map[agents.SessionStatus][]string{
+	agents.SessionRunning: {string(agents.SessionRunning), signals.StatusBlocked, signals.StatusPaused},
+	agents.SessionWaiting: {string(agents.SessionWaiting), signals.StatusDoubt, signals.StatusFailed},
+}
+
+func openWith(statuses ...string) string {
+	return fmt.Sprintf("ExecutionStatus = 'Running' AND %s IN ('%s')", signals.StatusAttribute, strings.Join(statuses, "', '"))
+}
+
 func (c *Client) query(opts *ListOptions, filter string) (string, error) {
 	o := cmp.Or(opts, &ListOptions{})
 	query := fmt.Sprintf("WorkflowType = '%s' AND %s", signals.SessionWorkflow, filter)
@@ -148,10 +161,8 @@ func (c *Client) query(opts *ListOptions, filter string) (string, error) {
 	}
 	switch o.Status {
 	case "":
-	case agents.SessionRunning:
-		query += fmt.Sprintf(" AND ExecutionStatus = 'Running' AND %s IN ('%s', '%s')", signals.StatusAttribute, o.Status, signals.StatusBlocked)
-	case agents.SessionWaiting:
-		query += fmt.Sprintf(" AND ExecutionStatus = 'Running' AND %s = '%s'", signals.StatusAttribute, o.Status)
+	case agents.SessionRunning, agents.SessionWaiting:
+		query += " AND " + openWith(listedAs[o.Status]...)
 	case agents.SessionTerminated:
 		query += " AND ExecutionStatus != 'Running'"
 	default:
@@ -203,12 +214,18 @@ func (c *Client) describe(run *workflowpb.WorkflowExecutionInfo) (*agents.Sessio
 		Status:    attribute[agents.SessionStatus](run, signals.StatusAttribute),
 		UpdatedAt: attribute[time.Time](run, signals.UpdatedAtAttribute).UTC(),
 	}
-	if info.Status == signals.StatusBlocked {
-		info.Status = agents.SessionRunning
+	for status, values := range listedAs {
+		if slices.Contains(values, string(info.Status)) {
+			info.Status = status
+		}
 	}
-	if status := run.GetStatus(); status != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING && info.Termination == nil {
+	if status := run.GetStatus(); status != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING && info.Status != agents.SessionTerminated {
 		info.Status, info.UpdatedAt = agents.SessionTerminated, run.GetCloseTime().AsTime()
-		info.Termination = follow.CutOff(status == enumspb.WORKFLOW_EXECUTION_STATUS_FAILED)
+		cutOff := journal.Killed
+		if status == enumspb.WORKFLOW_EXECUTION_STATUS_FAILED {
+			cutOff = journal.Broken
+		}
+		info.Termination = cmp.Or(info.Termination, cutOff.Termination())
 	}
 	return info, nil
 }

@@ -138,13 +138,14 @@ func (w *waiter) run(ctx context.Context, f *follow.Follower, until time.Time) (
 
 // handle offers the open callbacks to the handlers, and returns a record if the wait is to end on them.
 func (w *waiter) handle(ctx context.Context) (*agents.Blocked, error) {
-	pending := w.reader.View().Pending
+	view := w.reader.View()
 	known, _ := w.After.(*agents.Blocked)
-	asksAnew := w.reader.HasNewCallback() || slices.ContainsFunc(pending, func(p journal.Pending) bool {
-		return !p.IsOwn() && (known == nil || !slices.ContainsFunc(known.Callbacks, func(c agents.Callback) bool { return c.ID == p.ID }))
+	asksAnew := w.reader.IsNewlyBlocked() || slices.ContainsFunc(view.Waits, func(wait journal.Wait) bool {
+		blocker := view.Blocker(&wait)
+		return !wait.IsOwn() && blocker != nil && (known == nil || !slices.ContainsFunc(known.Callbacks, func(c agents.Callback) bool { return c.ID == blocker.ID }))
 	})
 	blocked := &agents.Blocked{}
-	if asksAnew || slices.ContainsFunc(pending, func(p journal.Pending) bool { return w.handlers.byKind[p.Kind] != nil }) {
+	if asksAnew || slices.ContainsFunc(view.Blockers(), func(wait journal.Wait) bool { return w.handlers.byKind[agents.CallbackKind(wait.Kind)] != nil }) {
 		record, err := w.reader.Record(ctx)
 		if err != nil {
 			return nil, err

@@ -120,6 +120,21 @@ func (s *Session) read(ctx context.Context) (*follow.Follower, error) {
 	return f, s.unread("", err)
 }
 
+// walk visits the items of the session's turns so far, until visit reports false.
+func (s *Session) walk(ctx context.Context, visit func(*journal.Item) bool) error {
+	f, err := s.read(ctx)
+	if err != nil {
+		return err
+	}
+	defer f.Release()
+	reader := f.Read(1, journal.Cursor{})
+	for reader.Silent = true; ; {
+		if _, more, err := reader.Next(ctx); err != nil || !more || !visit(reader.Item()) {
+			return err
+		}
+	}
+}
+
 // sync holds a follower that has all that happened before the call.
 func (s *Session) sync(ctx context.Context) (*follow.Follower, error) {
 	f, err := s.hold()
@@ -196,6 +211,8 @@ func (s *Session) refusal(receipt journal.Receipt, expectedTurnID string) error 
 		return fmt.Errorf("%w: %s of session %q took another message with it; use a new key", agents.ErrIdempotencyConflict, turnID, s.id)
 	case journal.Overloaded:
 		return fmt.Errorf("%w: %s", agents.ErrSessionBusy, receipt.Reason)
+	case journal.Unresumable:
+		return fmt.Errorf("%w: session %q: %s", agents.ErrNotResumable, s.id, receipt.Reason)
 	case journal.Invalid:
 		return fmt.Errorf("%w: %s", agents.ErrInvalidArgument, receipt.Reason)
 	case journal.Terminated:

@@ -20,6 +20,7 @@ import (
 	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/importer"
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/names"
 	"github.com/perdure-run/agents/internal/valid"
 	"github.com/perdure-run/agents/signals"
@@ -49,6 +50,9 @@ type SessionOptions struct {
 	// entries get new ids, belong to no turn and run no tool. A call without a
 	// result is given one whose outcome is unknown.
 	History []agents.Entry
+
+	// doubts are a fork's, with their arguments inline.
+	doubts []journal.Wait
 }
 
 // StartSession starts a session with an agent, and returns once a worker has accepted it.
@@ -125,6 +129,9 @@ func (c *Client) start(ctx context.Context, agent string, o SessionOptions, firs
 			return nil, fmt.Errorf("storing the history in the archive: %w", err)
 		}
 	}
+	if err := s.storeDoubts(ctx, o.doubts); err != nil {
+		return nil, fmt.Errorf("storing the doubts in the archive: %w", err)
+	}
 	if err := s.execute(ctx); err != nil {
 		return nil, err
 	}
@@ -187,7 +194,28 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 	return s, nil
 }
 
+// storeDoubts gives them ids in no turn, which the session's own cannot have.
+func (s *starting) storeDoubts(ctx context.Context, doubts []journal.Wait) (err error) {
+	if len(doubts) == 0 {
+		return nil
+	}
+	store := s.client.archive.Session(s.id)
+	for i := range doubts {
+		doubts[i].ID = journal.WaitID(s.id, journal.Doubt, journal.CallID(journal.ImportedChapter, 0, i+1), 0)
+		if doubts[i].Arguments, err = archive.Keep(ctx, store, doubts[i].Arguments.JSON, limits.KiB); err != nil {
+			return err
+		}
+	}
+	stored, err := archive.Keep(ctx, store, doubts, 0)
+	s.input.Doubts = stored.Hash
+	return err
+}
+
 func (s *starting) execute(ctx context.Context) error {
+	args := []any{s.input}
+	if s.input.Doubts != "" {
+		args = append(args, journal.Unbegun(s.id, s.input.Archive))
+	}
 	ctx, cancel := s.client.bounded(ctx)
 	defer cancel()
 	if err := s.client.archive.UseKey(ctx); err != nil {
@@ -201,7 +229,7 @@ func (s *starting) execute(ctx context.Context) error {
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
 		// The worker sets this too, but only here does a namespace that lacks it give a prompt error.
 		TypedSearchAttributes: temporal.NewSearchAttributes(temporal.NewSearchAttributeKeyKeyword(signals.AgentAttribute).ValueSet(s.agent)),
-	}, signals.SessionWorkflow, s.input)
+	}, signals.SessionWorkflow, args...)
 	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused {
 		return fmt.Errorf("the server refused the session; if it lacks a search attribute, run `perdure setup`: %w", err)
 	} else if err != nil {

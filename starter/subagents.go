@@ -14,23 +14,17 @@ import (
 // Subagents returns the sessions of the session's direct subagents, newest
 // first. They can be read, answered and interrupted, but take no messages.
 func (s *Session) Subagents(ctx context.Context) (children []*Session, _ error) {
-	f, err := s.read(ctx)
+	err := s.walk(ctx, func(item *journal.Item) bool {
+		if item.Spawned != "" {
+			children = append(children, s.client.Session(item.Spawned))
+		}
+		return true
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer f.Release()
-	reader := f.Read(1, journal.Cursor{})
-	for reader.Silent = true; ; {
-		if _, more, err := reader.Next(ctx); err != nil {
-			return nil, err
-		} else if !more {
-			slices.Reverse(children)
-			return children, nil
-		}
-		if id := reader.Item().Spawned; id != "" {
-			children = append(children, s.client.Session(id))
-		}
-	}
+	slices.Reverse(children)
+	return children, nil
 }
 
 // onlyForRoot refuses what a subagent's parent alone decides.
@@ -41,8 +35,14 @@ func (s *Session) onlyForRoot(verb string) error {
 	return nil
 }
 
-// asker returns the session that a callback's id names: this one, one in the tree under it, or else nil.
-func (s *Session) asker(ctx context.Context, callbackID string) (*Session, error) {
+// keeper returns the session that settles a callback: the root for a doubt, and
+// otherwise the one that its id names, if that is this one or in the tree under it.
+func (s *Session) keeper(ctx context.Context, callbackID string) (*Session, error) {
+	if rules := journal.KindOf(callbackID).Rules(); !rules.Inbox {
+		return nil, nil
+	} else if rules.Outlives {
+		return s.client.Session(signals.RootOf(s.id)), nil
+	}
 	asker := s.client.Session(journal.CallbackSession(s.id, callbackID))
 	for id := asker.id; id != s.id; {
 		if id == signals.RootOf(id) {

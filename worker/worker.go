@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 	"time"
 
@@ -28,6 +29,7 @@ import (
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/telemetry"
+	"github.com/perdure-run/agents/internal/upkeep"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/workflows"
@@ -54,7 +56,7 @@ type Tuning struct {
 	// running tool outlasts. Zero means 15 seconds.
 	HeartbeatTimeout time.Duration
 	// StopTimeout is how long Stop waits for running tools. Zero means
-	// Temporal.WorkerStopTimeout, or else 30 seconds.
+	// Temporal.WorkerStopTimeout, or else until each has finished or reached its own timeout.
 	StopTimeout time.Duration
 	// RollOverEvents is the history length at which a session or turn moves to a
 	// fresh workflow run. Zero means 2,000.
@@ -78,23 +80,26 @@ type Worker struct {
 	polled []string
 	// sources are the tool sources to close.
 	sources []io.Closer
+	keepers []*upkeep.Keeper
+	// stopKeepers is set by Start.
+	stopKeepers func()
 }
 
 // New checks the agents and returns a worker for them, which is not yet started.
 func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.Agent) (*Worker, error) {
 	o := *cmp.Or(opts, &Options{})
-	register, err := prepare(ctx, c, o, hosted)
+	register, keepers, err := prepare(ctx, c, o, hosted)
 	if err != nil {
 		return nil, err
 	}
-	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, o.Temporal.WorkerStopTimeout, 30*time.Second)
+	o.Temporal.WorkerStopTimeout = cmp.Or(o.StopTimeout, o.Temporal.WorkerStopTimeout, math.MaxInt64)
 	// These workflows run no user code. On a starved machine the SDK's one second
 	// would abandon a step that is only slow, and leave it running beside the next.
 	o.Temporal.DeadlockDetectionTimeout = cmp.Or(o.Temporal.DeadlockDetectionTimeout, time.Minute)
 	if o.CachedWorkflows >= 0 {
 		temporal.SetStickyWorkflowCacheSize(cmp.Or(o.CachedWorkflows, 1000))
 	}
-	w := &Worker{client: c}
+	w := &Worker{client: c, keepers: keepers, stopKeepers: func() {}}
 	for _, agent := range hosted {
 		name := signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName))
 		queue := temporal.New(c, name, o.Temporal)
@@ -122,36 +127,41 @@ type Registry interface {
 
 // Register adds agents to a Temporal worker of your own, which is not yet
 // started. Call it once for a worker, and give clients that worker's task queue.
-// Stopping the worker, and closing any tool sources, is left to you.
+// Stopping the worker, and closing any tool sources, is left to you. Until ctx
+// ends, sessions that an earlier release left waiting are moved to this one.
 func Register(ctx context.Context, registry Registry, c client.Client, opts *Options, hosted ...*agents.Agent) error {
-	register, err := prepare(ctx, c, *cmp.Or(opts, &Options{}), hosted)
-	if err == nil {
-		register(registry, hosted...)
+	register, keepers, err := prepare(ctx, c, *cmp.Or(opts, &Options{}), hosted)
+	if err != nil {
+		return err
 	}
-	return err
+	register(registry, hosted...)
+	for _, keeper := range keepers {
+		go keeper.Run(ctx)
+	}
+	return nil
 }
 
-func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), _ error) {
+func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), keepers []*upkeep.Keeper, _ error) {
 	if o.RollOverEvents < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
-		return nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
+		return nil, nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
 	}
 	names := map[string]bool{}
 	for _, agent := range hosted {
 		name := cmp.Or(agent.Name, agents.DefaultName)
 		if err := agent.Validate(); err != nil {
-			return nil, err
+			return nil, nil, err
 		} else if names[name] {
-			return nil, fmt.Errorf("%w: two agents have the name %q", agents.ErrInvalidArgument, name)
+			return nil, nil, fmt.Errorf("%w: two agents have the name %q", agents.ErrInvalidArgument, name)
 		}
 		names[name] = true
 	}
 	bounds, err := limits.Resolve(o.Limits)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	reporter, err := telemetry.New(telemetry.Options(o.Telemetry))
 	if err != nil {
-		return nil, fmt.Errorf("making the OpenTelemetry instruments: %w", err)
+		return nil, nil, fmt.Errorf("making the OpenTelemetry instruments: %w", err)
 	}
 	keys := (*crypt.Ring)(o.Keys)
 	store, err := archive.OpenOrCreate(ctx, o.Archive, keys, history.FirstStart(c))
@@ -159,7 +169,7 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 		err = store.UseKey(ctx)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	addActivities := activities.New(hosting.Services{
 		Client: c, Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: keys.Converter(o.DataConverter), Limits: bounds, Discreet: keys != nil,
@@ -168,9 +178,12 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	tuning := hosting.Tuning{
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
+	for name := range names {
+		keepers = append(keepers, &upkeep.Keeper{Client: c, Archive: store, Converter: keys.Converter(o.DataConverter), Agent: name})
+	}
 	return func(registry Registry, hosted ...*agents.Agent) {
 		workflows.Register(registry, tuning, addActivities(registry, hosted...))
-	}, nil
+	}, keepers, nil
 }
 
 // Start begins to take work, in the background. It returns once Temporal knows
@@ -183,6 +196,11 @@ func (w *Worker) Start() error {
 		}
 	}
 	w.awaitListing()
+	ctx, cancel := context.WithCancel(context.Background())
+	w.stopKeepers = cancel
+	for _, keeper := range w.keepers {
+		go keeper.Run(ctx)
+	}
 	return nil
 }
 
@@ -201,9 +219,10 @@ func (w *Worker) awaitListing() {
 	}
 }
 
-// Stop takes no more work, and waits up to StopTimeout for the running tools.
+// Stop takes no more work, and waits for the running tools; see [Tuning.StopTimeout].
 // Model calls are dropped at once, for another worker to make again.
 func (w *Worker) Stop() {
+	w.stopKeepers()
 	var stopping sync.WaitGroup
 	for _, queue := range w.queues {
 		stopping.Go(queue.Stop)

@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 )
@@ -19,7 +20,7 @@ type attempt func() workflow.Future
 // insist runs archive work until it succeeds, making the attempts in order and repeating the last.
 func insist[T any](l *loop, done func(T), attempts ...attempt) {
 	l.after(attempts[0](), func(future workflow.Future) {
-		if value, err := result[T](l.ctx, future); err == nil {
+		if value, err := result[T](l, future); err == nil {
 			done(value)
 		} else {
 			insist(l, done, attempts[min(1, len(attempts)-1):]...)
@@ -28,23 +29,28 @@ func insist[T any](l *loop, done func(T), attempts ...attempt) {
 }
 
 // onAnyWorker is retried by the server, which adds nothing to the history however long an outage lasts.
-func onAnyWorker[In any](l *loop, summary, activity string, input In) attempt {
+func onAnyWorker[In any](l *loop, summary string, activity hosting.Activity, input In) attempt {
+	return onAnyWorkerIn(l, l.tuning.Format, summary, activity, input)
+}
+
+func onAnyWorkerIn[In any](l *loop, n format.Number, summary string, activity hosting.Activity, input In) attempt {
 	ctx := workflow.WithActivityOptions(l.ctx, workflow.ActivityOptions{
 		Summary: summary, StartToCloseTimeout: 10 * time.Minute, HeartbeatTimeout: l.tuning.HeartbeatTimeout, RetryPolicy: untilItWorks,
 	})
-	return func() workflow.Future { return workflow.ExecuteActivity(ctx, activity, input) }
+	return func() workflow.Future { return workflow.ExecuteActivity(ctx, activity.In(n), input) }
 }
 
 // onThisWorker costs no round trip to the server, and keeps its input out of the history.
-func onThisWorker[In any](l *loop, summary, activity string, input In, retry *temporal.RetryPolicy) attempt {
+func onThisWorker[In any](l *loop, summary string, activity hosting.Activity, input In, retry *temporal.RetryPolicy) attempt {
 	ctx := workflow.WithLocalActivityOptions(l.ctx, workflow.LocalActivityOptions{
 		Summary: summary, StartToCloseTimeout: 30 * time.Second, ScheduleToCloseTimeout: noTimeout, RetryPolicy: retry,
 	})
-	return func() workflow.Future { return workflow.ExecuteLocalActivity(ctx, activity, input) }
+	name := activity.In(l.tuning.Format)
+	return func() workflow.Future { return workflow.ExecuteLocalActivity(ctx, name, input) }
 }
 
 // quickly tries short work here once, and then leaves it to the server.
-func quickly[In any](l *loop, summary, activity string, input In) []attempt {
+func quickly[In any](l *loop, summary string, activity hosting.Activity, input In) []attempt {
 	return []attempt{
 		onThisWorker(l, summary, activity, input, &temporal.RetryPolicy{MaximumAttempts: 1}),
 		onAnyWorker(l, summary, activity, input),

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents/internal/crypt"
+	"github.com/perdure-run/agents/internal/format"
 )
 
 // A payload that this worker cannot decode, as when it lacks a key, is no fault
@@ -21,11 +22,12 @@ func mustDecode(err error) {
 }
 
 // result returns what a future gave, or why its work failed.
-func result[T any](ctx workflow.Context, future workflow.Future) (value T, err error) {
-	if err := future.Get(ctx, nil); err != nil {
+func result[T any](l *loop, future workflow.Future) (value T, err error) {
+	if err := future.Get(l.ctx, nil); err != nil {
 		return value, err
 	}
-	mustDecode(future.Get(ctx, &value))
+	mustDecode(future.Get(l.ctx, &value))
+	format.Trim(l.tuning.Format, &value)
 	return value, nil
 }
 
@@ -53,10 +55,11 @@ func argument[T any](raw converter.RawValue) (value T, err error) {
 }
 
 // drain takes the runtime's own signals. One that is malformed is not the runtime's.
-func drain[T any](channel workflow.ReceiveChannel, take func(T)) {
+func drain[T any](l *loop, channel workflow.ReceiveChannel, take func(T)) {
 	for channel.Len() > 0 {
 		var value T
 		if json.Unmarshal(receive(channel), &value) == nil {
+			format.Trim(l.tuning.Format, &value)
 			take(value)
 		}
 	}

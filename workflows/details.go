@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
@@ -18,8 +19,9 @@ import (
 func offerSignals(ctx workflow.Context) {
 	for _, signal := range [][2]string{
 		{signals.MessageSignal, `Starts or steers a turn: {"text": "Go on."}`},
-		{signals.AnswerSignal, `Answers a callback: {"callback_id": "…", "decision": "allow" or "deny", "by": "…"}`},
+		{signals.AnswerSignal, `Answers a callback: {"callback_id": "…", "decision": "allow" or "deny", "by": "…"}. A doubt takes "happened": true or false`},
 		{signals.ExtendSignal, `Moves a callback's deadline: {"callback_id": "…", "deadline": "2030-01-31T17:00:00Z", "by": "…"}`},
+		{signals.ResumeSignal, "Carries on after a turn that failed. It needs no data."},
 		{signals.InterruptSignal, "Stops the active turn. It needs no data."},
 	} {
 		workflow.GetSignalChannelWithOptions(ctx, signal[0], workflow.SignalChannelOptions{Description: signal[1]})
@@ -28,15 +30,24 @@ func offerSignals(ctx workflow.Context) {
 
 func (d *sessionDriver) describe() {
 	var details string
-	switch active, questions := d.machine.Activity(); {
+	active, standing := d.machine.Activity()
+	switch failure := d.machine.Failure(); {
 	case d.machine.Termination() != nil:
 		details = "The session has ended."
+	case active == 0 && failure != nil:
+		details = fmt.Sprintf("**The latest turn failed** with `%s`. The signal `%s`, which needs no data, carries on from there.\n\n", failure.Code, signals.ResumeSignal)
+		fallthrough
 	case active == 0:
-		details = fmt.Sprintf("Waiting for a message. To send one, use the signal `%s` with:\n\n```json\n{\"text\": \"Go on.\"}\n```\n", signals.MessageSignal)
-	case questions != "":
-		details = fmt.Sprintf("**Turn %d is blocked.** It asks:\n\n%s", active, questions)
+		details += fmt.Sprintf("Waiting for a message. To send one, use the signal `%s` with:\n\n```json\n{\"text\": \"Go on.\"}\n```\n", signals.MessageSignal)
+	case standing.Blocked:
+		details = fmt.Sprintf("**Turn %d is blocked.** It asks:\n\n%s", active, standing.Questions)
+	case standing.Pauses != "":
+		details = fmt.Sprintf("**Turn %d is paused**, and goes on by itself. The signal `%s` stops it.\n\n%s", active, signals.InterruptSignal, standing.Pauses)
 	default:
 		details = fmt.Sprintf("Running turn %d in a child workflow. The signal `%s` stops it.", active, signals.InterruptSignal)
+	}
+	if standing.Asks && !standing.Blocked {
+		details += "\n\n**A call is in doubt.** Later calls of its tool are held until someone says whether it happened:\n\n" + standing.Questions
 	}
 	workflow.SetCurrentDetails(d.ctx, details)
 
@@ -45,15 +56,16 @@ func (d *sessionDriver) describe() {
 	}
 }
 
-func (d *turnDriver) describe(ended bool) error {
+func (d *turnDriver) describe(ready turn.Ready) error {
 	view := d.machine.View()
-	blocked := view.Blocked() && !ended
-	var details string
+	var details, listed string
 	switch working := view.In(journal.Running, journal.Launched, journal.Hooking); {
-	case ended:
+	case ready.Done != nil:
 		details = "This workflow has handed the turn back to its session."
-	case blocked:
-		details = "**Blocked.** The turn asks:\n\n" + turn.ProgressOf(view).Questions
+	case view.Blocked():
+		details, listed = "**Blocked.** The turn asks:\n\n"+turn.ProgressOf(view).Questions, signals.StatusBlocked
+	case len(view.Pauses()) > 0:
+		details, listed = "**Paused.** The turn goes on by itself once this has passed:\n\n"+turn.ProgressOf(view).Pauses, signals.StatusPaused
 	case len(working) > 0:
 		var tools []string
 		for _, call := range working[:min(len(working), 8)] {
@@ -66,20 +78,19 @@ func (d *turnDriver) describe(ended bool) error {
 	workflow.SetCurrentDetails(d.ctx, details)
 
 	switch {
-	case d.cancelled:
-		d.alarmFor = "Grace for calls to stop"
-	case blocked:
+	case ready.Retries:
+		d.alarmFor = hosting.RetrySummary
+	case listed == signals.StatusBlocked:
 		d.alarmFor = "Next reminder, escalation or deadline"
 	default:
-		d.alarmFor = "Pause before the model is called again"
+		d.alarmFor = "Grace for calls to stop"
 	}
-
-	if blocked == d.listedBlocked {
+	if listed == d.listed {
 		return nil
 	}
 	status := temporal.NewSearchAttributeKeyKeyword(signals.StatusAttribute)
-	if d.listedBlocked = blocked; blocked {
-		return workflow.UpsertTypedSearchAttributes(d.ctx, status.ValueSet(signals.StatusBlocked))
+	if d.listed = listed; listed != "" {
+		return workflow.UpsertTypedSearchAttributes(d.ctx, status.ValueSet(listed))
 	}
 	return workflow.UpsertTypedSearchAttributes(d.ctx, status.ValueUnset())
 }

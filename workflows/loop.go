@@ -23,6 +23,8 @@ type loop struct {
 	tasks     []task
 	errands   []errand
 
+	takeOver, reset probe
+
 	alarmAt     time.Time
 	cancelAlarm workflow.CancelFunc
 	// alarmFor is the summary of a timer that starts now.
@@ -35,9 +37,9 @@ type task struct {
 }
 
 func newLoop(root workflow.Context, tuning hosting.Tuning) *loop {
-	mustKnow(tuning.Version)
+	mustKnow(tuning.Format)
 	ctx, _ := workflow.NewDisconnectedContext(root)
-	return &loop{ctx: ctx, root: root, tuning: tuning}
+	return &loop{ctx: ctx, root: root, tuning: tuning, takeOver: probe{name: "format-2-at-"}, reset: probe{name: "reset-at-"}}
 }
 
 // after has collect call done once a future is ready.
@@ -84,12 +86,9 @@ func (l *loop) newlyCancelled() bool {
 	return l.cancelled && !was
 }
 
-// wait blocks until there is a result, a cancellation or a signal to take, or until wake.
-func (l *loop) wait(wake time.Time, signalled func() bool) {
-	l.setAlarm(wake)
-	_ = workflow.Await(l.ctx, func() bool { // fails only for a context that is cancelled
-		return (l.root.Err() != nil && !l.cancelled) || signalled() || l.hasResult()
-	})
+// hasInput reports whether there is a result, a cancellation or a signal to take.
+func (l *loop) hasInput(signalled func() bool) bool {
+	return (l.root.Err() != nil && !l.cancelled) || signalled() || l.hasResult()
 }
 
 // setAlarm leaves an earlier alarm as it is: waking early is harmless, and cheaper than a new timer.

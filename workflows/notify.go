@@ -41,7 +41,7 @@ func runNotify(ctx workflow.Context, rawInput, rawTuning converter.RawValue) err
 	if err := errors.Join(inputErr, tuningErr); err != nil {
 		return err
 	}
-	mustKnow(tuning.Version)
+	l := newLoop(ctx, tuning)
 	patiently := func(summary string) workflow.Context {
 		return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 			Summary: summary, StartToCloseTimeout: 2 * hosting.NotifyTimeout, HeartbeatTimeout: tuning.HeartbeatTimeout,
@@ -49,12 +49,12 @@ func runNotify(ctx workflow.Context, rawInput, rawTuning converter.RawValue) err
 			RetryPolicy: &temporal.RetryPolicy{MaximumInterval: time.Hour, MaximumAttempts: 12 + int32(notifyFor/time.Hour)},
 		})
 	}
-	notifiers, err := result[int](ctx, workflow.ExecuteActivity(patiently("Count the notifiers"), hosting.CountNotifiers, in.Scope.Agent))
+	notifiers, err := result[int](l, workflow.ExecuteActivity(patiently("Count the notifiers"), hosting.CountNotifiers.In(tuning.Format), in.Scope.Agent))
 	var deliveries []workflow.Future
 	for _, note := range in.Notes {
 		for n := range notifiers {
-			summary := fmt.Sprintf("Notifier %d: `%s` %s", n+1, note.Pending.ID, note.Kind)
-			deliveries = append(deliveries, workflow.ExecuteActivity(patiently(summary), hosting.Notify, hosting.Notifying{Scope: in.Scope, Note: note, Notifier: n}))
+			summary := fmt.Sprintf("Notifier %d: `%s` %s", n+1, note.Wait.ID, note.Kind)
+			deliveries = append(deliveries, workflow.ExecuteActivity(patiently(summary), hosting.Notify.In(tuning.Format), hosting.Notifying{Scope: in.Scope, Note: note, Notifier: n}))
 		}
 	}
 	for _, delivery := range deliveries {

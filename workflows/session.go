@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
@@ -25,7 +26,8 @@ type sessionDriver struct {
 	segmentID string
 }
 
-// runSession is started with a Start alone, and continues as new with its state alone.
+// runSession is started with a Start, and continues as new with its state. A start that only this
+// format can carry out has a state too, with no journal in it, which makes earlier workers leave it alone.
 // Only a subagent's session has a result.
 func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawValue) (*turn.Conclusion, error) {
 	start, startErr := argument[signals.Start](rawStart)
@@ -38,8 +40,11 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 	mustDecode(recorded.Get(&tuning))
 	d := &sessionDriver{loop: newLoop(ctx, tuning)}
 	if carried != nil {
-		mustKnow(carried.Version)
-		d.machine = session.Resume(*carried, tuning.WaitingMessages)
+		mustKnow(carried.Format)
+		format.Trim(tuning.Format, carried)
+	}
+	if format.Trim(tuning.Format, &start); carried != nil && carried.Tail.HasBegun() {
+		d.machine = session.Resume(*carried, d.rules())
 	} else if err := d.open(start); err != nil {
 		return nil, err
 	}
@@ -48,9 +53,18 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 		return nil, err
 	}
 	offerSignals(ctx)
-	d.mailbox = mailbox{ctx: ctx, machine: d.machine}
+	d.mailbox = mailbox{loop: d.loop, machine: d.machine}
 
-	for {
+	for intact := !d.wasReset(); ; {
+		if !intact {
+			if err := d.endReset(); err != nil {
+				return nil, err
+			}
+		}
+		if d.takesOver() {
+			d.tuning.Format = format.Current
+			d.machine.Upgrade()
+		}
 		d.collect()
 		d.mailbox.deliver()
 		if d.newlyCancelled() {
@@ -72,7 +86,6 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 		}
 		switch {
 		case ready.RollOver != nil:
-			ready.RollOver.Version = tuning.Version
 			return nil, workflow.NewContinueAsNewError(ctx, signals.SessionWorkflow, signals.Start{}, ready.RollOver)
 		case ready.Done != nil && d.cancelled:
 			return nil, temporal.NewCanceledError(d.machine.Conclusion())
@@ -82,7 +95,7 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 			ready.Wake = workflow.Now(ctx)
 		}
 		owed := !d.owesNothing()
-		d.wait(ready.Wake, func() bool { return d.mailbox.canDeliver() || (owed && d.owesNothing()) })
+		intact = d.wait(ready.Wake, func() bool { return d.mailbox.canDeliver() || (owed && d.owesNothing()) })
 	}
 }
 
@@ -100,8 +113,12 @@ func (d *sessionDriver) open(start signals.Start) error {
 	if opened.Refusal != "" {
 		return refuseStart(opened.Refusal)
 	}
-	d.machine = session.Begin(opened.Session, d.tuning.WaitingMessages)
+	d.machine = session.Begin(opened.Session, opened.Doubts, d.rules())
 	return nil
+}
+
+func (d *sessionDriver) rules() session.Rules {
+	return session.Rules{Format: d.tuning.Format, MostWaiting: d.tuning.WaitingMessages}
 }
 
 func refuseStart(reason string) error {
@@ -121,11 +138,15 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 	if ready.Admit != nil {
 		d.admit(*ready.Admit)
 	}
+	if delivery := d.machine.Checking(); ready.Check != nil {
+		insist(d.loop, func(checked turn.Checked) { d.machine.Checked(delivery, checked) }, onAnyWorker(d.loop, "Check an answer", hosting.CheckAnswer, ready.Check))
+	}
 	if ready.Seal != nil {
 		d.seal(hosting.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	d.recall(ready.Recall)
-	d.notify(d.machine.Session().Scope, ready.Notes)
+	d.raise(d.machine.Session().Scope, ready.News.Doubts)
+	d.notify(d.machine.Session().Scope, ready.News.Notes)
 	d.describe()
 	return d.updateListing(ready)
 }

@@ -4,6 +4,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/session"
 	"github.com/perdure-run/agents/signals"
@@ -31,10 +32,18 @@ func (d *sessionDriver) updateListing(ready session.Ready) error {
 		if s.OwnerTag != "" {
 			attributes = append(attributes, temporal.NewSearchAttributeKeyKeyword(signals.OwnerAttribute).ValueSet(s.OwnerTag))
 		}
-		memo := signals.Memo{Agent: s.Member(), ParentID: s.Parent(), Owner: s.Owner, Title: s.Title, CreatedAt: s.CreatedAt, Termination: end}
-		if err := workflow.UpsertMemo(d.ctx, map[string]any{signals.SessionMemo: memo}); err != nil {
+		if err := workflow.UpsertMemo(d.ctx, map[string]any{signals.SessionMemo: d.memo()}); err != nil {
 			return err
 		}
 	}
 	return workflow.UpsertTypedSearchAttributes(d.ctx, attributes...)
+}
+
+func (d *sessionDriver) memo() signals.Memo {
+	s := d.machine.Session()
+	memo := signals.Memo{
+		Agent: s.Member(), ParentID: s.Parent(), Owner: s.Owner, Title: s.Title, CreatedAt: s.CreatedAt, Termination: d.machine.Termination(), Format: int(d.tuning.Format),
+	}
+	format.Trim(d.tuning.Format, &memo)
+	return memo
 }

@@ -15,7 +15,7 @@ const signalsPerTask = 200
 
 // A mailbox hands a session's signals, of any name, to its machine as fast as that has room.
 type mailbox struct {
-	ctx     workflow.Context
+	*loop
 	machine *session.Machine
 	// taken counts the signals of the workflow task that began at history length task.
 	task, taken int
@@ -51,7 +51,7 @@ func (b *mailbox) deliver() {
 	for _, name := range b.waiting() {
 		channel := workflow.GetSignalChannel(b.ctx, name)
 		if name == turn.ProgressSignal {
-			drain(channel, b.machine.Progress)
+			drain(b.loop, channel, b.machine.Progress)
 		}
 		for channel.Len() > 0 && b.wants(name) {
 			b.machine.Signal(name, receive(channel))

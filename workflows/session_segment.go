@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 )
@@ -46,20 +46,24 @@ func (d *sessionDriver) startSegment(segment *turn.Segment) {
 func (d *sessionDriver) handedBack(child workflow.Future) (checkpoint turn.Checkpoint, ok bool) {
 	var cancelled *temporal.CanceledError
 	var failed *temporal.ApplicationError
-	checkpoint, err := result[turn.Checkpoint](d.ctx, child)
+	checkpoint, err := result[turn.Checkpoint](d.loop, child)
 	switch {
 	case errors.As(err, &cancelled) && cancelled.HasDetails():
 		mustDecode(cancelled.Details(&checkpoint))
 	case errors.As(err, &failed) && failed.HasDetails():
 		mustDecode(failed.Details(&checkpoint))
 	}
+	format.Trim(d.tuning.Format, &checkpoint)
 	return checkpoint, checkpoint.View.Active()
 }
 
 // recoverSegment ends a turn whose workflow was closed from outside, keeping all that it had journalled.
 func (d *sessionDriver) recoverSegment(lost hosting.Lost) {
-	insist(d.loop, func(state journal.State) {
-		d.machine.SegmentEnded(workflow.Now(d.ctx), turn.Checkpoint{State: state, Outcome: &journal.Outcome{Kind: journal.Interrupted}})
+	insist(d.loop, func(recovered hosting.Recovered) {
+		d.machine.SegmentLost(workflow.Now(d.ctx), recovered.State)
+		for _, unsent := range recovered.Unsent {
+			d.machine.Unsent(unsent)
+		}
 	}, onAnyWorker(d.loop, "Recover a turn that was ended from outside", hosting.RecoverTurn, lost))
 }
 

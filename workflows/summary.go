@@ -33,19 +33,30 @@ func wordFor(fact journal.Fact) string {
 	switch {
 	case fact.Waiting:
 		return "waiting for a message"
+	case fact.Input != nil && fact.Input.Resumes > 0:
+		return "resumed"
 	case fact.Input != nil:
 		return "message"
 	case fact.Step:
 		return "model called"
 	case fact.Compacted != nil:
 		return "compacted"
+	case fact.Repaired != nil:
+		return "context repaired"
+	case fact.Aside() && fact.Wait != nil:
+		return string(fact.Wait.Waits[0].Kind) + " opened"
+	case fact.Aside():
+		kind, _ := fact.WaitKind()
+		return string(kind) + " ended"
+	case fact.Again != nil:
+		return "tool to be tried again"
 	case fact.Speaking:
 		return "reply begun"
 	case fact.Reply != nil && fact.Reply.Failure != nil:
 		return "model call failed"
 	case fact.Reply != nil:
 		return "reply"
-	case fact.Ask != nil:
+	case fact.Wait != nil:
 		return "callback opened"
 	case fact.Update != nil:
 		return "callback " + string(fact.Update.Change)

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
@@ -18,9 +19,10 @@ import (
 
 type turnDriver struct {
 	*loop
-	machine       *turn.Machine
-	scope         journal.Scope
-	listedBlocked bool
+	machine *turn.Machine
+	scope   journal.Scope
+	// listed is the status attribute, which a turn has only while it is blocked or paused.
+	listed string
 }
 
 func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
@@ -29,7 +31,8 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 	if err := cmp.Or(segmentErr, tuningErr); err != nil || !segment.View.Active() {
 		return nil, errors.Join(errors.New("a turn is started only by its session"), err)
 	}
-	d := &turnDriver{loop: newLoop(ctx, tuning), machine: turn.New(segment), scope: segment.Scope}
+	format.Trim(tuning.Format, &segment)
+	d := &turnDriver{loop: newLoop(ctx, tuning), machine: turn.New(segment, tuning.Format), scope: segment.Scope}
 	// Only the session ends a turn, so the view of a closed workflow would read as running for ever.
 	closed := false
 	defer func() { closed = true }()
@@ -46,9 +49,10 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 	forwards := workflow.GetSignalChannel(ctx, turn.ForwardSignal)
 	speaking := workflow.GetSignalChannel(ctx, turn.SpeakingSignal)
 
-	for {
-		if wasReset(ctx) {
-			return nil, errReset
+	stalled := workflow.GetSignalChannel(ctx, turn.StalledSignal)
+	for intact := !d.wasReset(); intact; {
+		if d.takesOver() {
+			d.machine.Leave()
 		}
 		d.machine.Tick(workflow.Now(ctx))
 		if d.newlyCancelled() {
@@ -56,8 +60,9 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 		}
 		// Results go before signals: a reply that is whole needs no announcing.
 		d.collect()
-		drain(speaking, d.machine.Speaking)
-		drain(forwards, d.machine.Forward)
+		drain(d.loop, speaking, d.machine.Speaking)
+		drain(d.loop, stalled, d.machine.Stalled)
+		drain(d.loop, forwards, d.machine.Forward)
 		d.passOn()
 		if d.historyIsFull() {
 			d.machine.Full()
@@ -66,27 +71,28 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 		ready := d.machine.Ready()
 		d.record(ready.Batch)
 		d.runErrands(ready)
-		if err := d.describe(ready.Done != nil); err != nil {
+		if err := d.describe(ready); err != nil {
 			return nil, err
 		}
 		if ready.Done != nil {
 			return d.finish(ready.Done)
 		}
 		d.carryOut(ready)
-		d.wait(ready.Wake, func() bool { return forwards.Len()+speaking.Len() > 0 || d.hasMisdirected() })
+		intact = d.wait(ready.Wake, func() bool {
+			// Format 1 does not wake for a stall.
+			return forwards.Len()+speaking.Len() > 0 || (stalled.Len() > 0 && d.tuning.Format >= format.Two) || d.hasMisdirected()
+		})
 	}
+	return nil, errTurnReset
 }
 
-// sessionSignals are what an operator may send from the page of a blocked turn.
-var sessionSignals = []string{signals.MessageSignal, signals.AnswerSignal, signals.ExtendSignal, signals.InterruptSignal}
-
 func (d *turnDriver) hasMisdirected() bool {
-	return slices.ContainsFunc(sessionSignals, func(name string) bool { return workflow.GetSignalChannel(d.ctx, name).Len() > 0 })
+	return slices.ContainsFunc(turn.SessionSignals(d.tuning.Format), func(name string) bool { return workflow.GetSignalChannel(d.ctx, name).Len() > 0 })
 }
 
 // passOn sends the session its own signals.
 func (d *turnDriver) passOn() {
-	for _, name := range sessionSignals {
+	for _, name := range turn.SessionSignals(d.tuning.Format) {
 		for channel := workflow.GetSignalChannel(d.ctx, name); channel.Len() > 0; {
 			payload := json.RawMessage(receive(channel))
 			if len(payload) == 0 {
@@ -97,14 +103,6 @@ func (d *turnDriver) passOn() {
 			d.signal(signals.SessionWorkflowID(d.scope.ID), name, payload)
 		}
 	}
-}
-
-var errReset = errors.New("a turn cannot be reset, since what it did may have been read and acted on; its session ends it as it stood")
-
-// wasReset is false while a reset run replays the part that it shares with the original.
-func wasReset(ctx workflow.Context) bool {
-	info := workflow.GetInfo(ctx)
-	return info.WorkflowExecution.RunID != info.OriginalRunID && !workflow.IsReplaying(ctx)
 }
 
 func (d *turnDriver) carryOut(ready turn.Ready) {
@@ -119,6 +117,9 @@ func (d *turnDriver) carryOut(ready turn.Ready) {
 	}
 	if ready.Check != nil {
 		insist(d.loop, d.machine.Checked, onAnyWorker(d.loop, "Check an answer", hosting.CheckAnswer, ready.Check))
+	}
+	if inquiry := ready.Inquiry; inquiry != nil {
+		insist(d.loop, func(doubts []journal.Wait) { d.machine.Inquired(inquiry, doubts) }, onAnyWorker(d.loop, "Look for doubts in the root session", hosting.Inquire, inquiry))
 	}
 	for _, collection := range ready.Collections {
 		d.collectTool(collection)
@@ -137,16 +138,21 @@ func (d *turnDriver) runErrands(ready turn.Ready) {
 	}
 	d.recall(ready.Recall)
 	for _, pass := range ready.Passes {
-		if to := signals.SessionWorkflowID(pass.SessionID); pass.Answer != nil {
+		switch to := signals.SessionWorkflowID(pass.SessionID); {
+		case pass.Answer != nil:
 			d.signal(to, signals.AnswerSignal, pass.Answer)
-		} else {
+		case pass.Extension != nil:
 			d.signal(to, signals.ExtendSignal, pass.Extension)
+		default:
+			d.signal(to, turn.RelaySignal, pass.Relay)
 		}
 	}
+	// A root must have a doubt before it hears of a call that the doubt holds.
+	d.raise(d.scope, ready.News.Doubts)
 	if ready.Relay != nil {
 		d.signal(signals.SessionWorkflowID(d.scope.Parent()), turn.RelaySignal, ready.Relay)
 	}
-	d.notify(d.scope, ready.Notes)
+	d.notify(d.scope, ready.News.Notes)
 }
 
 func (d *turnDriver) report(progress turn.Progress) workflow.Future {

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -17,21 +18,32 @@ import (
 )
 
 // callContext is given the workflow's own context for a call that cancelling the turn must cancel.
-func (d *turnDriver) callContext(ctx workflow.Context, summary string, timeout time.Duration, attempts int32) workflow.Context {
+func (d *turnDriver) callContext(ctx workflow.Context, summary string, attempts int32) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary:             summary,
-		StartToCloseTimeout: timeout,
+		StartToCloseTimeout: noTimeout,
 		HeartbeatTimeout:    d.tuning.HeartbeatTimeout,
 		WaitForCancellation: true,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: attempts, InitialInterval: 500 * time.Millisecond},
 	})
 }
 
-func (d *turnDriver) callModel(call *turn.ModelCall) {
+// call runs an activity that the machine retries. An attempt that met a worker of an earlier format did nothing, and is not one.
+func call[Out, In any](ctx workflow.Context, d *turnDriver, activity hosting.Activity, input In, done func(Out, error)) {
+	d.after(workflow.ExecuteActivity(ctx, activity.In(d.tuning.Format), input), func(future workflow.Future) {
+		out, err := result[Out](d.loop, future)
+		if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Type() == "ActivityNotRegisteredError" && d.tuning.Format >= format.Two {
+			call(ctx, d, activity, input, done)
+		} else {
+			done(out, err)
+		}
+	})
+}
+
+func (d *turnDriver) callModel(work *turn.ModelCall) {
 	// The activity enforces the agent's time limit, and heartbeats show that it lives.
-	ctx := d.callContext(d.root, fmt.Sprintf("Model call %d, attempt %d", call.Step, call.Attempt), noTimeout, 1)
-	d.after(workflow.ExecuteActivity(ctx, hosting.CallModel, call), func(future workflow.Future) {
-		ended, err := result[turn.ModelResult](d.ctx, future)
+	ctx := d.callContext(d.root, fmt.Sprintf("Model call %d, attempt %d", work.Step, work.Attempt), 1)
+	call(ctx, d, hosting.CallModel, work, func(ended turn.ModelResult, err error) {
 		if err != nil {
 			ended = turn.ModelResult{Reply: journal.Reply{Incomplete: true, Failure: modelFailure(err)}}
 		}
@@ -46,39 +58,33 @@ func modelFailure(err error) *agents.Failure {
 	return &agents.Failure{Code: agents.CodeCompletionFailed, Message: "the worker that was calling the model was lost", Retryable: true}
 }
 
-func (d *turnDriver) runTool(call turn.ToolCall) {
-	call.RunID = workflow.GetInfo(d.ctx).OriginalRunID
+func (d *turnDriver) runTool(work turn.ToolCall) {
+	work.RunID = workflow.GetInfo(d.ctx).OriginalRunID
 	attempts := int32(1)
-	if call.Call.Repeatable {
-		attempts = hosting.ToolAttempts
+	if work.Call.Repeatable && d.tuning.Format == format.One {
+		attempts = turn.QuickAttempts
 	}
-	ctx := d.callContext(d.root, "Tool `"+call.Call.Tool+"`", min(call.Call.Timeout, noTimeout)+2*hosting.StoreTimeout, attempts)
-	d.after(workflow.ExecuteActivity(ctx, hosting.RunTool, call), func(future workflow.Future) {
-		ended, err := result[turn.ToolEnd](d.ctx, future)
-		switch id := call.Call.ID; {
-		case err == nil && ended != (turn.ToolEnd{}):
+	call(d.callContext(d.root, "Tool `"+work.Call.Tool+"`", attempts), d, hosting.RunTool, work, func(ended turn.ToolEnd, err error) {
+		switch id := work.Call.ID; {
+		case err == nil && (ended.Result != nil || ended.SignIn != nil || ended.Workflow != nil):
 		case !temporal.IsCanceledError(err):
 			ended.Result = journal.Uncertain(id, "the worker that was running the tool was lost.")
-		case attempts == 1:
+			ended.Setback = &turn.Setback{Kind: turn.NoAnswer, Message: "the worker that was running " + work.Call.Tool + " was lost"}
+			format.Trim(d.tuning.Format, &ended)
+		case attempts == 1 && work.Tried == 0:
 			// An activity that has begun always returns a result, so this one never did.
 			ended.Result = journal.NotRun(id, "the turn was stopped first.")
 		default:
 			ended.Result = journal.Uncertain(id, "the turn was stopped, perhaps between two attempts.")
 		}
-		d.machine.ToolEnded(call.Call.ID, ended)
+		d.machine.ToolEnded(work.Call.ID, ended)
 	})
 }
 
-func (d *turnDriver) hookResult(call *turn.HookCall) {
+func (d *turnDriver) hookResult(work *turn.HookCall) {
 	// Hooks also see the result of a tool that ends while its turn is being stopped.
-	ctx := d.callContext(d.ctx, "Hooks after `"+call.Call.Tool+"`", noTimeout, hosting.ToolAttempts)
-	d.after(workflow.ExecuteActivity(ctx, hosting.HookResult, call), func(future workflow.Future) {
-		hooked, err := result[turn.Hooked](d.ctx, future)
-		if err != nil {
-			hooked = turn.Hooked{Result: call.Result.Withheld("hooks could not be run on it.")}
-		}
-		d.machine.Hooked(hooked)
-	})
+	ctx := d.callContext(d.ctx, "Hooks after `"+work.Call.Tool+"`", turn.QuickAttempts)
+	call(ctx, d, hosting.HookResult, work, func(hooked turn.Hooked, _ error) { d.machine.Hooked(work, hooked) })
 }
 
 func (d *turnDriver) launch(launch turn.Launch) {
@@ -87,10 +93,14 @@ func (d *turnDriver) launch(launch turn.Launch) {
 		options := workflow.ChildWorkflowOptions{
 			WorkflowID: w.ID, TaskQueue: w.TaskQueue, WorkflowExecutionTimeout: w.Timeout, StaticSummary: "Tool `" + launch.Call.Tool + "`",
 		}
+		args := []any{w.Input}
 		if w.Type == signals.SessionWorkflow {
 			options.WorkflowTaskTimeout = signals.TaskTimeout
+			if d.tuning.Format >= format.Two {
+				args = append(args, journal.Unbegun(journal.SubagentID(d.scope.ID, launch.Call.ID), d.scope.Archive))
+			}
 		}
-		child, exists := detach(ctx, d.scope, options, w.Type, w.Input)
+		child, exists := detach(ctx, d.scope, options, w.Type, args...)
 		d.soon(func() { d.machine.Launched(w.ID, exists) })
 		d.after(child, func(workflow.Future) { d.collectTool(turn.Collection{ToolCall: launch.ToolCall, WorkflowID: w.ID}) })
 	})
@@ -98,6 +108,8 @@ func (d *turnDriver) launch(launch turn.Launch) {
 
 // collectTool also waits, by the server's retries, for a workflow that an earlier segment launched.
 func (d *turnDriver) collectTool(collection turn.Collection) {
-	insist(d.loop, func(result *journal.Result) { d.machine.ToolEnded(collection.Call.ID, turn.ToolEnd{Result: result}) },
+	insist(d.loop, func(collected turn.Collected) {
+		d.machine.ToolEnded(collection.Call.ID, turn.ToolEnd{Result: &collected.Result, Doubts: collected.Doubts})
+	},
 		onAnyWorker(d.loop, "Result of `"+collection.Call.Tool+"`", hosting.CollectTool, collection))
 }

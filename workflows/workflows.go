@@ -6,6 +6,7 @@ package workflows
 import (
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )
@@ -21,9 +22,10 @@ type host struct {
 func Register(registry interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
 }, tuning hosting.Tuning, direct hosting.Direct) {
-	tuning.Version = version
+	tuning.Format = format.Current
 	h := host{Direct: direct, offered: tuning}
 	registry.RegisterWorkflowWithOptions(h.runSession, workflow.RegisterOptions{Name: signals.SessionWorkflow})
 	registry.RegisterWorkflowWithOptions(h.runTurn, workflow.RegisterOptions{Name: signals.TurnWorkflow})
+	registry.RegisterWorkflowWithOptions(runReconcile, workflow.RegisterOptions{Name: signals.ReconcileWorkflow})
 	registry.RegisterWorkflowWithOptions(runNotify, workflow.RegisterOptions{Name: signals.NotifyWorkflow})
 }

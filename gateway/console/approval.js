@@ -1,38 +1,25 @@
-import { callbackPath, poster } from "./api.js";
-import { alertLine, button, chip, fill, h, icon } from "./dom.js";
+import { Card, fold, mayAnswer, once } from "./card.js";
+import { button, chip, fill, h, icon } from "./dom.js";
 import * as json from "./json.js";
 import { ago, left } from "./time.js";
 
-const fold = (name = "") => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
-
-// mayAnswer is true without authentication too, where the caller says who answers.
-export const mayAnswer = (me, callback) => !me.name || !callback.approvers || callback.approvers.some((name) => fold(name) === fold(me.name));
-
 // afterEdit keeps a click that was meant for the old arguments from landing on the new ones.
 const afterEdit = 1500;
-// The second half of a double click could land on the card that moves into this one's place.
-const once = (act) => (event) => event.detail > 1 || act();
 const day = 86_400_000;
 
-// An Approval is the card on which one is answered. It calls onChange when an answer of its own has counted.
-export class Approval {
-  #post = poster();
+// An Approval is the card on which one is answered.
+export class Approval extends Card {
   #facts = h("div.facts");
   #arguments = h("div.arguments");
   #note = h("p.note", { role: "status", hidden: true });
   #votes = h("p.votes");
-  #error = alertLine();
   #editor = h("textarea.code", { "aria-label": "Arguments", spellcheck: "false", autocapitalize: "off" });
-  #reason = h("input", { name: "reason", placeholder: "Reason (optional)", "aria-label": "Reason", maxlength: 1000, autocomplete: "off" });
-  #by = h("select", { "aria-label": "Answer as" });
-  #controls = h("fieldset");
   #editing = false;
-  settled = false;
 
   constructor(me, callback, onChange) {
-    Object.assign(this, { me, onChange });
+    super(me, onChange);
     this.element = h("section.approval", { "aria-label": "Approval", tabindex: -1 },
-      h("h2", null, json.visible(callback.title)), this.#facts, this.#note, this.#arguments, this.#votes, this.#error, this.#controls);
+      h("h2", null, json.visible(callback.title)), this.#facts, this.#note, this.#arguments, this.#votes, this.error, this.controls);
     this.update(callback);
   }
 
@@ -43,8 +30,8 @@ export class Approval {
     if (was && was.revision !== callback.revision) {
       this.#editing = false;
       this.#say("The arguments were edited. Read them again before you answer.");
-      this.#controls.inert = true;
-      setTimeout(() => (this.#controls.inert = false), afterEdit);
+      this.controls.inert = true;
+      setTimeout(() => (this.controls.inert = false), afterEdit);
     }
     this.#draw();
   }
@@ -52,19 +39,15 @@ export class Approval {
   settle({ resolution, answer }) {
     if (this.settled) return;
     this.settled = true;
-    const focused = this.element.contains(document.activeElement);
     const allowed = answer?.decision === "allow";
     const [tone, name, words] = answer
       ? [allowed ? "good" : "bad", allowed ? "check" : "cross", `${allowed ? (answer.arguments ? "Edited and allowed" : "Allowed") : "Denied"}${answer.by ? ` by ${answer.by}` : ""}`]
       : ["neutral", "clock", resolution === "expired" ? "Expired unanswered, so the call did not run" : "Closed unanswered, as its turn ended"];
-    this.element.classList.add("settled");
     this.element.classList.toggle("edited", Boolean(answer?.arguments || this.callback.revision));
     this.#editing = false;
     this.#draw(answer?.arguments);
     this.#say("");
-    this.#controls.replaceWith(h(`p.verdict.${tone}`, { role: "status" }, icon(name),
-      h("span", null, h("strong", null, words), " ", h("code", null, this.callback.tool?.id), answer?.reason && h("q", null, answer.reason))));
-    if (focused) this.element.focus({ preventScroll: true });
+    this.conclude(tone, name, words, answer?.reason);
   }
 
   #say(text) {
@@ -90,66 +73,47 @@ export class Approval {
 
   #drawControls() {
     const { approvers, allows = [], deadline } = this.callback;
-    if (!mayAnswer(this.me, this.callback)) return fill(this.#controls, h("p.dim", null, "You are not among those who may answer."));
+    if (!mayAnswer(this.me, this.callback)) return fill(this.controls, h("p.dim", null, "You are not among those who may answer."));
     const allowedAlready = this.me.name && allows.some((allow) => fold(allow.by) === fold(this.me.name));
     if (allowedAlready) this.#say("Your allow is counted. The call waits for the others.");
-    const chosen = this.#by.value, typing = document.activeElement === this.#reason;
-    fill(this.#by, approvers?.map((name) => h("option", { selected: name === chosen }, name)));
-    fill(this.#controls,
-      h("div.fields", null, !this.me.name && approvers && this.#by, this.#reason),
+    const chosen = this.by.value, typing = document.activeElement === this.reason;
+    fill(this.by, approvers?.map((name) => h("option", { selected: name === chosen }, name)));
+    fill(this.controls,
+      h("div.fields", null, !this.me.name && approvers && this.by, this.reason),
       h("div.actions", null,
         (this.#editing || !allowedAlready) && button(".primary.allow", once(() => this.#answer("allow")), icon("check"), this.#editing ? "Allow as edited" : "Allow"),
         button(".edit", () => this.#edit(!this.#editing), this.#editing ? "Discard edit" : [icon("edit"), "Edit"]),
         button(".danger.deny", once(() => this.#answer("deny")), icon("cross"), "Deny"),
         deadline && button(".plain.extend", () => this.#extend(), "Add a day")));
-    if (typing) this.#reason.focus();
+    if (typing) this.reason.focus();
   }
 
   #edit(editing) {
     this.#editing = editing;
-    this.#error.show(null);
+    this.error.show(null);
     if (editing) {
       this.#editor.value = json.pretty(this.callback.input ?? "{}");
       this.#editor.rows = Math.min(20, this.#editor.value.split("\n").length + 2);
       fill(this.#arguments, h("h3", null, "Edit the arguments that will run"), this.#editor);
     }
     this.#draw();
-    (editing ? this.#editor : this.#controls.querySelector(".edit")).focus();
+    (editing ? this.#editor : this.controls.querySelector(".edit")).focus();
   }
 
   #answer(decision) {
-    let body = JSON.stringify({ decision, revision: this.callback.revision, ...this.#signature() });
+    let body = JSON.stringify({ decision, revision: this.callback.revision, ...this.signature() });
     if (decision === "allow" && this.#editing && this.#editor.value !== json.pretty(this.callback.input ?? "{}")) {
       try {
         JSON.parse(this.#editor.value);
       } catch (error) {
-        return this.#error.show({ message: `the arguments are not JSON: ${error.message}` });
+        return this.error.show({ message: `the arguments are not JSON: ${error.message}` });
       }
       body = `{"arguments":${this.#editor.value},${body.slice(1)}`;
     }
-    return this.#send("answer", body);
+    return this.send("answer", body);
   }
 
   #extend() {
-    return this.#send("extend", JSON.stringify({ deadline: new Date(Date.parse(this.callback.deadline) + day), ...this.#signature() }));
-  }
-
-  #signature() {
-    return { reason: this.#reason.value.trim(), by: this.me.name ? undefined : this.#by.value };
-  }
-
-  async #send(verb, body) {
-    this.element.focus({ preventScroll: true });
-    this.#controls.disabled = true;
-    this.#error.show(null);
-    try {
-      const result = await this.#post(`${callbackPath(this.callback.session_id, this.callback.id)}/${verb}`, body);
-      if (result.resolution) this.settle(result);
-    } catch (error) {
-      if (error.code === "already_settled") this.settle(error);
-      this.#error.show(error.code === "already_settled" ? { message: "it was settled before your answer arrived" } : error);
-    }
-    this.#controls.disabled = false;
-    this.onChange();
+    return this.send("extend", JSON.stringify({ deadline: new Date(Date.parse(this.callback.deadline) + day), ...this.signature() }));
   }
 }

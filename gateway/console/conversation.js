@@ -27,7 +27,7 @@ export function conversationPage(app, signal, id) {
 
 function conversation({ me, inbox }, signal, info) {
   const path = sessionPath(info.id), post = poster();
-  const transcript = new Transcript(me, inbox, info.id);
+  const transcript = new Transcript(me, inbox, info.id, !info.parent_id && ((turn) => act(() => post(`${path}/turns/${turn}/resume`))()));
   const facts = h("p"), children = h("div.chips.children"), activity = h("div.column"), error = alertLine();
   const offline = h("p.banner", { role: "status", hidden: true });
   const pane = h("div.pane", { tabindex: 0, onscroll: scrolled }, transcript.element, activity);
@@ -69,8 +69,9 @@ function conversation({ me, inbox }, signal, info) {
   function paint() {
     frame = 0;
     transcript.paint();
-    const ended = info.status === "terminated", asking = [...transcript.open.values()];
-    const blocked = asking.length > 0 && (asking.some(({ card }) => card) ? "Needs approval" : "Waiting");
+    const ended = info.status === "terminated", asking = [...transcript.open.values()].filter(({ callback }) => callback.kind !== "doubt");
+    const waiting = (kind) => [...transcript.waits.values()].some(({ wait }) => wait.kind === kind);
+    const blocked = (asking.length > 0 && (asking.some(({ card }) => card) ? "Needs approval" : "Waiting")) || (waiting("hold") && "Held by a doubt") || (waiting("pause") && "Paused");
     redraw(facts, statusChip(info.status, blocked), h("span", null, info.agent), info.owner && info.owner !== me.name && h("span", null, info.owner),
       info.parent_id && h("a", { href: sessionLink(info.parent_id) }, "Parent session"),
       transcript.usage.input > 0 && h("span", { title: "Tokens of the finished turns" }, tokens(transcript.usage)), h("span.id", null, info.id));
@@ -83,8 +84,9 @@ function conversation({ me, inbox }, signal, info) {
     }
     interrupt.hidden = !activeTurn;
     end.hidden = box.element.hidden = ended;
+    const why = info.termination?.error?.message ?? info.termination?.reason;
     closed.hidden = !ended && !info.parent_id;
-    closed.textContent = ended ? `This session has ended. ${info.termination?.error?.message ?? ""}` : "A subagent takes its messages from its parent.";
+    closed.textContent = ended ? `This session has ended. ${why ? sentence(why) : ""}` : "A subagent takes its messages from its parent.";
     if (pinned) pane.scrollTop = pane.scrollHeight;
     scrolled();
   }

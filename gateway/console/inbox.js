@@ -1,10 +1,10 @@
 import { approvalLink, callbackPath, get, pages, poll, sessionLink, sessionPath } from "./api.js";
-import { Approval } from "./approval.js";
+import { cards } from "./cards.js";
 import { alertLine, backLink, button, chip, fill, h, icon, loading, redraw, sentence, state } from "./dom.js";
 import { brief, visible } from "./json.js";
 import { ago, left } from "./time.js";
 
-// An Inbox keeps the open approvals in view of the whole console, and dispatches "change".
+// An Inbox keeps the open approvals and doubts in view of the whole console, and dispatches "change".
 export class Inbox extends EventTarget {
   // approvals is null until they have been read once.
   approvals = null;
@@ -16,7 +16,7 @@ export class Inbox extends EventTarget {
     this.refresh = poll(signal, 3000, async () => {
       try {
         const { items, more } = await pages("v1/callbacks", {}, this.pageCount, signal);
-        Object.assign(this, { more, error: null, approvals: items.filter((c) => c.kind === "approval" && !this.#settled.has(approvalLink(c))) });
+        Object.assign(this, { more, error: null, approvals: items.filter((c) => cards.has(c.kind) && !this.#settled.has(approvalLink(c))) });
       } catch (error) {
         this.error = error;
       }
@@ -43,7 +43,7 @@ export function inboxList({ inbox }, signal) {
     h("span.top", null, h("strong", null, visible(c.title)), ago(c.opened_at)),
     h("span.gist", null, brief(c.input ?? "{}")),
     h("span.bottom", null, h("span", null, c.agent),
-      c.quorum > 1 && chip("neutral", `${c.allows?.length ?? 0} of ${c.quorum}`), c.deadline && chip("warn", left(c.deadline))));
+      c.kind === "doubt" && chip("warn", "Outcome unknown"), c.quorum > 1 && chip("neutral", `${c.allows?.length ?? 0} of ${c.quorum}`), c.deadline && chip("warn", left(c.deadline))));
   function draw() {
     error.show(inbox.error);
     if (!inbox.approvals) return redraw(rows, !inbox.error && loading());
@@ -89,8 +89,9 @@ export function approvalPage({ me, inbox }, signal, sessionID, id) {
     try {
       if (!card?.settled) {
         const found = await get(callbackPath(sessionID, id), signal);
-        if (found.callback.kind !== "approval") return fill(body, state("inbox", "This is not an approval", "The application that started the turn answers it."));
-        if (!card) fill(body, (card = new Approval(me, found.callback, () => (refresh(), inbox.refresh()))).element, onward);
+        const Card = cards.get(found.callback.kind);
+        if (!Card) return fill(body, state("inbox", "This is not an approval", "The application that started the turn answers it."));
+        if (!card) fill(body, (card = new Card(me, found.callback, () => (refresh(), inbox.refresh()))).element, onward);
         card.update(found.callback);
         if (found.resolution) card.settle(found);
       }
@@ -107,7 +108,7 @@ export function approvalPage({ me, inbox }, signal, sessionID, id) {
   inbox.watch(signal, offerNext);
   return [
     h("header.heading", null, backLink("#/approvals", "All approvals"),
-      h("div.titles", null, h("h1", null, "Approval"), about), conversation),
+      h("div.titles", null, h("h1", null, id.startsWith("doubt-") ? "Doubt" : "Approval"), about), conversation),
     h("div.pane", null, body),
   ];
 }

@@ -1,4 +1,4 @@
-import { Approval } from "./approval.js";
+import { cards } from "./cards.js";
 import { button, chip, fill, h, icon, sentence } from "./dom.js";
 import * as json from "./json.js";
 import { markdown } from "./markdown.js";
@@ -31,12 +31,17 @@ export class Transcript {
   usage = { input: 0, output: 0 };
   // open holds the open callbacks by id.
   open = new Map();
+  // waits holds the pauses and holds by id.
+  waits = new Map();
+  #resume = button(".resume", () => this.onResume(this.#failedTurn), "Resume");
+  #failedTurn = "";
   #replies = new Map();
   #stale = new Set();
   #calls = new Map();
 
-  constructor(me, inbox, sessionID) {
-    Object.assign(this, { me, inbox, sessionID });
+  // onResume is left out where a turn cannot be resumed.
+  constructor(me, inbox, sessionID, onResume) {
+    Object.assign(this, { me, inbox, sessionID, onResume });
   }
 
   // writing reports whether a reply is arriving.
@@ -62,6 +67,15 @@ export class Transcript {
         return this.open.get(event.callback.id)?.card?.update(event.callback);
       case "callback_resolved":
         return this.#resolve(event);
+      case "wait_started":
+        return this.#wait(event.wait);
+      case "wait_ended":
+        return this.#waited(event.wait_id);
+      case "turn_started":
+        this.#resume.remove();
+        return event.resumed && this.element.append(h("p.notice.neutral", null, icon("next"), "Resumed from where it failed"));
+      case "session_updated":
+        return event.termination && this.#resume.remove();
       case "notice":
         return this.element.append(h(`p.notice.${event.level === "info" ? "neutral" : "warn"}`, null, icon("alert"), event.message));
       case "turn_ended":
@@ -102,7 +116,7 @@ export class Transcript {
     } else if (entry.type === "checkpoint") {
       this.element.append(aside("Earlier turns were summarised", entry.summary));
     } else if (entry.text) {
-      this.element.append(aside(entry.source ? `Context: ${entry.source}` : "Context", entry.text));
+      this.element.append(aside(entry.kind === "finding" ? "What the model was told of it" : entry.source ? `Context: ${entry.source}` : "Context", entry.text));
     }
   }
 
@@ -128,8 +142,8 @@ export class Transcript {
 
   #ask(callback) {
     // A subagent's call may have the same id as one of this session's.
-    const call = callback.session_id === this.sessionID ? this.#calls.get(callback.tool_call_id) : null;
-    const card = callback.kind === "approval" ? new Approval(this.me, callback, this.inbox.refresh) : null;
+    const call = callback.session_id === this.sessionID && callback.kind !== "doubt" ? this.#calls.get(callback.tool_call_id) : null;
+    const Card = cards.get(callback.kind), card = Card && new Card(this.me, callback, this.inbox.refresh);
     const element = card?.element ?? h("p.notice.neutral", null, icon("clock"), `Waiting for the application: ${callback.title}`);
     if (call) fill(call.status, chip("warn", "Waiting"));
     this.open.set(callback.id, { callback, card, call, element });
@@ -146,10 +160,32 @@ export class Transcript {
     this.inbox.drop(asked.callback);
   }
 
-  #end({ type, usage, error, cause, stop_reason, text }) {
+  #wait(wait) {
+    const own = wait.session_id === this.sessionID, call = own ? this.#calls.get(wait.tool_call_id) : null;
+    const until = wait.until ? ` until ${new Date(wait.until).toLocaleString()}` : "";
+    const words = wait.kind === "pause"
+      ? [h("strong", null, `${own ? "Paused" : "A subagent is paused"} for the ${wait.key}. `), sentence(wait.title), ` It is tried again${until}.`]
+      : sentence(wait.title);
+    const element = this.element.appendChild(h("p.notice.warn.wait", { role: "status" }, icon("clock"), h("span", null, words)));
+    if (call) fill(call.status, chip("warn", wait.kind === "hold" ? "Held" : "Paused"));
+    this.waits.set(wait.id, { wait, call, element });
+  }
+
+  #waited(id) {
+    const { call, element } = this.waits.get(id) ?? {};
+    this.waits.delete(id);
+    element?.remove();
+    if (call) fill(call.status, chip("live", "Running"));
+  }
+
+  #end({ type, turn_id, usage, error, cause, stop_reason, text }) {
     this.usage = { input: this.usage.input + usage.input, output: this.usage.output + usage.output };
     const note = (tone, name, ...words) => this.element.append(h(`p.notice.${tone}`, null, icon(name), h("span", null, words)));
-    if (type === "failed") note("bad", "alert", h("strong", null, "The turn failed. "), sentence(error.message), error.retryable && " Sending the message again may work.");
+    if (type === "failed") {
+      note("bad", "alert", h("strong", null, "The turn failed. "), sentence(error.message));
+      this.#failedTurn = turn_id;
+      if (this.onResume) this.element.lastChild.append(this.#resume);
+    }
     if (type === "interrupted") note("neutral", "alert", causes[cause] ?? "Stopped");
     if (stop_reason) note("warn", "alert", `Stopped early: ${stop_reason.replaceAll("_", " ")}. `, ["skipped", "rejected"].includes(stop_reason) && text);
     if (usage.input + usage.output > 0) this.element.append(h("p.usage", null, tokens(usage)));

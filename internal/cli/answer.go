@@ -64,6 +64,33 @@ func (a *app) denyCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) settleCommand() *cobra.Command {
+	var answer agents.Answer
+	var happened, notHappened bool
+	var result string
+	cmd := a.actCommand("settle", "Say whether a call whose outcome is unknown happened", answerWith(&answer))
+	cmd.Example = `  perdure settle review doubt-1-2-1 --happened --result "Refund R-77 was paid."
+  perdure settle review doubt-1-2-1 --not-happened --reason "The bank has no trace of it."`
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case happened == notHappened:
+			return usagef("give one of --happened and --not-happened")
+		case notHappened && result != "":
+			return usagef("a call that did not happen has no --result")
+		case result != "":
+			answer.Result = agents.Happened(result).Result
+		}
+		answer.Kind, answer.Happened = agents.CallbackDoubt, &happened
+		return nil
+	}
+	cmd.Flags().BoolVar(&happened, "happened", false, "the call had its effect, so a call that it holds does not run")
+	cmd.Flags().BoolVar(&notHappened, "not-happened", false, "the call had no effect and never will, so a call that it holds runs")
+	cmd.Flags().Var(nonBlank{&result}, "result", "the `text` that tells the model what came of the call")
+	addByFlag(cmd, &answer.By)
+	cmd.Flags().StringVar(&answer.Reason, "reason", "", "the `text` that the record keeps of how you know")
+	return cmd
+}
+
 func (a *app) extendCommand() *cobra.Command {
 	var extension agents.Extension
 	span := duration{positive: true}
@@ -138,7 +165,7 @@ func (a *app) showAct(sessionID, callbackID string, result *starter.AnswerResult
 			CallbackID string `json:"callback_id"`
 		}{result, sessionID, callbackID})
 	}
-	stands := describe.Resolution(result.Resolution, result.Answer)
+	stands := describe.Resolution(callbackID, result.Resolution, result.Answer)
 	switch {
 	case result.Status == starter.NotFound && signals.RootOf(callbackID) != callbackID:
 		return advisedError{

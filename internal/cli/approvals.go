@@ -17,7 +17,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 	var options starter.ListOptions
 	cmd := &cobra.Command{
 		Use:   "approvals",
-		Short: "List the approvals that wait, in all sessions",
+		Short: "List the approvals and doubts that wait, in all sessions",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.approvals(ctx, c, &options) })
@@ -57,16 +57,30 @@ func (a *app) showCallbacks(callbacks []agents.Callback) {
 		}
 		if c.Kind != agents.CallbackApproval {
 			a.out.linef("  %s", describe.Answerer(c))
-			continue
 		}
-		// An answer at the root returns only once the root shows it, so a wait that follows is not told of the callback again.
-		root := signals.RootOf(c.SessionID)
+		if answers := a.answersTo(c); len(answers) > 0 {
+			a.out.linef("  Answer with one of:")
+			for _, answer := range answers {
+				a.out.linef("    %s", answer)
+			}
+		}
+	}
+}
+
+// answersTo returns the commands that answer a callback, if a person does.
+func (a *app) answersTo(c agents.Callback) []commandLine {
+	// An answer at the root returns only once the root shows it, so a wait that follows is not told of the callback again.
+	root := signals.RootOf(c.SessionID)
+	switch c.Kind {
+	case agents.CallbackApproval:
 		approve := a.command("approve", root, c.ID)
 		if c.Revision > 0 {
 			approve = approve.with("--revision", strconv.Itoa(c.Revision))
 		}
-		a.out.linef("  Answer with one of:")
-		a.out.linef("    %s", approve)
-		a.out.linef("    %s", a.command("deny", root, c.ID))
+		return []commandLine{approve, a.command("deny", root, c.ID)}
+	case agents.CallbackDoubt:
+		settle := a.command("settle", root, c.ID)
+		return []commandLine{settle.and("--happened"), settle.and("--not-happened")}
 	}
+	return nil
 }

@@ -20,7 +20,8 @@ func (a *app) auditCommand() *cobra.Command {
 		Use:   "audit SESSION",
 		Short: "Print who approved what in a session, and what ran",
 		Long: `Print each approval of a session and its subagents: the arguments shown, every
-answer, edit and extension, the arguments run and the tool's outcome.`,
+answer, edit and extension, the arguments run and the tool's outcome. Print each
+doubt too, with who settled it.`,
 		Args: arguments("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.audit(ctx, c.Session(args[0])) })
@@ -43,7 +44,7 @@ func (a *app) audit(ctx context.Context, session *starter.Session) error {
 		a.showAudited(approval)
 	}
 	if count == 0 && !a.json {
-		a.log.linef("The session has asked for no approval.")
+		a.log.linef("The session has asked for no approval, and has had no doubt.")
 	}
 	return nil
 }
@@ -66,13 +67,13 @@ func (a *app) showAudited(approval *starter.AuditedApproval) {
 		step(s.At, auditedStep(s))
 	}
 	if approval.Resolution != "" && approval.Resolution != agents.ResolutionAnswered {
-		step(approval.ResolvedAt, describe.Resolution(approval.Resolution, nil))
+		step(approval.ResolvedAt, describe.Resolution(c.ID, approval.Resolution, nil))
 	}
 	if len(approval.ArgumentsRun) > 0 {
 		a.out.linef("  Run with:  %s", safe.JSON(string(approval.ArgumentsRun)))
 	}
 	switch {
-	case approval.Resolution == "":
+	case approval.Resolution == "" && c.Kind == agents.CallbackApproval:
 		a.out.linef("  Outcome:   none yet; the approval is open")
 	case approval.Outcome == agents.OutcomeRan && approval.IsError:
 		a.out.linef("  Outcome:   ran, and gave an error")
@@ -86,7 +87,7 @@ func auditedTerms(c agents.Callback) (terms string) {
 		terms += ", through the hook " + c.Hook
 	}
 	if len(c.Approvers) > 0 {
-		terms += fmt.Sprintf("; needs %d of %s", c.Quorum, strings.Join(c.Approvers, ", "))
+		terms += fmt.Sprintf("; needs %d of %s", max(c.Quorum, 1), strings.Join(c.Approvers, ", "))
 	}
 	if !c.Deadline.IsZero() {
 		terms += "; expires " + describe.Clock(c.Deadline)

@@ -9,13 +9,14 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/cli/describe"
 	"github.com/perdure-run/agents/internal/safe"
+	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 )
 
 // await waits for a turn and shows it. Its error is the record's exit status, if it has a record.
 func (a *app) await(ctx context.Context, turn *starter.Turn, options starter.ResultOptions) error {
 	view := newTurnView(a.out, a.log, a.out.terminal)
-	if !a.json && (a.out.terminal || a.log.terminal) {
+	if options.OnEvent = view.showPause; !a.json && (a.out.terminal || a.log.terminal) {
 		options.OnEvent = view.show
 	}
 	record, err := turn.Result(ctx, &options)
@@ -57,6 +58,9 @@ func (a *app) showRecord(record agents.Record, view *turnView) error {
 	case !isRunning:
 		view.finish(record.Info().Text)
 	}
+	if doubts := record.Info().Doubts; !isBlocked && !a.json && len(doubts) > 0 {
+		a.log.linef("It is unknown whether %s happened. Later calls are held until you settle that; see: %s", doubts[0].Tool.ID, a.command("approvals"))
+	}
 	if status := a.conclude(record); status != exitDone {
 		return status
 	}
@@ -88,6 +92,9 @@ func (a *app) conclude(record agents.Record) exitStatus {
 		a.log.linef("  %s", resume)
 		return exitBlocked
 	case *agents.Running:
+		for _, wait := range r.Waits {
+			a.log.linef("Now: %s", describe.Wait(wait))
+		}
 		a.log.linef("The turn is still running. Wait again with:")
 		a.log.linef("  %s", resume.with("--after", string(r.Cursor)))
 		return exitRunning
@@ -96,8 +103,8 @@ func (a *app) conclude(record agents.Record) exitStatus {
 		return exitInterrupted
 	case *agents.Failed:
 		a.log.linef("perdure: the turn failed with %s: %s", r.Error.Code, r.Error.Message)
-		if r.Error.Retryable {
-			a.log.linef("Sending the message again may succeed. If you gave a --key, use a new one.")
+		if r.Error.Code != agents.CodeSessionFailed && signals.RootOf(r.SessionID) == r.SessionID {
+			a.log.linef("Once the cause is gone, carry on from there with: %s", a.command("resume", r.SessionID))
 		}
 	case *agents.UnknownOutcome:
 		a.log.linef("perdure: the turn ended as %q, which this release does not know; upgrade perdure", r.Outcome)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"text/tabwriter"
 
 	"golang.org/x/term"
 
@@ -84,4 +85,20 @@ type logWriter struct{ w io.Writer }
 func (l logWriter) Write(line []byte) (int, error) {
 	_, err := io.WriteString(l.w, safe.Text(string(line)))
 	return len(line), err
+}
+
+// table writes rows in columns.
+func (c *console) table(rows [][]string) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		for i, cell := range cells {
+			cells[i] = safe.Line(cell)
+		}
+		_, _ = fmt.Fprintln(columns, strings.Join(cells, "\t")) // a Builder never fails
+	}
+	_ = columns.Flush()
+	for line := range strings.Lines(text.String()) {
+		c.linef("%s", strings.TrimRight(line, " \n"))
+	}
 }

@@ -58,7 +58,7 @@ func (a *app) events(ctx context.Context, session *starter.Session, f *eventsFla
 // endEvents says how to resume a read that was cut short.
 func (a *app) endEvents(ctx context.Context, err error, resume commandLine, follow bool) error {
 	if follow {
-		resume.flags = append(resume.flags, "--follow")
+		resume = resume.and("--follow")
 	}
 	if follow && errors.Is(ctx.Err(), context.Canceled) {
 		// Ctrl-C is the usual way to stop following.

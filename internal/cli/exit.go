@@ -103,7 +103,7 @@ func (a *app) reportBusy(busy *starter.BusyError) {
 			ActiveTurnID string `json:"active_turn_id"`
 		}{"busy", busy.SessionID, busy.ActiveTurnID})
 	}
-	a.log.linef("Session %s is busy with %s, so the message was not sent.", busy.SessionID, busy.ActiveTurnID)
+	a.log.linef("Session %s is busy with %s, so nothing was started.", busy.SessionID, busy.ActiveTurnID)
 	a.log.linef("  Wait for it:  %s", a.resultOf(busy.SessionID, busy.ActiveTurnID))
 	a.log.linef("  Add to it:    %s", a.command("send", busy.SessionID, "MESSAGE"))
 	a.log.linef("  Stop it:      %s", a.command("interrupt", busy.SessionID))

@@ -14,7 +14,7 @@ func (a *app) explain(err error) advisedError {
 		return advised
 	}
 	if pending, ok := errors.AsType[*agents.PendingError](err); ok {
-		advice := "It takes effect once a worker for the agent runs."
+		advice := "It takes effect once a worker for the agent runs and can reach the archive."
 		if pending.Key != "" {
 			advice = "Start a worker for the agent, then " + repeat(pending.Key) + ". It takes effect only once."
 		}
@@ -46,6 +46,8 @@ func (a *app) explain(err error) advisedError {
 		advice = "Give another --key, or repeat the first command exactly."
 	case errors.Is(err, agents.ErrSessionTerminated):
 		advice = "Start a new session with: " + a.command("run", "AGENT", "MESSAGE").String()
+	case errors.Is(err, agents.ErrNotResumable):
+		advice = `Only a session's latest turn can be resumed, and only if it failed. "perdure result" shows how it ended.`
 	case errors.Is(err, agents.ErrSessionBusy):
 		advice = "Nothing was applied. Try again in a moment."
 	case errors.Is(err, context.Canceled):

@@ -62,3 +62,9 @@ func quote(word string) string {
 	}
 	return "$'" + quoted.String() + "'"
 }
+
+// and adds a flag that takes no value.
+func (c commandLine) and(flag string) commandLine {
+	c.flags = append(slices.Clip(c.flags), flag)
+	return c
+}

@@ -24,7 +24,7 @@ func (h *hostFlags) register(cmd *cobra.Command) {
 	h.heartbeat.positive, h.stop.positive = true, true
 	cmd.Flags().StringArrayVar(&h.files, "agent", nil, "host the agent in this YAML `file`; may be repeated")
 	cmd.Flags().Var(&h.heartbeat, "heartbeat-timeout", "how long a worker may be silent before its calls count as lost (default 15s)")
-	cmd.Flags().Var(&h.stop, "stop-timeout", "how long stopping waits for running tools (default 30s)")
+	cmd.Flags().Var(&h.stop, "stop-timeout", "how long stopping waits for running tools (default: until each has finished or timed out)")
 }
 
 func (h *hostFlags) tuning() worker.Tuning {
@@ -84,5 +84,5 @@ func (a *app) logger() *slog.Logger { return slog.New(slog.NewTextHandler(logWri
 func (a *app) serve(ctx context.Context) {
 	<-ctx.Done()
 	a.log.leaveEcho()
-	a.log.linef("Stopping. Press Ctrl-C again to stop at once.")
+	a.log.linef("Stopping once running tools have finished. Press Ctrl-C again to stop at once.")
 }

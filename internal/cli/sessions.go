@@ -2,15 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/cli/describe"
-	"github.com/perdure-run/agents/internal/safe"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -51,20 +47,9 @@ func (a *app) showSessions(all []*agents.SessionInfo) {
 		a.log.linef("There is no session. Start one with: %s", a.command("run", "AGENT", "MESSAGE"))
 		return
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) {
-		for i, cell := range cells {
-			cells[i] = safe.Line(cell)
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // a Builder never fails
-	}
-	row("SESSION", "AGENT", "STATUS", "UPDATED", "TITLE")
+	rows := [][]string{{"SESSION", "AGENT", "STATUS", "UPDATED", "TITLE"}}
 	for _, s := range all {
-		row(s.ID, s.Agent, describe.Status(s.Status, s.Termination), s.UpdatedAt.Local().Format("Jan _2 15:04"), s.Title)
+		rows = append(rows, []string{s.ID, s.Agent, describe.Status(s.Status, s.Termination), s.UpdatedAt.Local().Format("Jan _2 15:04"), s.Title})
 	}
-	_ = table.Flush()
-	for line := range strings.Lines(text.String()) {
-		a.out.linef("%s", strings.TrimRight(line, " \n"))
-	}
+	a.out.table(rows)
 }

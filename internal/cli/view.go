@@ -40,11 +40,23 @@ func (v *turnView) show(event agents.Event) error {
 		v.delta(e)
 	case *agents.EntryCompleted:
 		v.entry(e.Entry, call)
-	case *agents.Notice, *agents.CallbackUpdated, *agents.CallbackResolved:
+	case *agents.CallbackOpened:
+		if e.Callback.Kind == agents.CallbackDoubt {
+			v.progress.asidef("%s opened: %s", e.Callback.ID, e.Callback.Title)
+		}
+	case *agents.Notice, *agents.CallbackUpdated, *agents.CallbackResolved, *agents.WaitStarted, *agents.WaitEnded:
 		v.out.endLine()
 		v.progress.asidef("%s", describe.Event(e))
 	}
 	return v.out.err
+}
+
+// showPause is the handler where progress is not shown. Silence would hide a mistyped address for a day.
+func (v *turnView) showPause(event agents.Event) error {
+	if e, ok := event.(*agents.WaitStarted); ok && e.Wait.Kind == agents.WaitPause {
+		v.progress.linef("perdure: %s", describe.Event(e))
+	}
+	return nil
 }
 
 func (v *turnView) delta(d *agents.TextDelta) {

@@ -2,6 +2,8 @@
 package compaction
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -37,22 +39,27 @@ func failure(code agents.Code, format string, args ...any) error {
 	return &agents.ModelError{Failure: agents.Failure{Code: code, Message: fmt.Sprintf(format, args...)}}
 }
 
-// Run returns the summary, and the messages that take the place of Older.
+// Run returns the summary, and the messages that take the place of Older. After an
+// outage it returns those too, if it had summarized any, with the rest as they were.
 func (j *Job) Run() (summary string, replacement []agents.ModelMessage, err error) {
 	room := j.Threshold - RequestTokens(j.Request)
 	if room > 0 {
-		cut := j.cut(room)
-		if summary, err = j.summarize(j.Older[:cut]); err != nil {
+		var cut int
+		summary, cut, err = j.summarize(j.Older[:j.cut(room)])
+		for cut < len(j.Older) && cut > 0 && j.Older[cut].Role == agents.RoleTool {
+			cut--
+		}
+		if failed, ok := errors.AsType[*agents.ModelError](err); err != nil && (!ok || !failed.Retryable || cut == 0 || summary == "") {
 			return "", nil, err
 		}
 		opening := agents.ModelMessage{Role: agents.RoleUser, Content: agents.Text("[A summary of the conversation so far, in place of its earlier messages.]\n" + summary).Content}
 		replacement = append([]agents.ModelMessage{opening}, j.Older[cut:]...)
 	}
-	if over := Tokens(replacement...) - room; over >= 0 {
+	if over := Tokens(replacement...) - room; over >= 0 && err == nil {
 		return "", nil, failure(agents.CodeCompactionReplacementTooLarge,
 			"even compacted, the context has about %d tokens, and the threshold is %d; send a shorter message or raise the threshold", j.Threshold+over, j.Threshold)
 	}
-	return summary, replacement, nil
+	return summary, replacement, err
 }
 
 // cut returns where the kept messages begin: never at a tool result, so calls and
@@ -71,36 +78,64 @@ func (j *Job) cut(room int) int {
 	return cut
 }
 
-// summarize reads the messages a piece at a time, so that every request fits the threshold.
-func (j *Job) summarize(messages []agents.ModelMessage) (summary string, err error) {
-	for len(messages) > 0 {
-		request := &agents.ModelRequest{
-			SessionID: j.Request.SessionID, Model: j.Request.Model, Instructions: fmt.Sprintf(instructions, min(j.Threshold/10, 3000)),
+// mostRefusals ends a compaction whose provider refuses whatever it is sent.
+const mostRefusals = 24
+
+// summarize reads the messages a piece at a time, so that every request fits the threshold. A piece that
+// is refused is halved, and a message that is refused even so is passed over. It returns how many it has read.
+func (j *Job) summarize(messages []agents.ModelMessage) (summary string, read int, _ error) {
+	tokens, most := j.Threshold, len(messages)
+	for refusals := 0; read < len(messages); {
+		request, taken, err := j.piece(summary, messages[read:min(read+most, len(messages))], tokens)
+		if err != nil {
+			return "", 0, err
 		}
-		var piece strings.Builder
-		if summary != "" {
-			piece.WriteString("The summary so far:\n" + summary + "\n\n")
+		longer, err := j.ask(request)
+		failed, _ := errors.AsType[*agents.ModelError](err)
+		switch overflow := failed != nil && failed.Code == agents.CodeCompletionContextTooLarge; {
+		case err == nil:
+			summary, read, most = longer, read+taken, len(messages)
+			continue
+		case failed == nil || refusals == mostRefusals || (!overflow && failed.Code != agents.CodeCompletionRejected):
+			return summary, read, err
+		case overflow && RequestTokens(request) > 4*leastRoom+textTokens(summary+instructions):
+			tokens = min(RequestTokens(request)/2, cmp.Or(failed.TokenLimit*3/4, tokens))
+			tokens = max(tokens, 2*leastRoom+textTokens(summary+instructions))
+		case taken > 1:
+			most = taken / 2
+		case summary == "" && read+1 == len(messages):
+			return "", 0, err
+		default:
+			read, most = read+1, len(messages)
 		}
-		piece.WriteString("The conversation:\n")
-		tokens := j.Threshold - RequestTokens(request) - textTokens(piece.String()) - messageOverhead
-		if tokens < leastRoom {
-			return "", failure(agents.CodeCompactionRequestTooLarge, "the summary so far leaves no room under the threshold of %d tokens to summarize the rest", j.Threshold)
-		}
-		// Tool output has more tokens to the byte than prose.
-		whole := tokens * (bytesPerToken - 1)
-		for left := whole; len(messages) > 0; messages = messages[1:] {
-			text := render(messages[0], whole)
-			if left -= len(text); left < 0 {
-				break
-			}
-			piece.WriteString(text)
-		}
-		request.Messages = []agents.ModelMessage{{Role: agents.RoleUser, Content: agents.Text(piece.String()).Content}}
-		if summary, err = j.ask(request); err != nil {
-			return "", err
-		}
+		refusals++
 	}
-	return summary, nil
+	return summary, read, nil
+}
+
+// piece returns a request of at most some tokens, and how many of the messages it holds.
+func (j *Job) piece(summary string, messages []agents.ModelMessage, tokens int) (request *agents.ModelRequest, taken int, _ error) {
+	request = &agents.ModelRequest{SessionID: j.Request.SessionID, Model: j.Request.Model, Instructions: fmt.Sprintf(instructions, min(tokens/10, 3000))}
+	var piece strings.Builder
+	if summary != "" {
+		piece.WriteString("The summary so far:\n" + summary + "\n\n")
+	}
+	piece.WriteString("The conversation:\n")
+	room := tokens - RequestTokens(request) - textTokens(piece.String()) - messageOverhead
+	if room < leastRoom {
+		return nil, 0, failure(agents.CodeCompactionRequestTooLarge, "the summary so far leaves no room under the threshold of %d tokens to summarize the rest", tokens)
+	}
+	// Tool output has more tokens to the byte than prose.
+	whole := room * (bytesPerToken - 1)
+	for left := whole; taken < len(messages); taken++ {
+		text := render(messages[taken], whole)
+		if left -= len(text); left < 0 {
+			break
+		}
+		piece.WriteString(text)
+	}
+	request.Messages = []agents.ModelMessage{{Role: agents.RoleUser, Content: agents.Text(piece.String()).Content}}
+	return request, taken, nil
 }
 
 // render returns a message as text of at most size bytes.

@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
@@ -53,8 +54,9 @@ type Follower struct {
 	// segment is the workflow that writes the journal, while the session does not.
 	segment   *stream
 	updatedAt time.Time
-	// failed says that the session's workflow failed.
-	failed   bool
+	format    format.Number
+	// cutOff is how the session's workflow closed, if it journalled no end.
+	cutOff   journal.CutOff
 	err      error
 	receipts map[string]*journal.Receipt
 }
@@ -66,6 +68,8 @@ type stream struct {
 	// foundCrowded is known before the history has been read.
 	foundCrowded bool
 	closed       bool
+	// goesOn says that the run is a reset with a journal of its own.
+	goesOn bool
 	// stop ends the goroutine that reads a segment; it is nil while there is none.
 	stop func()
 }
@@ -74,6 +78,7 @@ func newFollower(h *Hub, id string) *Follower {
 	return &Follower{
 		hub: h, id: id, store: h.archive.Session(id),
 		changed:  make(chan struct{}),
+		cutOff:   journal.Killed,
 		tail:     journal.Tail{Start: journal.ChapterStart(1)},
 		run:      &stream{Place: history.Place{WorkflowID: signals.SessionWorkflowID(id)}},
 		receipts: map[string]*journal.Receipt{},

@@ -40,6 +40,32 @@ func persist[T any](ctx context.Context, h *Hub, call func() (T, error)) (T, err
 	return result, err
 }
 
+// outlast repeats work through an outage of the archive, for as long as the hub's patience lasts.
+func (h *Hub) outlast(ctx context.Context, work func() error) error {
+	err := work()
+	if !errors.Is(err, archive.ErrUnavailable) {
+		return err
+	}
+	_, err = backoff.Retry(ctx, func() (none struct{}, err error) {
+		if err = work(); err != nil && !errors.Is(err, archive.ErrUnavailable) {
+			err = backoff.Permanent(err)
+		}
+		return none, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second/4)), backoff.WithMaxElapsedTime(h.patience))
+	return err
+}
+
+// loader returns a loader of the session's bodies that outlasts an outage.
+func (f *Follower) loader(ctx context.Context) journal.Loader {
+	return func(hash string) (data []byte, _ error) {
+		err := f.hub.outlast(ctx, func() (err error) {
+			data, err = f.store.Loader(ctx)(hash)
+			return err
+		})
+		return data, err
+	}
+}
+
 func (h *Hub) describe(ctx context.Context, at history.Place) (*workflowpb.WorkflowExecutionInfo, error) {
 	return persist(ctx, h, func() (*workflowpb.WorkflowExecutionInfo, error) {
 		return h.source.Describe(ctx, at.WorkflowID, at.RunID)
@@ -86,7 +112,7 @@ func (f *Follower) followSession(ctx context.Context) {
 		case ended:
 			return
 		case closed:
-			err = f.conclude(ctx)
+			err = f.hub.outlast(ctx, func() error { return f.conclude(ctx) })
 		case at.RunID == "":
 			err = f.locate(ctx, at)
 		default:
@@ -96,6 +122,9 @@ func (f *Follower) followSession(ctx context.Context) {
 				// Retention deleted the run. Whichever is current carries all that is not sealed.
 				f.update(ctx, func() { f.run = &stream{Place: history.Place{WorkflowID: at.WorkflowID}} })
 				err = nil
+			}
+			if errors.Is(err, errReset) {
+				err = f.leaveReset(ctx, run, at)
 			}
 			if _, refused := errors.AsType[*RefusedError](err); refused {
 				err = f.restore(ctx, err)
@@ -119,57 +148,8 @@ func (f *Follower) locate(ctx context.Context, at history.Place) error {
 	return err
 }
 
-// restore reads a session that only the archive still has, or returns absent.
-func (f *Follower) restore(ctx context.Context, absent error) error {
-	session, err := f.store.Start(ctx)
-	switch {
-	case errors.Is(err, archive.ErrErased):
-		return fmt.Errorf("%w: %q: %w", agents.ErrSessionNotFound, f.id, err)
-	case err != nil:
-		return err
-	case session == nil:
-		return absent
-	}
-	if own := f.hub.source.Namespace; session.Namespace != own {
-		return fmt.Errorf("session %q is in the namespace %q, and this client reads %q; set its Namespace option", f.id, session.Namespace, own)
-	}
-	turn, chapter, err := f.store.LastChapter(ctx)
-	if err != nil {
-		return err
-	}
-	if n := len(chapter); n == 0 || chapter[n-1].Close == nil {
-		chapter = append(chapter, journal.Conclude(turn, chapter, *CutOff(false))...)
-	}
-	f.update(ctx, func() {
-		f.session, f.accepted = session, true
-		f.tail = journal.Tail{Start: journal.ChapterStart(turn), Items: chapter}
-		f.dropSegment()
-	})
-	return nil
-}
-
-// conclude ends the journal of a session that was cut off, once its turn has stopped writing.
-func (f *Follower) conclude(ctx context.Context) error {
-	var tail journal.Tail
-	var failed bool
-	if err := f.await(ctx, func() bool {
-		tail, failed = f.tail.Clone(), f.failed
-		return f.segment == nil || f.segment.closed
-	}); err != nil {
-		return err
-	}
-	start := journal.ChapterStart(tail.Next().Turn)
-	var chapter []journal.Item
-	if err := f.store.Walk(ctx, start, tail.Start, func(item *journal.Item) error {
-		chapter = append(chapter, *item)
-		return nil
-	}); err != nil {
-		return err
-	}
-	last := journal.Conclude(start.Turn, append(chapter, tail.From(start)...), *CutOff(failed))
-	f.update(ctx, func() { f.merge(&journal.Batch{Items: last}) })
-	return nil
-}
+// resetter is who Temporal says has terminated a run that a reset replaced.
+const resetter = "history-resetter"
 
 func (f *Follower) applySession(event *historypb.HistoryEvent) error {
 	switch e := event.GetAttributes().(type) {
@@ -184,9 +164,17 @@ func (f *Follower) applySession(event *historypb.HistoryEvent) error {
 			f.dropSegment()
 		}
 		f.merge(batch)
-		f.updatedAt = event.GetEventTime().AsTime()
+		f.updatedAt, f.format = event.GetEventTime().AsTime(), max(f.format, batch.Format)
 		if batch.Session != nil {
 			return f.accept(batch.Session)
+		}
+	case *historypb.HistoryEvent_WorkflowTaskFailedEventAttributes:
+		if history.IsReset(event) && !f.run.goesOn {
+			return errReset
+		}
+	case *historypb.HistoryEvent_WorkflowExecutionTerminatedEventAttributes:
+		if e.WorkflowExecutionTerminatedEventAttributes.GetIdentity() == resetter {
+			f.cutOff = journal.Reset
 		}
 	case *historypb.HistoryEvent_WorkflowExecutionSignaledEventAttributes:
 		if f.segment != nil {
@@ -210,7 +198,7 @@ func (f *Follower) applySession(event *historypb.HistoryEvent) error {
 			}
 			return refused
 		}
-		f.failed = true
+		f.cutOff = journal.Broken
 	}
 	return nil
 }
@@ -225,7 +213,8 @@ func (f *Follower) applyStart(event *historypb.HistoryEvent, started *historypb.
 		if err := f.hub.source.Decode(f.run.WorkflowID, input[1], &carried); err != nil {
 			return err
 		}
-		if carried != nil {
+		if carried != nil && carried.Tail.HasBegun() {
+			f.format = max(f.format, carried.Format)
 			f.dropSegment()
 			f.merge(&journal.Batch{Sealed: carried.Tail.Start, Items: carried.Tail.Items})
 			return f.accept(&carried.Session)

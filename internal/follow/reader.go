@@ -33,8 +33,8 @@ type Reader struct {
 	listener   *feed.Listener
 	changed    <-chan struct{}
 	reply      liveReply
-	// asked holds the callbacks that opened after the cursor and are still open.
-	asked []journal.Pending
+	// asked holds the waits that opened after the cursor and are still open.
+	asked []journal.Wait
 }
 
 // Read returns a reader of the chapters from turn on.
@@ -74,7 +74,7 @@ func (r *Reader) Position() journal.Position { return r.next }
 
 // Record returns the record at the reader's position.
 func (r *Reader) Record(ctx context.Context) (agents.Record, error) {
-	return r.view.Record(r.follower.id, r.follower.store.Loader(ctx))
+	return r.view.Record(r.follower.id, r.follower.loader(ctx))
 }
 
 // Changed is closed when there may be more to read than Next last found.
@@ -102,17 +102,17 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 		r.view.Apply(item)
 		r.skipped(item)
 	} else {
-		projected, err := r.view.Project(r.session, item, r.follower.store.Loader(ctx))
+		projected, err := r.view.Project(r.session, item, r.follower.loader(ctx))
 		if err != nil {
 			return nil, false, err
 		}
 		events = append(events, r.shown(item, unread(r, item, projected))...)
 	}
-	if item.Ask != nil && r.isAfterCursor(item.Position) {
-		// An ask's first events are its callbacks, in this order.
-		r.asked = append(r.asked, unread(r, item, item.Ask.Callbacks)...)
+	if item.Wait != nil && r.isAfterCursor(item.Position) {
+		// An opening's first events are its waits, in this order.
+		r.asked = append(r.asked, unread(r, item, item.Wait.Waits)...)
 	} else if item.Resolve != nil {
-		r.asked = slices.DeleteFunc(r.asked, func(p journal.Pending) bool { return p.ID == item.Resolve.Callback })
+		r.asked = slices.DeleteFunc(r.asked, func(p journal.Wait) bool { return p.ID == item.Resolve.Callback })
 	}
 	r.item, r.queue, r.next = item, r.queue[1:], item.Next()
 	if item.EndsPage() {
@@ -121,8 +121,10 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 	return events, true, nil
 }
 
-// HasNewCallback reports whether a callback that opened after the reader's cursor is still open.
-func (r *Reader) HasNewCallback() bool { return len(r.asked) > 0 }
+// IsNewlyBlocked reports whether a wait that opened after the reader's cursor blocks the turn.
+func (r *Reader) IsNewlyBlocked() bool {
+	return slices.ContainsFunc(r.asked, func(w journal.Wait) bool { return r.view.Blocker(&w) != nil })
+}
 
 // isAfterCursor reports whether any of an item's events lie after the reader's cursor.
 func (r *Reader) isAfterCursor(p journal.Position) bool {
@@ -162,8 +164,11 @@ func (r *Reader) fill(ctx context.Context) error {
 		}
 		return err
 	}
-	page, err := f.store.Page(ctx, r.page)
-	if err != nil {
+	var page []journal.Item
+	if err := f.hub.outlast(ctx, func() (err error) {
+		page, err = f.store.Page(ctx, r.page)
+		return err
+	}); err != nil {
 		return err
 	}
 	if r.queue = page[min(r.next.Index-r.page.Index, len(page)):]; len(r.queue) == 0 {

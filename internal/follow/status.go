@@ -4,19 +4,11 @@ import (
 	"context"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/signals"
 )
-
-// CutOff returns the end of a session whose workflow closed without journalling one.
-func CutOff(failed bool) *agents.Termination {
-	if failed {
-		failure := &agents.Failure{Code: agents.CodeSessionFailed, Message: "the session's workflow failed; Temporal has its error"}
-		return &agents.Termination{Kind: agents.TerminationFailed, Error: failure}
-	}
-	return &agents.Termination{Kind: agents.TerminationCancelled, Cause: agents.CauseOperator}
-}
 
 // foldUntil folds the last chapter until it has been read, or until enough is known.
 func (f *Follower) foldUntil(ctx context.Context, enough func(*journal.View) bool) (turn int, _ *journal.View, err error) {
@@ -47,7 +39,7 @@ func (f *Follower) BeganAt(turn int) bool {
 	defer f.mu.Unlock()
 	opened := false
 	for _, item := range f.tail.From(journal.ChapterStart(turn)) {
-		if item.Ask != nil {
+		if item.Wait != nil {
 			return false
 		}
 		opened = opened || (item.Input != nil && item.Input.Opens)
@@ -55,13 +47,31 @@ func (f *Follower) BeganAt(turn int) bool {
 	return opened
 }
 
+// View returns the fold of the last chapter.
+func (f *Follower) View(ctx context.Context) (*journal.View, error) {
+	_, view, err := f.foldUntil(ctx, func(*journal.View) bool { return false })
+	return view, err
+}
+
+// Format returns that of the session's workflow, or zero before a worker has accepted it.
+func (f *Follower) Format() format.Number {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.format
+}
+
+// AwaitFormat waits until the session's workflow is of the current format, or has ended.
+func (f *Follower) AwaitFormat(ctx context.Context) error {
+	return f.await(ctx, func() bool { return f.format >= format.Current || f.ended() })
+}
+
 // Callbacks returns the session's open callbacks.
 func (f *Follower) Callbacks(ctx context.Context) ([]agents.Callback, error) {
-	_, view, err := f.foldUntil(ctx, func(*journal.View) bool { return false })
+	view, err := f.View(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return view.Callbacks(f.id, f.store.Loader(ctx))
+	return view.Callbacks(f.id, f.loader(ctx))
 }
 
 // Info describes the session. The follower must be in sync.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
@@ -120,4 +121,27 @@ func (s *Source) Decode(workflowID string, payload *commonpb.Payload, into any) 
 		return fmt.Errorf("cannot decode the history of %q; use the data converter of its workers: %w", workflowID, err)
 	}
 	return nil
+}
+
+// Superseded returns the run that a reset took this one's beginning from, or "" if the run is
+// no reset. A run that the first release let go on after a reset counts as none: it has a journal of its own.
+func (s *Source) Superseded(ctx context.Context, workflowID, runID string) (base string, _ error) {
+	for event, err := range s.Events(ctx, Place{WorkflowID: workflowID, RunID: runID}) {
+		if err != nil {
+			return "", err
+		}
+		if batch, err := s.Batch(workflowID, event); err != nil {
+			return "", err
+		} else if batch != nil {
+			base = ""
+		} else if IsReset(event) {
+			base = event.GetWorkflowTaskFailedEventAttributes().GetBaseRunId()
+		}
+	}
+	return base, nil
+}
+
+// IsReset reports whether an event is where a reset run parts from its original.
+func IsReset(event *historypb.HistoryEvent) bool {
+	return event.GetWorkflowTaskFailedEventAttributes().GetCause() == enumspb.WORKFLOW_TASK_FAILED_CAUSE_RESET_WORKFLOW
 }

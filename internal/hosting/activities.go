@@ -2,37 +2,55 @@ package hosting
 
 import (
 	"encoding/json"
+	"strconv"
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 )
 
-// The activity types.
+// An Activity is one that Perdure's own workflows call.
+type Activity string
+
+// The activities.
 const (
-	OpenSession    = "PerdureOpenSession"
-	AdmitMessage   = "PerdureAdmitMessage"
-	CallModel      = "PerdureCallModel"
-	RunTool        = "PerdureRunTool"
-	CollectTool    = "PerdureCollectTool"
-	HookResult     = "PerdureHookResult"
-	CheckAnswer    = "PerdureCheckAnswer"
-	CountNotifiers = "PerdureCountNotifiers"
-	Notify         = "PerdureNotify"
-	StartTurn      = "PerdureStartTurn"
-	AwaitTurn      = "PerdureAwaitTurn"
-	InterruptTurn  = "PerdureInterruptTurn"
-	SealPages      = "PerdureSealPages"
-	RecoverTurn    = "PerdureRecoverTurn"
+	OpenSession    Activity = "PerdureOpenSession"
+	AdmitMessage   Activity = "PerdureAdmitMessage"
+	CallModel      Activity = "PerdureCallModel"
+	RunTool        Activity = "PerdureRunTool"
+	CollectTool    Activity = "PerdureCollectTool"
+	HookResult     Activity = "PerdureHookResult"
+	CheckAnswer    Activity = "PerdureCheckAnswer"
+	CountNotifiers Activity = "PerdureCountNotifiers"
+	Notify         Activity = "PerdureNotify"
+	SealPages      Activity = "PerdureSealPages"
+	RecoverTurn    Activity = "PerdureRecoverTurn"
+	Inquire        Activity = "PerdureInquire"
+	Reconcile      Activity = "PerdureReconcile"
+	EndReset       Activity = "PerdureEndReset"
 )
 
-// ToolAttempts bounds the attempts at a call whose tool may be repeated.
-const ToolAttempts = 3
+// In returns the activity's type in a format. Each has its own, so that a worker which does not know
+// the format cannot take the activity and drop fields that it does not know. It fails the attempt instead.
+func (a Activity) In(n format.Number) string {
+	if n == format.One {
+		return string(a)
+	}
+	return string(a) + "V" + strconv.Itoa(int(n))
+}
 
-// StoreTimeout is how long a tool's result waits for an archive that is down.
-const StoreTimeout = time.Minute
+// The types of the activities that users' workflows call. They are a client's calls, and have no format.
+const (
+	StartTurn     = "PerdureStartTurn"
+	AwaitTurn     = "PerdureAwaitTurn"
+	InterruptTurn = "PerdureInterruptTurn"
+)
+
+// RetrySummary is that of a turn's timer between two attempts, by which the test kit knows to let it pass.
+const RetrySummary = "Pause before the next attempt"
 
 // NotifyTimeout bounds one attempt of a notifier.
 const NotifyTimeout = 30 * time.Second
@@ -47,6 +65,8 @@ type Opening struct {
 type Opened struct {
 	Session journal.Session `json:"session,omitzero"`
 	Refusal string          `json:"refusal,omitempty"`
+	// Doubts are those that a fork takes over.
+	Doubts []journal.Wait `json:"doubts,omitempty" since:"2"`
 }
 
 // Pages is the input of [SealPages].
@@ -59,6 +79,22 @@ type Pages struct {
 type Lost struct {
 	Segment turn.Segment `json:"segment"`
 	RunID   string       `json:"run_id,omitempty"`
+}
+
+// Recovered is the result of [RecoverTurn].
+type Recovered struct {
+	journal.State
+	// Unsent holds the signals for the session that were sent to the segment, and that it may not have passed on.
+	Unsent []string `json:"unsent,omitempty" since:"2"`
+}
+
+// Reconciling is the input of [Reconcile], whose result says whether there is nothing more to ask.
+type Reconciling struct {
+	// Scope is the root session's.
+	Scope journal.Scope `json:"scope"`
+	Doubt journal.Wait  `json:"doubt"`
+	// Quiet says that the call can no longer be on its way.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // Notifying is the input of [Notify]: a note, and the index of one of the agent's notifiers.

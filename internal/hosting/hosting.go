@@ -12,6 +12,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/feed"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/session"
 	"github.com/perdure-run/agents/internal/telemetry"
@@ -46,8 +47,8 @@ type Direct struct {
 // Tuning is what a worker's options change about the workflows. Each run of a
 // session records it, so a worker with other options still replays that run.
 type Tuning struct {
-	// Version is the version of the workflows that the run keeps to. The workflow sets it.
-	Version int `json:"version"`
+	// Format is the one that the run keeps to. The workflow sets it.
+	Format format.Number `json:"version"`
 	// RollOverEvents is the history length at which a workflow makes way for another.
 	RollOverEvents int `json:"roll_over_events"`
 	// HeartbeatTimeout is how long a model or tool call may be silent before it counts as lost.

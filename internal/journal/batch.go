@@ -3,16 +3,15 @@ package journal
 import (
 	"time"
 
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/signals"
 )
 
-// Format tags a marker as one of the journal's.
-const Format = 1
-
 // A Batch is one marker in a workflow's history.
 type Batch struct {
-	Format int `json:"journal"`
-	// Session is set once, when the session has accepted its start.
+	// Format is its writer's, and tags the marker as one of the journal's.
+	Format format.Number `json:"journal"`
+	// Session is set when the session has accepted its start, and when it has moved to a later format.
 	Session *Session `json:"session,omitempty"`
 	// Sealed says that all before it is in the archive.
 	Sealed Position `json:"sealed"`
@@ -68,6 +67,14 @@ func (s *Scope) Member() string {
 	return s.Agent
 }
 
+// Path names the subagents from the root's down to the session's own. A root's is empty.
+func (s *Scope) Path() []string {
+	if s.Subagent == nil {
+		return nil
+	}
+	return s.Subagent.Path
+}
+
 // Parent returns the id of a subagent's parent session, and "" for a root.
 func (s *Scope) Parent() string {
 	if s.Subagent != nil {
@@ -78,8 +85,15 @@ func (s *Scope) Parent() string {
 
 // Carried is the part of a rollover's input that readers need.
 type Carried struct {
-	Session Session `json:"session"`
-	Tail    Tail    `json:"tail"`
+	Format  format.Number `json:"version"`
+	Session Session       `json:"session"`
+	Tail    Tail          `json:"tail"`
+}
+
+// Unbegun returns what to give a new session's workflow in place of a rollover's input, if no worker of an
+// earlier format may open it. Those look at the format, and their readers at the archive.
+func Unbegun(sessionID, archiveID string) Carried {
+	return Carried{Format: format.Current, Session: Session{Scope: Scope{ID: sessionID, Archive: archiveID}}}
 }
 
 // Verdict is what became of a request.
@@ -97,9 +111,10 @@ const (
 	Invalid     Verdict = "invalid"
 	Unsupported Verdict = "unsupported"
 	Terminated  Verdict = "terminated"
+	Unresumable Verdict = "unresumable"
 )
 
-// A Receipt answers a message or an interrupt. It is no event and has no position.
+// A Receipt answers a message, an interrupt or a resume. It is no event and has no position.
 type Receipt struct {
 	RequestID string  `json:"request_id"`
 	Verdict   Verdict `json:"verdict"`

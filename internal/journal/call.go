@@ -25,6 +25,14 @@ type Call struct {
 	// Hooked says that hooks see the result before the model does.
 	Hooked bool   `json:"hooked,omitempty"`
 	Spawn  *Spawn `json:"spawn,omitempty"`
+
+	// RetryFor is how long a repeatable call is tried while its service is out of reach.
+	RetryFor time.Duration `json:"retry_for,omitempty" since:"2"`
+	ReadOnly bool          `json:"read_only,omitempty" since:"2"`
+	// These are for the doubt that the call may open: the tool's kind, the calls that it holds, and who may settle it.
+	Kind        agents.ToolKind `json:"kind,omitempty" since:"2"`
+	BusinessKey string          `json:"business_key,omitempty" since:"2"`
+	Approvers   []string        `json:"approvers,omitempty" since:"2"`
 }
 
 // Grant identifies the call's tool and arguments, for an allow that lasts the session.
@@ -39,6 +47,16 @@ type Spawn struct {
 	Budget int `json:"budget,omitempty"`
 	// Context is the hash of the conversation, if the model asked to copy it.
 	Context string `json:"context,omitempty"`
+}
+
+// Again says that an attempt at a call is over, and that another will be made.
+type Again struct {
+	Call string    `json:"call"`
+	At   time.Time `json:"at"`
+	// Result is the call's if no other attempt is made after all.
+	Result *Result `json:"result"`
+	// Entered says that the attempt counts: it reached the tool, or may have.
+	Entered bool `json:"entered,omitempty"`
 }
 
 // Launch says that a call goes on as a workflow of its own, which outlives the turn's segment.
@@ -62,10 +80,20 @@ type Result struct {
 	Shown   Body[agents.ToolOutput] `json:"shown,omitzero"`
 	IsError bool                    `json:"is_error,omitempty"`
 	Outcome agents.Outcome          `json:"outcome"`
-	// Usage is a subagent's.
-	Usage agents.Usage `json:"usage,omitzero"`
+	Trail   Trail                   `json:"trail,omitempty" since:"2"`
+	// Usage and Models are a subagent's.
+	Usage  agents.Usage        `json:"usage,omitzero"`
+	Models []agents.ModelUsage `json:"models,omitempty" since:"2"`
 	// Failure fails the turn.
 	Failure *agents.Failure `json:"failure,omitempty"`
+}
+
+// shown returns the output that a model reads.
+func shown(whole, cut Body[agents.ToolOutput]) Body[agents.ToolOutput] {
+	if cut.IsZero() {
+		return whole
+	}
+	return cut
 }
 
 // ErrorResult returns a result that the runtime words itself.
@@ -76,7 +104,7 @@ func ErrorResult(call string, outcome agents.Outcome, text string) *Result {
 // Withheld returns a result without its output, which hooks had to see first and did not pass.
 func (r *Result) Withheld(why string) *Result {
 	withheld := ErrorResult(r.Call, r.Outcome, fmt.Sprintf("The call's outcome is %q, but its result is withheld: %s", r.Outcome, why))
-	withheld.Usage, withheld.Failure = r.Usage, r.Failure
+	withheld.IsError, withheld.Trail, withheld.Usage, withheld.Models, withheld.Failure = r.IsError, r.Trail, r.Usage, r.Models, r.Failure
 	return withheld
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/ids"
+	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/signals"
 )
 
 // Project applies item to the view and returns the events that it yields.
@@ -46,6 +48,13 @@ func (p *projection) project() error {
 	case item.Waiting:
 		p.status(agents.SessionWaiting, nil)
 	case item.Close != nil:
+		for _, input := range item.Dropped {
+			message, err := input.Message.Load(p.load)
+			if err != nil {
+				return err
+			}
+			p.notice(droppedNotice(message, input.Key))
+		}
 		p.status(agents.SessionTerminated, new(*item.Close))
 	case item.Input != nil:
 		return p.input(item.Input)
@@ -63,8 +72,8 @@ func (p *projection) project() error {
 		summary, err := item.Compacted.Summary.Load(p.load)
 		p.entry(&agents.CheckpointEntry{EntryInfo: entryInfo(p.item.Position, 0), Kind: agents.CheckpointCompaction, Summary: summary})
 		return err
-	case item.Ask != nil:
-		return p.ask(item.Ask)
+	case item.Wait != nil:
+		return p.open(item.Wait)
 	case item.Update != nil:
 		return p.update(item.Update)
 	case item.Resolve != nil:
@@ -98,29 +107,44 @@ func (p *projection) result(result *Result) (err error) {
 	return err
 }
 
+// droppedNotice has the message's text, since nothing else in the journal does.
+func droppedNotice(message agents.Message, key string) *Notice {
+	details := map[string]string{"text": agents.JoinText(message.Content)}
+	if key != "" {
+		details["key"] = key
+	}
+	return &Notice{
+		Level: agents.LevelError, Source: signals.MessageSignal, Details: details,
+		Message: "A message was not taken, because the session was ended from outside first: " + limits.Clip(details["text"], limits.KiB/4),
+	}
+}
+
 func (p *projection) notice(n *Notice) {
 	e := &agents.Notice{Message: n.Message, Level: n.Level, Source: n.Source, Details: maps.Clone(n.Details)}
 	p.emit(e, &e.EventInfo)
 }
 
-func (p *projection) ask(ask *Ask) error {
-	for i := range ask.Callbacks {
-		callback, err := ask.Callbacks[i].Callback(p.session.ID, p.load)
+func (p *projection) open(opening *Opening) error {
+	for _, wait := range opening.Waits {
+		if !wait.Kind.Rules().Inbox {
+			e := &agents.WaitStarted{Wait: wait.Public(p.session.ID)}
+			p.emit(e, &e.EventInfo)
+			continue
+		}
+		callback, err := wait.Callback(p.session.ID, p.load)
 		if err != nil {
 			return err
 		}
 		e := &agents.CallbackOpened{Callback: callback}
 		p.emit(e, &e.EventInfo)
 	}
-	if !p.blocked {
-		p.turnStatus(agents.TurnBlocked)
-	}
+	p.turnStatus()
 	return nil
 }
 
 func (p *projection) update(update *Update) (err error) {
-	pending := p.view.Callback(update.Callback)
-	if pending == nil {
+	wait := p.view.Wait(update.Callback)
+	if wait == nil {
 		return nil
 	}
 	e := &agents.CallbackUpdated{Change: update.Change, At: update.At}
@@ -129,18 +153,29 @@ func (p *projection) update(update *Update) (err error) {
 	}
 	p.emit(e, &e.EventInfo)
 	if e.Answer, err = update.LoadAnswer(p.load); err == nil {
-		e.Callback, err = pending.Callback(p.session.ID, p.load)
+		e.Callback, err = wait.Callback(p.session.ID, p.load)
 	}
 	return err
 }
 
 func (p *projection) resolve(resolve *Resolve) (err error) {
-	e := &agents.CallbackResolved{CallbackID: resolve.Callback, Resolution: resolve.Resolution, At: resolve.At}
-	e.Answer, err = resolve.LoadAnswer(p.load)
-	p.emit(e, &e.EventInfo)
-	if !p.view.Blocked() {
-		p.turnStatus(agents.TurnRunning)
+	defer p.turnStatus()
+	if !KindOf(resolve.Callback).Rules().Inbox {
+		e := &agents.WaitEnded{WaitID: resolve.Callback, At: resolve.At}
+		p.emit(e, &e.EventInfo)
+		return nil
 	}
+	e := &agents.CallbackResolved{CallbackID: resolve.Callback, Resolution: resolve.Resolution, At: resolve.At}
+	p.emit(e, &e.EventInfo)
+	if e.Answer, err = resolve.LoadAnswer(p.load); err != nil || resolve.Finding == nil {
+		return err
+	}
+	entry := &agents.ContextMessage{EntryInfo: entryInfo(p.item.Position, 0), Role: agents.RoleContext, Kind: agents.ContextFinding, Source: resolve.Callback}
+	entry.Content, err = resolve.Finding.Content(p.load)
+	if entry.Text = agents.JoinText(entry.Content); !p.view.Started {
+		entry.TurnID = ""
+	}
+	p.entry(entry)
 	return err
 }
 
@@ -151,6 +186,11 @@ func (p *projection) input(input *Input) error {
 	}
 	if input.Opens {
 		p.status(agents.SessionRunning, nil)
+	}
+	if input.Resumes > 0 {
+		e := &agents.TurnStarted{Resumed: true}
+		p.emit(e, &e.EventInfo)
+		return nil
 	}
 	for i, entry := range InputEntries(p.item.Position, message) {
 		if p.entry(entry); i == 0 && input.Opens {
@@ -226,8 +266,15 @@ func (p *projection) completed(entry agents.Entry) {
 	p.emit(e, &e.EventInfo)
 }
 
-func (p *projection) turnStatus(status agents.TurnStatus) {
-	e := &agents.TurnUpdated{Status: status}
+// turnStatus tells of a change, if the item made one.
+func (p *projection) turnStatus() {
+	if p.view.Blocked() == p.blocked {
+		return
+	}
+	e := &agents.TurnUpdated{Status: agents.TurnBlocked}
+	if p.blocked {
+		e.Status = agents.TurnRunning
+	}
 	p.emit(e, &e.EventInfo)
 }
 

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -18,15 +17,21 @@ func ReplyID(turn, step int) string { return fmt.Sprintf("reply-%d-%d", turn, st
 // CallID returns the id of a reply's nth tool call.
 func CallID(turn, step, n int) string { return fmt.Sprintf("call-%d-%d-%d", turn, step, n) }
 
-// CallbackID returns the id of a callback about a call. A call can need several
-// sign-ins, which earlier counts. A subagent's ids end as its session's does, so
-// they are unique in the tree and say who asks.
-func CallbackID(sessionID string, kind agents.CallbackKind, callID string, earlier int) string {
+// WaitID returns the id of a wait about a call. Where a call can have several of
+// a kind, n tells them apart. A subagent's ids end as its session's does, so
+// they are unique in the tree and say who waits.
+func WaitID(sessionID string, kind Kind, callID string, n int) string {
 	id := string(kind) + strings.TrimPrefix(callID, "call")
-	if kind == agents.CallbackSignIn {
-		id += "-" + strconv.Itoa(earlier+1)
+	if n > 0 {
+		id += "-" + strconv.Itoa(n)
 	}
 	return id + strings.TrimPrefix(sessionID, signals.RootOf(sessionID))
+}
+
+// KindOf returns the kind of wait that an id names.
+func KindOf(waitID string) Kind {
+	kind, _, _ := strings.Cut(waitID, "-")
+	return Kind(kind)
 }
 
 // CallbackSession returns the session that a callback id belongs to, given any session of its tree.

@@ -42,6 +42,8 @@ type Item struct {
 	// Delivery numbers the forwarded request that the item is the effect of.
 	Delivery int `json:"delivery,omitempty"`
 	Fact
+	// Dropped holds, beside a Close, the messages that Temporal had accepted and the session never took.
+	Dropped []Input `json:"dropped,omitempty" since:"2"`
 	// Unknown holds the whole item when a later release wrote its kind.
 	Unknown json.RawMessage `json:"-"`
 }
@@ -57,6 +59,12 @@ type Fact struct {
 	Screened  *Screened  `json:"screened,omitempty"`
 	Sources   *Sources   `json:"sources,omitempty"`
 	Compacted *Compacted `json:"compacted,omitempty"`
+	// Repaired replaces the model's context by one that its provider takes.
+	Repaired *Restart `json:"repaired,omitempty" since:"2"`
+	// Reread: the next attempt at that call reads every input before this item too.
+	Reread bool `json:"reread,omitempty" since:"2"`
+	// Spent is a request to a model whose usage no reply has.
+	Spent *Spent `json:"spent,omitempty" since:"2"`
 	// Speaking: that call has written text.
 	Speaking bool   `json:"speaking,omitempty"`
 	Reply    *Reply `json:"reply,omitempty"`
@@ -65,13 +73,17 @@ type Fact struct {
 	// Hooks replaces the hooks' states.
 	Hooks *Body[HookStates] `json:"hooks,omitempty"`
 
-	Ask     *Ask     `json:"ask,omitempty"`
+	Wait    *Opening `json:"ask,omitempty"`
 	Update  *Update  `json:"update,omitempty"`
 	Resolve *Resolve `json:"resolve,omitempty"`
 	Refusal *Refusal `json:"refusal,omitempty"`
 
+	// Kept repeats the doubts that the chapter before left open.
+	Kept *Opening `json:"kept,omitempty" since:"2"`
+
 	// Run is the id of a tool call that was handed to a worker.
 	Run    string  `json:"run,omitempty"`
+	Again  *Again  `json:"again,omitempty" since:"2"`
 	Launch *Launch `json:"launch,omitempty"`
 	// Spawned is the id of a subagent's session that now exists.
 	Spawned string   `json:"spawned,omitempty"`
@@ -125,10 +137,20 @@ func (f *Fact) kind() int {
 
 type plainItem Item
 
+// storedItem has a fact that is aside under a name of its own, which format 1 reads as unknown.
+type storedItem struct {
+	plainItem
+	Aside *Fact `json:"wait,omitempty"`
+}
+
 // UnmarshalJSON keeps an item of an unknown kind as it was written.
 func (it *Item) UnmarshalJSON(data []byte) error {
-	if err := json.Unmarshal(data, (*plainItem)(it)); err != nil {
+	var stored storedItem
+	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
+	}
+	if *it = Item(stored.plainItem); stored.Aside != nil && stored.Aside.Aside() {
+		it.Fact = *stored.Aside
 	}
 	if it.Fact == (Fact{}) {
 		it.Unknown = bytes.Clone(data)
@@ -141,7 +163,11 @@ func (it Item) MarshalJSON() ([]byte, error) {
 	if it.Unknown != nil {
 		return it.Unknown, nil
 	}
-	return json.Marshal(plainItem(it))
+	stored := storedItem{plainItem: plainItem(it)}
+	if it.Aside() {
+		stored.Fact, stored.Aside = Fact{}, &it.Fact
+	}
+	return json.Marshal(stored)
 }
 
 // Input is a user's message.
@@ -150,6 +176,8 @@ type Input struct {
 	// Opens says that the message began its turn.
 	Opens bool   `json:"opens,omitempty"`
 	Key   string `json:"key,omitempty"`
+	// Resumes is set, with no message, when the turn carries on after one that failed. It is the turn that had the message.
+	Resumes int `json:"resumes,omitempty" since:"2"`
 }
 
 // Reply is the end of a model call.
@@ -158,6 +186,10 @@ type Reply struct {
 	HasText bool         `json:"has_text,omitempty"`
 	Calls   []Call       `json:"calls,omitempty"`
 	Usage   agents.Usage `json:"usage,omitzero"`
+	// From says which model that usage is of.
+	From *Source `json:"from,omitempty" since:"2"`
+	// Blank: the model ended its work with nothing but white space.
+	Blank bool `json:"blank,omitempty" since:"2"`
 	// Incomplete: the reply was cut short. Truncated: by the output token cap.
 	Incomplete bool `json:"incomplete,omitempty"`
 	Truncated  bool `json:"truncated,omitempty"`

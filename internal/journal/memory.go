@@ -55,6 +55,8 @@ func (m *Memory) Apply(item *Item) {
 		m.Down = item.Sources.Down
 	case item.Compacted != nil:
 		m.Restart = &item.Compacted.Restart
+	case item.Repaired != nil:
+		m.Restart = item.Repaired
 	case item.Resolve != nil && item.Resolve.Answer != nil:
 		answer := item.Resolve.Answer
 		declined := slices.DeleteFunc(slices.Clone(m.Declined), func(id string) bool {
@@ -63,16 +65,4 @@ func (m *Memory) Apply(item *Item) {
 		declined = append(declined, answer.Denied...)
 		m.Declined = declined[max(0, len(declined)-mostDeclined):]
 	}
-}
-
-func (f *Fact) usage() agents.Usage {
-	switch {
-	case f.Reply != nil:
-		return f.Reply.Usage
-	case f.Result != nil:
-		return f.Result.Usage
-	case f.Compacted != nil:
-		return f.Compacted.Usage
-	}
-	return agents.Usage{}
 }

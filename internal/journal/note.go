@@ -12,30 +12,30 @@ type Note struct {
 	ID   string                  `json:"id"`
 	Kind agents.NotificationKind `json:"kind"`
 	Act
-	Pending    Pending           `json:"pending"`
+	Wait       Wait              `json:"pending"`
 	To         []string          `json:"to,omitempty"`
 	Resolution agents.Resolution `json:"resolution,omitempty"`
 }
 
 // notesOf returns the notes of an item that the view has yet to apply.
-func (v *View) notesOf(item *Item) (notes []Note) {
+func (v *View) notesOf(item *Item, isRoot bool) (notes []Note) {
 	add := func(note Note) {
-		if note.Kind != "" && note.Pending.Notify && note.Pending.IsOwn() {
+		if note.Kind != "" && note.Wait.Notify && note.Wait.IsOwn() && (isRoot || !note.Wait.Kind.Rules().Outlives) {
 			note.ID = fmt.Sprintf("%d-%d-%d", item.Turn, item.Index, len(notes))
 			notes = append(notes, note)
 		}
 	}
 	switch u, r := item.Update, item.Resolve; {
-	case item.Ask != nil:
-		for _, pending := range item.Ask.Callbacks {
-			add(Note{Kind: agents.NotifyOpened, Act: Act{At: pending.OpenedAt}, Pending: pending})
+	case item.Wait != nil:
+		for _, wait := range item.Wait.Waits {
+			add(Note{Kind: agents.NotifyOpened, Act: Act{At: wait.OpenedAt}, Wait: wait})
 		}
-	case u != nil && v.Callback(u.Callback) != nil:
-		note := Note{Kind: notified[u.Change], Act: u.Act, Pending: *v.Callback(u.Callback), To: u.To}
-		note.Pending.apply(u)
+	case u != nil && v.Wait(u.Callback) != nil:
+		note := Note{Kind: notified[u.Change], Act: u.Act, Wait: *v.Wait(u.Callback), To: u.To}
+		note.Wait.apply(u)
 		add(note)
-	case r != nil && v.Callback(r.Callback) != nil:
-		add(Note{Kind: agents.NotifyResolved, Act: r.Act, Pending: *v.Callback(r.Callback), Resolution: r.Resolution})
+	case r != nil && v.Wait(r.Callback) != nil:
+		add(Note{Kind: agents.NotifyResolved, Act: r.Act, Wait: *v.Wait(r.Callback), Resolution: r.Resolution})
 	}
 	return notes
 }
@@ -53,7 +53,7 @@ func (n *Note) Notification(scope Scope, load Loader) (notification agents.Notif
 		Kind: n.Kind, At: n.At, To: n.To, Resolution: n.Resolution,
 	}
 	if notification.Answer, err = n.LoadAnswer(load); err == nil {
-		notification.Callback, err = n.Pending.Callback(scope.ID, load)
+		notification.Callback, err = n.Wait.Callback(scope.ID, load)
 	}
 	return notification, err
 }

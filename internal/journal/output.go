@@ -8,8 +8,8 @@ import (
 	"github.com/perdure-run/agents/internal/limits"
 )
 
-// modelContent returns what a model is shown of a tool's output.
-func modelContent(output agents.ToolOutput) []agents.Block {
+// ModelContent returns what a model is shown of a tool's output.
+func ModelContent(output agents.ToolOutput) []agents.Block {
 	if len(output.StructuredContent) == 0 {
 		return output.Content
 	}
@@ -19,7 +19,7 @@ func modelContent(output agents.ToolOutput) []agents.Block {
 // CutForModel returns the start of an output that is too large to show, with a note of the cut.
 func CutForModel(output agents.ToolOutput, limit int) (shown agents.ToolOutput, cut bool) {
 	room := limit
-	for _, block := range modelContent(output) {
+	for _, block := range ModelContent(output) {
 		size := limits.BlockBytes(block)
 		if size > room {
 			if block.Type == agents.BlockText {

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/ids"
@@ -22,13 +23,17 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 		Cursor:    Cursor{Position: v.At}.Encode(sessionID),
 		Text:      said.Text,
 		Usage:     v.Usage,
+		Models:    slices.Clone(v.Models),
+	}
+	if info.Doubts, err = callbacks(v.Doubts(), sessionID, load); err != nil {
+		return nil, err
 	}
 	switch o := v.Outcome; {
 	case o == nil && v.Blocked():
-		callbacks, err := v.Callbacks(sessionID, load)
-		return &agents.Blocked{RecordInfo: info, Callbacks: callbacks}, err
+		asked, err := callbacks(v.Blockers(), sessionID, load)
+		return &agents.Blocked{RecordInfo: info, Callbacks: asked, Waits: v.publicWaits(sessionID)}, err
 	case o == nil:
-		return &agents.Running{RecordInfo: info}, nil
+		return &agents.Running{RecordInfo: info, Waits: v.publicWaits(sessionID)}, nil
 	case o.Kind == Completed:
 		calls := make([]agents.ToolCall, len(v.Made))
 		for i, made := range v.Made {
@@ -58,14 +63,28 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 }
 
 // Callbacks returns the open callbacks, oldest first.
-func (v *View) Callbacks(sessionID string, load Loader) (callbacks []agents.Callback, err error) {
-	callbacks = make([]agents.Callback, len(v.Pending))
-	for i := range v.Pending {
-		if callbacks[i], err = v.Pending[i].Callback(sessionID, load); err != nil {
+func (v *View) Callbacks(sessionID string, load Loader) ([]agents.Callback, error) {
+	return callbacks(v.Inbox(), sessionID, load)
+}
+
+func callbacks(waits []Wait, sessionID string, load Loader) (all []agents.Callback, _ error) {
+	for _, wait := range waits {
+		callback, err := wait.Callback(sessionID, load)
+		if err != nil {
 			return nil, err
 		}
+		all = append(all, callback)
 	}
-	return callbacks, nil
+	return all, nil
+}
+
+func (v *View) publicWaits(sessionID string) (all []agents.Wait) {
+	for _, wait := range v.Waits {
+		if !wait.Kind.Rules().Inbox {
+			all = append(all, wait.Public(sessionID))
+		}
+	}
+	return all
 }
 
 // A Fetcher loads a body of any session.

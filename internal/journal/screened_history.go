@@ -7,7 +7,16 @@ import (
 )
 
 // A ScreenedHistory gathers entries, with what hooks made of each user message in its place.
-type ScreenedHistory struct{ groups []entryGroup }
+type ScreenedHistory struct {
+	// Through is the last turn to gather. Of later ones, it keeps only how its doubts were settled.
+	Through int
+
+	groups []entryGroup
+	doubts []string
+}
+
+// AwaitsFindings reports whether a later item could still add an entry.
+func (h *ScreenedHistory) AwaitsFindings() bool { return len(h.doubts) > 0 }
 
 // An entryGroup is an entry, with the context that came with it.
 type entryGroup struct {
@@ -17,7 +26,15 @@ type entryGroup struct {
 
 // Add takes the next item, with the events that it yields.
 func (h *ScreenedHistory) Add(item *Item, events []agents.Event, load Loader) error {
-	if item.Screened != nil {
+	settles := item.Resolve != nil && slices.Contains(h.doubts, item.Resolve.Callback)
+	switch kind, _ := item.WaitKind(); {
+	case settles:
+		h.doubts = slices.DeleteFunc(h.doubts, func(id string) bool { return id == item.Resolve.Callback })
+	case item.Turn > h.Through:
+		return nil
+	case item.Wait != nil && kind == Doubt:
+		h.doubts = append(h.doubts, item.Wait.Waits[0].ID)
+	case item.Screened != nil:
 		return h.rewrite(item.Screened.Changed, load)
 	}
 	for _, event := range events {

@@ -20,6 +20,9 @@ type Tail struct {
 	sizes []int
 }
 
+// HasBegun reports whether there is a journal. See [Unbegun].
+func (t *Tail) HasBegun() bool { return t.Start != Position{} }
+
 // Next returns the position that the next item will have.
 func (t *Tail) Next() Position {
 	if len(t.Items) == 0 {

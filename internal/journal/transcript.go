@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -26,17 +27,19 @@ type Transcript struct {
 	edited  map[string]json.RawMessage
 	// measured is the provider's count of the tokens in the first messages.
 	measured struct{ tokens, messages int }
-	// untried says that no provider has yet taken the imported history.
-	untried bool
-	// Overflowed says that the provider refused the context for its size.
-	Overflowed bool
+	// cutShort says that the last settled message is a reply that broke off.
+	cutShort bool
+	// hidden holds the turn's messages that a hook did not pass, which a resumed turn shows it again.
+	hidden []Unanswered
+	// Failed is the code with which the last model call failed, if it did.
+	Failed agents.Code
 }
 
 // A Context is all that a transcript holds while a model call is being prepared.
 type Context struct {
 	Settled []agents.ModelMessage `json:"settled,omitempty"`
-	// Sent is where the settled messages begin that the latest model call was the first to send.
-	Sent int `json:"sent"`
+	// Accepted counts the first of them, which a provider is known to have taken.
+	Accepted int `json:"accepted,omitempty"`
 	// Fresh follows Settled. No model has answered it, so hooks may still change it.
 	Fresh []Unanswered `json:"fresh,omitempty"`
 	// Unread waits for the next model call. Inputs can arrive during a reply or
@@ -58,8 +61,11 @@ type Unanswered struct {
 // Add folds in the next item.
 func (t *Transcript) Add(item *Item, load Loader) error {
 	switch {
+	case item.Input != nil && item.Input.Resumes > 0:
+		t.resume(item.Input.Resumes)
 	case item.Input != nil:
 		message, err := item.Input.Message.Load(load)
+		t.hidden = nil
 		if item.Input.Opens || len(message.ClientTools) > 0 {
 			t.ClientTools, message.ClientTools = message.ClientTools, nil
 		}
@@ -79,7 +85,7 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 		return err
 	case item.ImportEnd:
 		t.endImport()
-	case item.Step:
+	case item.Step, item.Reread:
 		t.flush()
 	case item.Screened != nil:
 		return t.screen(item.Screened, load)
@@ -87,6 +93,10 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 		return t.addReply(item.Reply, load)
 	case item.Update != nil:
 		return t.noteEdit(&item.Update.Act, load)
+	case item.Resolve != nil && item.Resolve.Finding != nil:
+		content, err := item.Resolve.Finding.Content(load)
+		t.addUnread(content)
+		return err
 	case item.Resolve != nil:
 		return t.noteEdit(&item.Resolve.Act, load)
 	case item.Result != nil:
@@ -95,8 +105,20 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 	return nil
 }
 
+// resume puts the conversation back as it was before the model call that failed.
+func (t *Transcript) resume(since int) {
+	if t.cutShort {
+		t.Settled, t.cutShort = slices.Clip(t.Settled[:len(t.Settled)-1]), false
+	}
+	for _, message := range t.hidden {
+		if message.At.Turn >= since {
+			t.Unread = append(t.Unread, message)
+		}
+	}
+	t.hidden = nil
+}
+
 func (t *Transcript) flush() {
-	t.Sent = len(t.Settled)
 	t.Settled, t.Fresh = append(t.Settled, t.results...), append(t.Fresh, t.Unread...)
 	t.results, t.edited, t.Unread = nil, nil, nil
 }
@@ -115,8 +137,8 @@ func (c *Context) FreshMessages() (messages []agents.ModelMessage) {
 }
 
 // Messages returns the conversation as of the latest model call's start.
-func (t *Transcript) Messages() []agents.ModelMessage {
-	return append(slices.Clip(t.Settled), t.FreshMessages()...)
+func (c *Context) Messages() []agents.ModelMessage {
+	return append(slices.Clip(c.Settled), c.FreshMessages()...)
 }
 
 // Measured returns the provider's own count of the tokens in the first of the messages, instructions and tools included.
@@ -137,6 +159,7 @@ func (t *Transcript) addUnread(content []agents.Block) {
 func (t *Transcript) screen(screened *Screened, load Loader) (err error) {
 	var kept []Unanswered
 	for _, fresh := range t.Fresh {
+		sent := fresh
 		fresh.Unscreened = fresh.Unscreened && screened.Through.Before(fresh.At)
 		if i := slices.IndexFunc(screened.Changed, func(r Rewrite) bool { return r.At == fresh.At }); i >= 0 {
 			if fresh.Message, err = screened.Changed[i].Message.Load(load); err != nil {
@@ -145,6 +168,8 @@ func (t *Transcript) screen(screened *Screened, load Loader) (err error) {
 		}
 		if len(fresh.Content) > 0 {
 			kept = append(kept, fresh)
+		} else {
+			t.hidden = append(slices.Clip(t.hidden), sent)
 		}
 	}
 	t.Fresh = kept
@@ -162,16 +187,10 @@ func (t *Transcript) noteEdit(act *Act, load Loader) (err error) {
 }
 
 func (t *Transcript) addReply(reply *Reply, load Loader) error {
-	if f := reply.Failure; f != nil && slices.Contains(refusals, f.Code) {
-		if shrank := t.shrinkFrom(t.Sent); !shrank && t.untried && f.Code == agents.CodeCompletionRejected {
-			t.shrinkFrom(0)
-		}
-		t.Overflowed = f.Code == agents.CodeCompletionContextTooLarge
-	}
+	t.Failed = cmp.Or(reply.Failure, &agents.Failure{}).Code
 	if reply.Stop != "" {
 		return nil
 	}
-	t.untried = t.untried && reply.Incomplete
 	said, err := reply.Said.Load(load)
 	if err != nil {
 		return err
@@ -191,9 +210,12 @@ func (t *Transcript) addReply(reply *Reply, load Loader) error {
 		}
 		t.addCall(&message, agents.ModelToolCall{ID: call.ID, ToolID: call.Tool, Arguments: arguments})
 	}
-	t.addSaid(message)
-	if !reply.Incomplete && len(t.Fresh) == 0 {
-		t.measured.tokens, t.measured.messages, t.Overflowed = reply.Usage.Total(), len(t.Settled), false
+	if !t.addSaid(message) {
+		return nil
+	}
+	t.Accepted, t.cutShort = len(t.Settled)-1, reply.Incomplete
+	if !reply.Incomplete {
+		t.measured.tokens, t.measured.messages = reply.Usage.Total(), len(t.Settled)
 	}
 	return nil
 }
@@ -209,42 +231,33 @@ func (t *Transcript) addCall(message *agents.ModelMessage, call agents.ModelTool
 	})
 }
 
-func (t *Transcript) addSaid(message agents.ModelMessage) {
-	if len(message.Content)+len(message.ToolCalls) > 0 {
-		t.settle()
-		t.Settled = append(t.Settled, message)
+// addSaid leaves out a reply that is empty, and reports whether this one was added.
+func (t *Transcript) addSaid(message agents.ModelMessage) bool {
+	if len(message.Content)+len(message.ToolCalls) == 0 {
+		return false
 	}
+	t.settle()
+	t.Settled = append(t.Settled, message)
+	return true
 }
 
-var refusals = []agents.Code{agents.CodeCompletionRejected, agents.CodeCompletionContextTooLarge, agents.CodeCompactionReplacementTooLarge}
-
-// shrinkFrom keeps only the start of the text of what a provider refused. Sent
-// again as it was, an attachment or a huge text would fail every later turn.
-func (t *Transcript) shrinkFrom(first int) (shrank bool) {
-	t.settle()
-	t.Settled = slices.Clone(t.Settled)
-	for i := first; i < len(t.Settled); i++ {
-		content := t.Settled[i].Content
-		if text := agents.JoinText(content); len(text) > keptOfRefused || !isAllText(content) {
-			t.Settled[i].Content = agents.Text(limits.Clip(text, keptOfRefused) + "\n[The rest is left out: the model's provider refused it.]").Content
-			shrank = true
-		}
+// Divide returns the context with only the messages of a turn and of later ones still fresh, and all that follows them.
+func (c Context) Divide(turn int) Context {
+	first := slices.IndexFunc(c.Fresh, func(m Unanswered) bool { return m.At.Turn >= turn })
+	if first < 0 {
+		first = len(c.Fresh)
 	}
-	return shrank
+	older := Context{Fresh: c.Fresh[:first]}
+	c.Settled, c.Fresh = append(slices.Clip(c.Settled), older.FreshMessages()...), c.Fresh[first:]
+	return c
 }
 
 func isAllText(content []agents.Block) bool {
 	return !slices.ContainsFunc(content, func(b agents.Block) bool { return b.Type != agents.BlockText })
 }
 
-const keptOfRefused = 2 * limits.KiB
-
 func (t *Transcript) addResult(result *Result, load Loader) error {
-	body := result.Shown
-	if body.IsZero() {
-		body = result.Output
-	}
-	output, err := body.Load(load)
+	output, err := shown(result.Output, result.Shown).Load(load)
 	t.setResult(result.Call, output, result.IsError, t.edited[result.Call])
 	return err
 }
@@ -252,7 +265,7 @@ func (t *Transcript) addResult(result *Result, load Loader) error {
 func (t *Transcript) setResult(callID string, output agents.ToolOutput, isError bool, edited json.RawMessage) {
 	for i := range t.results {
 		if message := &t.results[i]; message.ToolCallID == callID {
-			message.Content, message.IsError = modelContent(output), isError
+			message.Content, message.IsError = ModelContent(output), isError
 			if edited != nil {
 				note := agents.TextBlock("[An approver changed this call's arguments to: " + limits.Clip(string(edited), limits.ErrorBytes) + "]")
 				message.Content = append([]agents.Block{note}, message.Content...)

@@ -45,8 +45,8 @@ func (t *Transcript) addImported(at Position, entry agents.Entry) {
 		t.addCall(&im.reply, agents.ModelToolCall{ID: im.callIDs[e.ToolCallID], ToolID: e.Name, Arguments: e.Arguments})
 	case *agents.ToolResultEntry:
 		t.endReply()
-		shown, _ := CutForModel(e.ToolOutput, t.ShownBytes)
-		t.setResult(im.callIDs[e.ToolCallID], shown, e.IsError, e.EditedArguments)
+		cut, _ := CutForModel(e.ToolOutput, t.ShownBytes)
+		t.setResult(im.callIDs[e.ToolCallID], cut, e.IsError, e.EditedArguments)
 	}
 }
 
@@ -80,7 +80,7 @@ func (t *Transcript) endReply() {
 func (t *Transcript) endImport() {
 	t.endReply()
 	t.flush()
-	t.importing, t.untried = importing{}, true
+	t.importing = importing{}
 	for i, left := len(t.Settled)-1, t.ImportedTurns; i > 0 && left > 0; i-- {
 		if t.Settled[i].Role == agents.RoleUser && t.Settled[i-1].Role != agents.RoleUser {
 			if left--; left == 0 {

@@ -15,6 +15,8 @@ type View struct {
 	At      Position `json:"at"`
 	Started bool     `json:"started,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`
+	// Resumes is the turn whose message this one carries on with, if it has none of its own.
+	Resumes int `json:"resumes,omitempty" since:"2"`
 	// Taken is the number of the last delivery that took effect.
 	Taken int `json:"taken,omitempty"`
 	// Unread counts the inputs that no model call has been given.
@@ -30,8 +32,9 @@ type View struct {
 	// SignIns counts the sign-ins that tool sources have asked for.
 	SignIns int `json:"sign_ins,omitempty"`
 	// Text is the latest reply that had any.
-	Text  Body[Said]   `json:"text,omitzero"`
-	Usage agents.Usage `json:"usage,omitzero"`
+	Text   Body[Said]          `json:"text,omitzero"`
+	Usage  agents.Usage        `json:"usage,omitzero"`
+	Models []agents.ModelUsage `json:"models,omitempty" since:"2"`
 	// These describe the latest reply.
 	Stop      agents.StopReason `json:"stop,omitempty"`
 	Typed     bool              `json:"typed,omitempty"`
@@ -41,11 +44,17 @@ type View struct {
 	// Truncations counts the latest replies in a row that hit the output cap.
 	Truncations int             `json:"truncations,omitempty"`
 	Failure     *agents.Failure `json:"failure,omitempty"`
+	// Blanks counts those that said nothing.
+	Blanks int `json:"blanks,omitempty" since:"2"`
+	Rut    Rut `json:"rut,omitzero" since:"2"`
 
 	// Open holds the calls that have no result yet.
 	Open []OpenCall `json:"open,omitempty"`
-	// Pending holds the open callbacks, subagents' too, oldest first.
-	Pending []Pending `json:"pending,omitempty"`
+	// Waits holds those that are open, subagents' too, oldest first.
+	Waits []Wait `json:"pending,omitempty"`
+	// Settled holds the ids of the doubts that were settled. Found holds those that had happened, until a model call reads so.
+	Settled []string  `json:"settled,omitempty" since:"2"`
+	Found   []Finding `json:"found,omitempty" since:"2"`
 
 	// Made lists every call of the turn, unless Forgot is set.
 	Made   []MadeCall `json:"made,omitempty"`
@@ -61,6 +70,7 @@ const (
 	Asking   Stage = "asking"
 	Settled  Stage = "settled"
 	Running  Stage = "running"
+	Resting  Stage = "resting" // between two attempts
 	Launched Stage = "launched"
 	Hooking  Stage = "hooking"
 )
@@ -70,6 +80,11 @@ type OpenCall struct {
 	Call
 	Stage   Stage `json:"stage,omitempty"`
 	SignIns int   `json:"sign_ins,omitempty"`
+	// Approved says that someone has allowed it.
+	Approved bool `json:"approved,omitempty" since:"2"`
+	// Tried counts the attempts that may have reached the tool and did not end the call. Again is the latest that was made.
+	Tried int    `json:"tried,omitempty" since:"2"`
+	Again *Again `json:"again,omitempty" since:"2"`
 	// Edited says that the arguments are an approver's.
 	Edited bool `json:"edited,omitempty"`
 	// WorkflowID and Idle are a launched call's.
@@ -92,16 +107,18 @@ func (v *View) Apply(item *Item) {
 	}
 	v.At = item.Position
 	v.Taken = max(v.Taken, item.Delivery)
-	v.Usage = v.Usage.Add(item.usage())
+	v.Usage, v.Models = v.Usage.Add(item.usage()), AddModels(v.Models, item.models())
 	switch {
 	case item.Input != nil:
-		v.Started = true
+		v.Started, v.Resumes, v.Rut = true, max(v.Resumes, item.Input.Resumes), Rut{}
 		v.Unread++
 	case item.Entry != nil && !v.Thinking:
 		v.Unread++
 	case item.Step:
 		v.Steps++
-		v.Thinking, v.Unread, v.Briefed, v.Compacted = true, 0, false, false
+		v.Thinking, v.Unread, v.Found, v.Briefed, v.Compacted = true, 0, nil, false, false
+	case item.Reread:
+		v.Unread, v.Found = 0, nil
 	case item.Sources != nil:
 		v.Briefed = true
 	case item.Compacted != nil:
@@ -110,19 +127,27 @@ func (v *View) Apply(item *Item) {
 		v.Speaking = true
 	case item.Reply != nil:
 		v.applyReply(item.Reply)
-	case item.Ask != nil:
-		for _, pending := range item.Ask.Callbacks {
-			v.open(pending)
+	case item.Wait != nil:
+		for _, wait := range item.Wait.Waits {
+			v.open(wait)
 		}
+	case item.Kept != nil:
+		v.Waits = append(v.Waits, item.Kept.Waits...)
 	case item.Update != nil:
-		if pending := v.Callback(item.Update.Callback); pending != nil {
-			pending.apply(item.Update)
+		if wait := v.Wait(item.Update.Callback); wait != nil {
+			wait.apply(item.Update)
 			v.edit(&item.Update.Act)
 		}
 	case item.Resolve != nil:
 		v.resolve(item.Resolve)
 	case item.Run != "":
 		v.change(item.Run, func(c *OpenCall) { c.Stage = Running })
+	case item.Again != nil:
+		v.change(item.Again.Call, func(c *OpenCall) {
+			if c.Stage, c.Again = Resting, item.Again; item.Again.Entered {
+				c.Tried++
+			}
+		})
 	case item.Launch != nil:
 		v.change(item.Launch.Call, func(c *OpenCall) { c.Stage, c.WorkflowID = Launched, item.Launch.WorkflowID })
 	case item.Relayed != nil:
@@ -130,40 +155,54 @@ func (v *View) Apply(item *Item) {
 	case item.Ran != nil:
 		v.change(item.Ran.Call, func(c *OpenCall) { c.Stage, c.Ran = Hooking, item.Ran })
 	case item.Result != nil:
-		v.Open = slices.DeleteFunc(v.Open, func(c OpenCall) bool { return c.ID == item.Result.Call })
-		if v.Failure == nil {
-			v.Failure = item.Result.Failure
-		}
+		v.applyResult(item.Result)
 	case item.End != nil:
 		v.Outcome = item.End
 	}
 }
 
-func (v *View) open(pending Pending) {
-	v.Pending = append(v.Pending, pending)
-	if !pending.IsOwn() {
+func (v *View) open(wait Wait) {
+	v.Waits = append(v.Waits, wait)
+	if !wait.IsOwn() || !wait.Kind.Rules().Parks {
 		return
 	}
-	if pending.Call == "" {
+	if wait.Call == "" {
 		v.SignIns++
 	}
-	v.change(pending.Call, func(c *OpenCall) {
-		if c.Stage, c.Approval = Asking, nil; pending.Kind == agents.CallbackSignIn {
+	v.change(wait.Call, func(c *OpenCall) {
+		switch c.Stage = Asking; wait.Kind {
+		case Approval:
+			c.Approval, c.Approved = nil, true // any other end of it ends the call
+		case SignIn:
 			c.SignIns++
 		}
 	})
 }
 
 func (v *View) resolve(resolve *Resolve) {
-	if pending := v.Callback(resolve.Callback); pending != nil && pending.IsOwn() {
-		v.change(pending.Call, func(c *OpenCall) { c.Stage = Settled })
+	if wait := v.Wait(resolve.Callback); wait != nil && wait.IsOwn() && wait.Kind.Rules().Parks {
+		v.change(wait.Call, func(c *OpenCall) { c.Stage = Settled })
 		v.edit(&resolve.Act)
 	}
-	v.Pending = slices.DeleteFunc(v.Pending, func(p Pending) bool { return p.ID == resolve.Callback })
+	if resolve.Finding != nil {
+		v.settle(resolve.Finding)
+	}
+	v.Waits = slices.DeleteFunc(v.Waits, func(p Wait) bool { return p.ID == resolve.Callback })
 }
 
 func (v *View) edit(act *Act) {
-	v.change(act.Call, func(c *OpenCall) { c.Arguments, c.Edited = act.Edited, true })
+	// The business key was that of the model's arguments.
+	v.change(act.Call, func(c *OpenCall) { c.Arguments, c.Edited, c.BusinessKey = act.Edited, true, "" })
+}
+
+func (v *View) applyResult(result *Result) {
+	v.change(result.Call, func(c *OpenCall) { v.Rut.add(&c.Call, result) })
+	if v.Open = slices.DeleteFunc(v.Open, func(c OpenCall) bool { return c.ID == result.Call }); len(v.Open) == 0 {
+		v.Rut.endStep()
+	}
+	if v.Failure == nil {
+		v.Failure = result.Failure
+	}
 }
 
 func (v *View) applyReply(reply *Reply) {
@@ -174,11 +213,7 @@ func (v *View) applyReply(reply *Reply) {
 	if reply.HasText || (reply.Stop != "" && !reply.Said.IsZero()) {
 		v.Text = reply.Said
 	}
-	if reply.Truncated {
-		v.Truncations++
-	} else {
-		v.Truncations = 0
-	}
+	v.Truncations, v.Blanks = inARow(v.Truncations, reply.Truncated), inARow(v.Blanks, reply.Blank)
 	for _, call := range reply.Calls {
 		v.Open = append(v.Open, OpenCall{Call: call})
 		if !v.Forgot {
@@ -187,16 +222,23 @@ func (v *View) applyReply(reply *Reply) {
 	}
 }
 
+func inARow(before int, again bool) int {
+	if again {
+		return before + 1
+	}
+	return 0
+}
+
 func (v *View) change(callID string, change func(*OpenCall)) {
 	if call := v.Call(callID); call != nil {
 		change(call)
 	}
 }
 
-// Callback returns the open callback with an id, or nil.
-func (v *View) Callback(id string) *Pending {
-	if i := slices.IndexFunc(v.Pending, func(p Pending) bool { return p.ID == id }); i >= 0 {
-		return &v.Pending[i]
+// Wait returns the open wait with an id, or nil.
+func (v *View) Wait(id string) *Wait {
+	if i := slices.IndexFunc(v.Waits, func(p Wait) bool { return p.ID == id }); i >= 0 {
+		return &v.Waits[i]
 	}
 	return nil
 }
@@ -217,14 +259,56 @@ func (v *View) In(stages ...Stage) []OpenCall {
 // Active reports whether the turn has begun and not ended.
 func (v *View) Active() bool { return v.Started && v.Outcome == nil }
 
-// Blocked reports whether any callback is open.
-func (v *View) Blocked() bool { return len(v.Pending) > 0 }
+// Where returns a copy of the open waits that pass a test.
+func (v *View) Where(passes func(*Wait) bool) (waits []Wait) {
+	for i := range v.Waits {
+		if passes(&v.Waits[i]) {
+			waits = append(waits, v.Waits[i])
+		}
+	}
+	return waits
+}
 
-// Idle reports whether the turn, with its subagents, waits on nothing but callbacks.
+// Inbox returns the open callbacks.
+func (v *View) Inbox() []Wait { return v.Where(func(w *Wait) bool { return w.Kind.Rules().Inbox }) }
+
+// Pauses returns the outages that the turn and its subagents wait out.
+func (v *View) Pauses() []Wait { return v.Where(func(w *Wait) bool { return w.Kind == Pause }) }
+
+// Blocker returns the callback that must be answered for a wait to end, if the wait blocks the turn.
+// That is the wait itself, or the one that its key names.
+func (v *View) Blocker(wait *Wait) *Wait {
+	switch rules := wait.Kind.Rules(); {
+	case !rules.Blocks:
+		return nil
+	case rules.Inbox:
+		return wait
+	}
+	return v.Wait(wait.Key)
+}
+
+// Blockers returns the callbacks that block the turn, oldest first.
+func (v *View) Blockers() []Wait {
+	blocking := map[string]bool{}
+	for i := range v.Waits {
+		if blocker := v.Blocker(&v.Waits[i]); blocker != nil {
+			blocking[blocker.ID] = true
+		}
+	}
+	return v.Where(func(w *Wait) bool { return blocking[w.ID] })
+}
+
+// Blocked reports whether the turn needs an answer.
+func (v *View) Blocked() bool {
+	return slices.ContainsFunc(v.Waits, func(w Wait) bool { return v.Blocker(&w) != nil })
+}
+
+// Idle reports whether the turn, with its subagents, is in no work and no wait that keeps a session from being idle.
 func (v *View) Idle() bool {
-	return v.Blocked() && !slices.ContainsFunc(v.Open, func(c OpenCall) bool {
-		return c.Stage == Running || c.Stage == Hooking || (c.Stage == Launched && !c.Idle)
-	})
+	return len(v.Waits) > 0 && !slices.ContainsFunc(v.Waits, func(w Wait) bool { return !w.Kind.Rules().Idle }) &&
+		!slices.ContainsFunc(v.Open, func(c OpenCall) bool {
+			return c.Stage == Running || c.Stage == Hooking || (c.Stage == Launched && !c.Idle)
+		})
 }
 
 // bound forgets the list of calls once it is large, as a workflow's state must not grow with its turn.
@@ -237,6 +321,6 @@ func (v *View) bound() {
 // Clone returns a view that shares no mutable memory with v.
 func (v *View) Clone() View {
 	clone := *v
-	clone.Open, clone.Pending, clone.Made = slices.Clone(v.Open), slices.Clone(v.Pending), slices.Clone(v.Made)
+	clone.Open, clone.Waits, clone.Made = slices.Clone(v.Open), slices.Clone(v.Waits), slices.Clone(v.Made)
 	return clone
 }

@@ -36,6 +36,8 @@ const (
 	ToolTimeout  = 10 * time.Minute
 	HookTimeout  = time.Minute
 	ModelTimeout = 30 * time.Minute
+	OutageLimit  = 24 * time.Hour
+	ToolRetryFor = 15 * time.Minute
 )
 
 // Bounds that keep every payload far below Temporal's 2 MB.

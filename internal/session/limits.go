@@ -10,7 +10,7 @@ func (m *Machine) enforceLimits(now time.Time, drained bool) {
 	m.trackIdleness(now)
 	reached := func(deadline time.Time) bool { return !deadline.IsZero() && !now.Before(deadline) }
 	// A request that waited out a worker's outage shows that the session was not idle.
-	quiet := drained && len(m.Messages)+len(m.Outbox)+len(m.Interrupts) == 0
+	quiet := drained && len(m.Messages)+len(m.Outbox)+len(m.Interrupts)+len(m.Resumes) == 0
 	switch {
 	case reached(m.lifetimeEnd()):
 		m.end(agents.CauseLifetimeLimit)
@@ -30,7 +30,7 @@ func (m *Machine) watchLimits(now time.Time) {
 
 func (m *Machine) trackIdleness(now time.Time) {
 	switch {
-	case m.log.View.Active() && !m.standing().Idle:
+	case (m.log.View.Active() || m.standing().Asks) && !m.standing().Idle:
 		m.IdleSince = time.Time{}
 	case m.IdleSince.IsZero():
 		m.IdleSince = now

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
@@ -17,8 +18,8 @@ import (
 // State is all that a session carries from one run of its workflow to the next.
 // Readers decode it as a journal.Carried.
 type State struct {
-	// Version is the version of the workflows that wrote the state. The driver sets it.
-	Version int             `json:"version"`
+	// Format is that of the run that wrote the state. A worker that does not know it leaves the next run alone.
+	Format  format.Number   `json:"version"`
 	Session journal.Session `json:"session"`
 	journal.State
 	Queues
@@ -33,7 +34,8 @@ type Queues struct {
 	// Messages and Interrupts wait for a decision, in order.
 	Messages   []Request           `json:"messages,omitempty"`
 	Interrupts []signals.Interrupt `json:"interrupts,omitempty"`
-	// Outbox holds what the active turn has yet to journal. Deliveries numbers it.
+	Resumes    []signals.Resume    `json:"resumes,omitempty" since:"2"`
+	// Outbox holds what has yet to be journalled: by the active turn, or between turns once it has been checked. Deliveries numbers it.
 	Outbox     []Outgoing `json:"outbox,omitempty"`
 	Deliveries int        `json:"deliveries,omitempty"`
 	// IdleSince is zero while there is work in progress.
@@ -42,8 +44,7 @@ type Queues struct {
 
 // A Machine runs a session for one run of its workflow.
 type Machine struct {
-	session journal.Session
-	// mostWaiting bounds the messages that wait in a turn.
+	session     journal.Session
 	mostWaiting int
 	log         journal.Writer
 	Queues
@@ -52,10 +53,15 @@ type Machine struct {
 	// segment is nil while the session itself is the journal's writer.
 	segment *segment
 	// stoppers wait for the active turn to end.
-	stoppers  []signals.Interrupt
+	stoppers []signals.Interrupt
+	// windingUp says that the active turn was ended from outside, and has yet to hear from its subagents.
+	windingUp bool
 	admitting bool
-	sealing   bool
-	status    string
+	// checking is the number of the delivery that a worker is looking at, and checked its verdict on the first in the outbox.
+	checking int
+	checked  *turn.Checked
+	sealing  bool
+	status   string
 
 	announce bool
 	worked   bool
@@ -70,15 +76,17 @@ type Ready struct {
 	Batch journal.Batch
 	// Admit is a message to look up in the archive; Admitted takes the answer.
 	Admit *Admission
+	// Check is of an answer to a doubt between turns; Checked takes the verdict.
+	Check *turn.AnswerCheck
 	// Seal holds whole pages to write to the archive.
 	Seal []journal.Item
 	// Start, Forward and Cancel concern the active turn's segment.
 	Start   *turn.Segment
 	Forward *turn.Forward
 	Cancel  bool
-	// Recall names launched workflows to cancel. The run stays open until that is done, and Notes are on their way.
+	// Recall names launched workflows to cancel. The run stays open until that is done, and News is on its way.
 	Recall []string
-	Notes  []journal.Note
+	News   journal.News
 	// Ended holds the turns that have just ended.
 	Ended []EndedTurn
 	// Status is the new value of the status attribute, if it changed.
@@ -90,15 +98,23 @@ type Ready struct {
 	Done     *agents.Termination
 }
 
-// Begin returns the machine of a new session.
-func Begin(session journal.Session, mostWaiting int) *Machine {
+// Rules are what a run of a session keeps to.
+type Rules struct {
+	Format format.Number
+	// MostWaiting bounds the messages that wait in a turn.
+	MostWaiting int
+}
+
+// Begin returns the machine of a new session. A fork begins with its original's doubts.
+func Begin(session journal.Session, doubts []journal.Wait, rules Rules) *Machine {
 	m := Resume(State{
 		Session: session,
 		State:   journal.State{Tail: journal.Tail{Start: journal.ChapterStart(1)}},
 		Queues:  Queues{IdleSince: session.CreatedAt},
-	}, mostWaiting)
+	}, rules)
 	m.announce, m.status = true, ""
 	m.log.Write(journal.Fact{Waiting: true})
+	m.log.Doubt(doubts...)
 	if sub := session.Subagent; sub != nil {
 		if start := journal.ChapterStart(1); sub.Context != "" {
 			m.log.Memory.Restart = &journal.Restart{Context: journal.Body[journal.Context]{Hash: sub.Context}, Next: start, Page: start}
@@ -110,10 +126,18 @@ func Begin(session journal.Session, mostWaiting int) *Machine {
 }
 
 // Resume returns the machine of a session that rolled over.
-func Resume(state State, mostWaiting int) *Machine {
-	m := &Machine{session: state.Session, mostWaiting: mostWaiting, log: journal.Writer{State: state.State}, Queues: state.Queues}
-	m.status = m.currentStatus()
+func Resume(state State, rules Rules) *Machine {
+	log := journal.Writer{State: state.State, Scope: state.Session.Scope, Format: rules.Format}
+	m := &Machine{session: state.Session, mostWaiting: rules.MostWaiting, log: log, Queues: state.Queues}
+	if m.status = m.currentStatus(); state.Format < rules.Format {
+		m.announce, m.status = true, ""
+	}
 	return m
+}
+
+// Upgrade moves a run to the current format. It rolls over soon, so that no open run needs the earlier one's logic.
+func (m *Machine) Upgrade() {
+	m.log.Format, m.announce, m.status, m.full = format.Current, true, "", true
 }
 
 // Session returns what was fixed at the session's start.
@@ -130,7 +154,7 @@ func (m *Machine) Termination() *agents.Termination {
 // Conclusion returns what an ended subagent tells its parent, and nil for a root session.
 func (m *Machine) Conclusion() *turn.Conclusion {
 	if view := &m.log.View; m.session.Subagent != nil {
-		return &turn.Conclusion{Outcome: *view.Outcome, Text: view.Text, Usage: view.Usage}
+		return &turn.Conclusion{Outcome: *view.Outcome, Text: view.Text, Account: journal.Account{Usage: view.Usage, Models: view.Models, Doubts: view.Doubts()}}
 	}
 	return nil
 }
@@ -169,18 +193,20 @@ func (m *Machine) Sealed(before journal.Position) {
 func (m *Machine) Ready(now time.Time, drained bool) Ready {
 	m.log.Now = now.UTC()
 	var rolling bool
-	for moved := true; moved; moved = m.interrupt() || m.stop(now) || m.decide(rolling) {
+	for moved := true; moved; moved = m.interrupt() || m.stop(now) || m.settle() || m.resume() || m.decide(rolling) {
 		m.enforceLimits(now, drained)
-		drained = drained && len(m.ready.Recall) == 0 && !m.log.HasNotes()
+		drained = drained && len(m.ready.Recall) == 0 && !m.log.HasNews()
 		rolling = m.full && drained && m.ending == nil
 	}
 	switch {
 	case m.segment != nil:
 		m.forward()
+	case m.stopping() && m.log.View.Active():
+		m.startSegment()
 	case m.ending != nil:
 		m.close(drained)
 	case rolling && !m.admitting && !m.oversized():
-		m.ready.RollOver = &State{Session: m.session, State: m.log.Clone(), Queues: m.Queues}
+		m.ready.RollOver = &State{Format: m.log.Format, Session: m.session, State: m.log.Clone(), Queues: m.Queues}
 	case m.log.View.Active() && (!rolling || !m.admitting):
 		m.startSegment()
 	}
@@ -193,7 +219,7 @@ func (m *Machine) Ready(now time.Time, drained bool) Ready {
 		m.status, m.ready.Status = status, status
 	}
 	ready := m.ready
-	ready.Batch, ready.Notes = m.log.Flush(), m.log.Notes()
+	ready.Batch, ready.News = m.log.Flush(), m.log.News()
 	if m.announce {
 		ready.Batch.Session = &m.session
 	}
@@ -204,7 +230,7 @@ func (m *Machine) Ready(now time.Time, drained bool) Ready {
 func (m *Machine) close(drained bool) {
 	if !m.closed {
 		m.closed = true
-		m.log.Write(journal.Fact{Close: m.ending})
+		m.log.Close(m.ending)
 	}
 	if drained && len(m.log.Tail.Items) == 0 {
 		m.ready.Done = m.ending
@@ -212,15 +238,21 @@ func (m *Machine) close(drained bool) {
 }
 
 func (m *Machine) currentStatus() string {
-	switch {
+	switch standing, active := m.standing(), m.log.View.Active(); {
 	case m.closed:
 		return string(agents.SessionTerminated)
-	case !m.log.View.Active():
-		return string(agents.SessionWaiting)
-	case m.standing().Blocked:
+	case active && (standing.Blocked || standing.Asks):
 		return signals.StatusBlocked
+	case active && standing.Pauses != "":
+		return signals.StatusPaused
+	case active:
+		return string(agents.SessionRunning)
+	case standing.Asks:
+		return signals.StatusDoubt
+	case m.Failure() != nil && m.log.Format >= format.Two:
+		return signals.StatusFailed
 	}
-	return string(agents.SessionRunning)
+	return string(agents.SessionWaiting)
 }
 
 // activeTurn returns the number of the active turn, or 0.

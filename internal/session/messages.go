@@ -3,7 +3,6 @@ package session
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
@@ -25,12 +24,23 @@ type Request struct {
 	Admitted bool `json:"admitted,omitempty"`
 }
 
-func newRequest(m signals.Message) Request {
+// NewRequest takes a valid payload.
+func NewRequest(m signals.Message) Request {
 	body := journal.Body[agents.Message]{Hash: m.Stored}
 	if m.Stored == "" {
 		body = journal.Inline(valid.Content(&m))
 	}
 	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, RequestID: m.RequestID, Traceparent: m.Traceparent}
+}
+
+// Undecided returns the messages that have had no effect yet, in order.
+func (q *Queues) Undecided() (requests []Request) {
+	for _, outgoing := range q.Outbox {
+		if outgoing.Input != nil {
+			requests = append(requests, outgoing.request())
+		}
+	}
+	return append(requests, q.Messages...)
 }
 
 func (r Request) bytes() int { return len(r.Message.JSON) }
@@ -142,11 +152,7 @@ func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal
 		m.post(Outgoing{Delivery: turn.Delivery{Input: input}, Mode: request.Mode, RequestID: request.RequestID, Traceparent: request.Traceparent})
 		return receipt, true
 	}
-	input.Opens = true
-	m.log.Write(journal.Fact{Input: input})
-	m.Segments, m.IdleSince = 0, time.Time{}
-	m.Origin = Origin{Began: m.log.Now, Traceparent: request.Traceparent}
-	return journal.Receipt{Verdict: journal.Started, Turn: m.activeTurn()}, true
+	return m.beginTurn(input, request.Traceparent), true
 }
 
 func (m *Machine) findKey(key string) *journal.KeyUse {

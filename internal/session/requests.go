@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -25,33 +26,44 @@ func (m *Machine) Signal(name string, payload []byte) {
 	switch name {
 	case signals.MessageSignal:
 		var message signals.Message
-		if err = parse(payload, &message, valid.Message); err == nil {
-			m.Messages = append(m.Messages, newRequest(message))
+		if err = parse(m.log.Format, payload, &message, valid.Message); err == nil {
+			m.Messages = append(m.Messages, NewRequest(message))
 		}
 		requestID = message.RequestID
 	case signals.AnswerSignal:
 		var answer signals.Answer
-		if err = parse(payload, &answer, valid.Answer); err == nil {
+		if err = parse(m.log.Format, payload, &answer, valid.Answer); err == nil {
 			m.post(Outgoing{Delivery: turn.Delivery{Answer: &answer}})
 		}
 	case signals.ExtendSignal:
 		var extension signals.Extension
-		if err = parse(payload, &extension, valid.Extension); err == nil {
+		if err = parse(m.log.Format, payload, &extension, valid.Extension); err == nil {
 			m.post(Outgoing{Delivery: turn.Delivery{Extension: &extension}})
 		}
 	case turn.RelaySignal:
 		var relay turn.Relay
 		if err = cmp.Or(json.Unmarshal(payload, &relay), checkPortable(&relay)); err == nil {
+			format.Trim(m.log.Format, &relay)
 			m.post(Outgoing{Delivery: turn.Delivery{Relay: &relay}})
 		}
 	case signals.InterruptSignal:
 		var interrupt signals.Interrupt
-		if err = parse(payload, &interrupt, valid.Interrupt); err == nil {
+		if err = parse(m.log.Format, payload, &interrupt, valid.Interrupt); err == nil {
 			m.Interrupts = append(m.Interrupts, interrupt)
 		}
 		requestID = interrupt.RequestID
+	case signals.ResumeSignal:
+		if m.log.Format == format.One {
+			err = m.unknownSignal()
+			break
+		}
+		var resume signals.Resume
+		if err = parse(m.log.Format, payload, &resume, valid.Resume); err == nil {
+			m.Resumes = append(m.Resumes, resume)
+		}
+		requestID = resume.RequestID
 	default:
-		err = errors.New("a session takes only the signals message, answer, extend and interrupt")
+		err = m.unknownSignal()
 	}
 	if err == nil {
 		return
@@ -63,12 +75,24 @@ func (m *Machine) Signal(name string, payload []byte) {
 	m.notice(name, reason)
 }
 
+func (m *Machine) unknownSignal() error {
+	if m.log.Format == format.One {
+		return errors.New("a session takes only the signals message, answer, extend and interrupt")
+	}
+	return errors.New("a session takes only the signals message, answer, extend, interrupt and resume")
+}
+
 // parse is strict, since a misspelt field such as a scope must not be passed over in silence.
-func parse[T any](payload []byte, into *T, check func(*T) error) error {
+// A run refuses what its format lacks, in the words of a worker that knows no other.
+func parse[T any](n format.Number, payload []byte, into *T, check func(*T) error) error {
 	if len(payload) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(payload))
 		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(into); err != nil {
+		err := decoder.Decode(into)
+		if field := format.UnknownField[T](n, payload); err == nil && field != "" {
+			err = fmt.Errorf("json: unknown field %q", field)
+		}
+		if err != nil {
 			return fmt.Errorf("its payload is not the JSON object expected: %w", err)
 		}
 	}
@@ -104,6 +128,8 @@ func (m *Machine) Wants(name string) bool {
 		return m.ending != nil || (!backlogged(m.Messages) && m.hasRoom())
 	case name == signals.InterruptSignal:
 		return len(m.Interrupts) < maxWaitingInterrupts
+	case name == signals.ResumeSignal:
+		return m.hasRoom() && len(m.Resumes) < maxWaitingInterrupts
 	}
 	return m.hasRoom()
 }
@@ -115,7 +141,7 @@ func (m *Machine) hasRoom() bool {
 	if m.log.View.Active() {
 		return !backlogged(m.Outbox)
 	}
-	return !m.log.Tail.Backlogged()
+	return !m.log.Tail.Backlogged() && !backlogged(m.Outbox)
 }
 
 // requestOverhead stands for a request's ids, key and other short fields.
@@ -139,6 +165,14 @@ func (m *Machine) reply(signal, requestID string, receipt journal.Receipt) {
 	} else if receipt.Reason != "" {
 		m.notice(signal, receipt.Reason)
 	}
+}
+
+// Unsent tells of a signal that was sent to a segment, which was ended from outside before it was known to have passed it on.
+func (m *Machine) Unsent(signal string) {
+	m.post(Outgoing{Delivery: turn.Delivery{Notice: &journal.Notice{
+		Level: agents.LevelError, Source: "operator",
+		Message: "The turn's workflow was ended from outside, so this signal to it may have had no effect: " + signal,
+	}}})
 }
 
 func (m *Machine) notice(signal, reason string) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/turn"
@@ -13,6 +14,7 @@ import (
 // segment is what the session knows of the workflow that runs the active turn.
 type segment struct {
 	workflowID string
+	format     format.Number
 	started    bool
 	progress   turn.Progress
 	// sent is the number of the last delivery forwarded.
@@ -33,6 +35,11 @@ type Outgoing struct {
 	Bytes       int          `json:"bytes,omitempty"`
 }
 
+// request returns a message as it was before it was posted.
+func (o Outgoing) request() Request {
+	return Request{Message: o.Input.Message, Key: o.Input.Key, Mode: o.Mode, RequestID: o.RequestID, Traceparent: o.Traceparent, Admitted: true}
+}
+
 func (o Outgoing) bytes() int { return o.Bytes }
 
 // SegmentStarted says that the segment's workflow exists and can be signalled.
@@ -51,28 +58,40 @@ func (m *Machine) SegmentEnded(now time.Time, checkpoint turn.Checkpoint) {
 	m.acknowledge(checkpoint.View.Taken)
 	m.segment, m.worked = nil, true
 	m.log.Resume(checkpoint.State)
+	m.log.Doubt(checkpoint.Doubts...)
 	if checkpoint.Outcome != nil {
 		m.endTurn(now, *checkpoint.Outcome)
 	}
+}
+
+// SegmentLost takes back what a segment had journalled when it was ended from outside. That interrupts its turn.
+func (m *Machine) SegmentLost(now time.Time, state journal.State) {
+	m.SegmentEnded(now, turn.Checkpoint{State: state})
+	if m.windingUp = m.hasSubagents(); !m.windingUp {
+		m.endTurn(now, journal.Outcome{Kind: journal.Interrupted})
+	}
+}
+
+// hasSubagents reports whether the turn can end only in a segment, which waits for their accounts.
+func (m *Machine) hasSubagents() bool {
+	return m.log.Format >= format.Two && len(turn.Subagents(&m.log.View)) > 0
 }
 
 func (m *Machine) standing() turn.Standing {
 	if m.segment != nil {
 		return m.segment.progress.Standing
 	}
-	return turn.ProgressOf(&m.log.View).Standing
+	return turn.ProgressOf(m.log.Current()).Standing
 }
 
-// Activity returns the active turn, or 0, and its open callbacks as an operator is shown them.
-func (m *Machine) Activity() (turn int, questions string) {
-	return m.activeTurn(), m.standing().Questions
-}
+// Activity returns the active turn, or 0, and what the session waits for.
+func (m *Machine) Activity() (int, turn.Standing) { return m.activeTurn(), m.standing() }
 
 // post hands a request to the journal's writer.
 func (m *Machine) post(outgoing Outgoing) {
 	switch {
 	case m.closed:
-	case m.log.View.Active():
+	case m.log.View.Active(), outgoing.Answer != nil && m.log.Ahead.Wait(outgoing.Answer.CallbackID) != nil:
 		m.Deliveries++
 		outgoing.Number, outgoing.Bytes = m.Deliveries, journal.Size(outgoing.Delivery)
 		m.Outbox = append(m.Outbox, outgoing)
@@ -80,6 +99,8 @@ func (m *Machine) post(outgoing Outgoing) {
 		m.log.Write(journal.Fact{Refusal: outgoing.NotOpen()})
 	case outgoing.Notice != nil:
 		m.log.Write(journal.Fact{Notice: outgoing.Notice})
+	case outgoing.Relay != nil:
+		m.log.Doubt(outgoing.Relay.Doubts...)
 	}
 }
 
@@ -97,8 +118,8 @@ func (m *Machine) acknowledge(taken int) {
 
 func (m *Machine) startSegment() {
 	m.Segments++
-	start := &turn.Segment{Scope: m.turnScope(), Number: m.Segments, State: m.log.Clone()}
-	m.segment = &segment{workflowID: start.WorkflowID(), progress: turn.ProgressOf(&start.View), joined: map[string]*journal.KeyUse{}}
+	start := &turn.Segment{Scope: m.turnScope(), Number: m.Segments, Stopping: m.stopping(), State: m.log.Clone()}
+	m.segment = &segment{workflowID: start.WorkflowID(), format: m.log.Format, progress: turn.ProgressOf(&start.View), joined: map[string]*journal.KeyUse{}}
 	m.ready.Start = start
 }
 
@@ -111,6 +132,9 @@ func (m *Machine) forward() {
 	var forward turn.Forward
 	if len(m.Outbox) > 0 && m.Outbox[0].Number > s.sent {
 		for _, outgoing := range m.Outbox {
+			if outgoing.Needs() > s.format && s.format < m.log.Format {
+				break // it waits for the next segment, as this one has been asked back
+			}
 			forward.Deliveries, s.sent = append(forward.Deliveries, outgoing.Delivery), outgoing.Number
 		}
 	}
@@ -123,12 +147,12 @@ func (m *Machine) forward() {
 	}
 }
 
-func (m *Machine) stopping() bool { return len(m.stoppers) > 0 || m.ending != nil }
+func (m *Machine) stopping() bool { return len(m.stoppers) > 0 || m.ending != nil || m.windingUp }
 
 // stop interrupts the active turn if that is wanted, and reports whether the turn ended.
 func (m *Machine) stop(now time.Time) bool {
 	switch s := m.segment; {
-	case !m.stopping() || !m.log.View.Active():
+	case !m.stopping() || !m.log.View.Active(), s == nil && m.hasSubagents():
 	case s == nil:
 		m.endTurn(now, journal.Outcome{Kind: journal.Interrupted})
 		return true
@@ -154,7 +178,7 @@ func (m *Machine) endTurn(now time.Time, outcome journal.Outcome) {
 	}
 	m.log.Now = now.UTC()
 	m.ready.Recall = append(m.ready.Recall, turn.Launched(&m.log.View)...)
-	m.log.Settle(journal.Reply{})
+	m.log.Settle(m.log.Trying.Partial)
 	m.log.Write(journal.Fact{End: &outcome})
 	m.reportEnd(outcome)
 	if m.session.Subagent != nil && m.ending == nil {
@@ -163,16 +187,19 @@ func (m *Machine) endTurn(now time.Time, outcome journal.Outcome) {
 	if m.ending == nil {
 		m.log.Write(journal.Fact{Waiting: true})
 	}
+	m.log.KeepDoubts()
 	for _, stopper := range m.stoppers {
 		m.reply(signals.InterruptSignal, stopper.RequestID, receipt)
 	}
-	m.stoppers, m.IdleSince = nil, now
+	m.stoppers, m.windingUp, m.IdleSince = nil, false, now
 
 	// What the turn never took is decided again, ahead of what came later.
 	var returned []Request
-	for _, outgoing := range m.Outbox {
-		if input := outgoing.Input; input != nil {
-			request := Request{Message: input.Message, Key: input.Key, Mode: outgoing.Mode, RequestID: outgoing.RequestID, Traceparent: outgoing.Traceparent, Admitted: true}
+	untaken := m.Outbox
+	m.Outbox = nil
+	for _, outgoing := range untaken {
+		if outgoing.Input != nil {
+			request := outgoing.request()
 			if request.Mode == signals.ModeSteer {
 				request.TurnID = ids.Turn(number)
 			}
@@ -181,5 +208,5 @@ func (m *Machine) endTurn(now time.Time, outcome journal.Outcome) {
 			m.post(outgoing)
 		}
 	}
-	m.Messages, m.Outbox = append(returned, m.Messages...), nil
+	m.Messages = append(returned, m.Messages...)
 }

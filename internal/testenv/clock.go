@@ -7,6 +7,8 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/perdure-run/agents/internal/hosting"
 )
 
 // A clock replaces the SDK's, which runs ahead whenever all is idle, and cannot
@@ -58,12 +60,12 @@ func (o *outbound) NewTimer(ctx workflow.Context, d time.Duration) workflow.Futu
 }
 
 // NewTimerWithOptions also serves Sleep and AwaitWithTimeout.
-func (o *outbound) NewTimerWithOptions(ctx workflow.Context, d time.Duration, _ workflow.TimerOptions) workflow.Future {
+func (o *outbound) NewTimerWithOptions(ctx workflow.Context, d time.Duration, options workflow.TimerOptions) workflow.Future {
 	r, clock := o.run, &o.run.env.clock
 	if d <= 0 {
 		return readyFuture(ctx, nil)
 	}
-	isPause, fired := r.pausesToRetry(d), false
+	isPause, fired := options.Summary == hosting.RetrySummary, false
 	r.note(enumspb.EVENT_TYPE_TIMER_STARTED)
 	timer := clock.set(r, d, func() {
 		fired = true

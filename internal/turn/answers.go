@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/names"
 	"github.com/perdure-run/agents/internal/valid"
@@ -17,12 +18,17 @@ import (
 func (m *Machine) Checked(checked Checked) { m.checking, m.checked = false, &checked }
 
 // answer applies or refuses an answer, and reports false if it must be checked first.
-func (m *Machine) answer(delivery int, answer *signals.Answer, pending journal.Pending) (taken bool) {
-	fault, reason := vet(answer, &pending)
+func (m *Machine) answer(delivery int, answer *signals.Answer, wait journal.Wait) (taken bool) {
+	if wait.Kind == journal.Doubt {
+		m.ready.Check = Settle(&m.log, delivery, answer, m.checked)
+		m.checking = m.ready.Check != nil
+		return !m.checking
+	}
+	fault, reason := vet(answer, &wait)
 	var checked Checked
-	if fault == "" && (answer.Stored != "" || len(answer.Arguments) > 0 || pending.Kind == agents.CallbackClientTool) {
+	if fault == "" && (answer.Stored != "" || len(answer.Arguments) > 0 || wait.Kind == journal.ClientTool) {
 		if m.checked == nil {
-			m.checking, m.ready.Check = true, &AnswerCheck{Scope: m.scope, Pending: pending, Answer: *answer, Inline: m.inline()}
+			m.checking, m.ready.Check = true, &AnswerCheck{Scope: m.scope, Wait: wait, Answer: *answer, Inline: m.inline()}
 			return false
 		}
 		if checked = *m.checked; checked.Refusal != "" {
@@ -31,43 +37,55 @@ func (m *Machine) answer(delivery int, answer *signals.Answer, pending journal.P
 	}
 	edits := !checked.Edited.IsZero()
 	if fault == "" && !edits && answer.Decision == agents.DecisionAllow &&
-		slices.ContainsFunc(pending.Allows, func(a agents.Answer) bool { return names.SamePerson(a.By, answer.By) }) {
-		fault, reason = journal.Unfit, fmt.Sprintf("%s has allowed the call already, and it needs %d distinct approvers", answer.By, pending.Terms.Quorum)
+		slices.ContainsFunc(wait.Allows, func(a agents.Answer) bool { return names.SamePerson(a.By, answer.By) }) {
+		fault, reason = journal.Unfit, fmt.Sprintf("%s has allowed the call already, and it needs %d distinct approvers", answer.By, wait.Terms.Quorum)
 	}
 	if fault != "" {
-		m.log.Deliver(delivery, journal.Fact{Refusal: &journal.Refusal{Callback: pending.ID, Key: answer.Key, By: answer.By, Fault: fault, Reason: reason}})
+		refuse(&m.log, delivery, answer, fault, reason)
 		return true
 	}
 
-	counted := answer.Answer
-	counted.At, counted.Arguments, counted.Result, counted.Error = m.log.Now, nil, nil, ""
-	act := journal.Act{Callback: pending.ID, At: m.log.Now, Key: answer.Key, Fingerprint: answer.Fingerprint, Answer: &counted, Edited: checked.Edited}
-	change, allows := agents.ChangeAllowed, len(pending.Allows)+1
+	act := actOf(&m.log, answer)
+	act.Edited = checked.Edited
+	change, allows := agents.ChangeAllowed, len(wait.Allows)+1
 	if edits {
-		act.Call, change, allows = pending.Call, agents.ChangeEdited, 1
+		act.Call, change, allows = wait.Call, agents.ChangeEdited, 1
 	}
-	if answer.Decision == agents.DecisionAllow && allows < pending.Terms.Quorum {
+	if answer.Decision == agents.DecisionAllow && allows < wait.Terms.Quorum {
 		m.log.Deliver(delivery, journal.Fact{Update: &journal.Update{Act: act, Change: change}})
 	} else {
-		m.resolve(delivery, act, pending, checked.Result)
+		m.resolve(delivery, act, wait, checked.Result)
 	}
 	return true
 }
 
+func refuse(log *journal.Writer, delivery int, answer *signals.Answer, fault journal.Fault, reason string) {
+	log.Deliver(delivery, journal.Fact{Refusal: &journal.Refusal{Callback: answer.CallbackID, Key: answer.Key, By: answer.By, Fault: fault, Reason: reason}})
+}
+
+// actOf returns what the journal keeps of an answer that counts.
+func actOf(log *journal.Writer, answer *signals.Answer) journal.Act {
+	counted := answer.Answer
+	counted.Kind, counted.At, counted.Arguments, counted.Result, counted.Error = valid.KindOf(answer), log.Now, nil, nil, ""
+	format.Trim(log.Format, &counted)
+	return journal.Act{Callback: answer.CallbackID, At: log.Now, Key: answer.Key, Fingerprint: answer.Fingerprint, Answer: &counted}
+}
+
 // vet returns what is wrong with an answer, as far as a workflow can tell.
-func vet(answer *signals.Answer, pending *journal.Pending) (journal.Fault, string) {
+func vet(answer *signals.Answer, wait *journal.Wait) (journal.Fault, string) {
 	switch {
-	case valid.KindOf(answer) != pending.Kind:
-		return journal.Unfit, fmt.Sprintf("the callback is of the kind %s, and the answer is for the kind %s", pending.Kind, valid.KindOf(answer))
-	case !pending.MayAnswer(answer.By):
-		return journal.NotApprover, onlyBy(pending)
-	case answer.Decision == agents.DecisionAllow && answer.Revision != pending.Revision:
-		return journal.Unfit, fmt.Sprintf("the arguments are at revision %d and the allow is for revision %d; read them again, and allow that revision", pending.Revision, answer.Revision)
-	case answer.Scope == agents.ScopeSession && (pending.Hook != "" || pending.Terms.Quorum > 1):
+	case journal.Kind(valid.KindOf(answer)) != wait.Kind:
+		return journal.Unfit, fmt.Sprintf("the callback is of the kind %s, and the answer is for the kind %s", wait.Kind, valid.KindOf(answer))
+	case wait.Kind == journal.Doubt && (answer.By == agents.ByLateReturn || answer.By == agents.ByReconciler):
+	case !wait.MayAnswer(answer.By):
+		return journal.NotApprover, onlyBy(wait)
+	case answer.Decision == agents.DecisionAllow && answer.Revision != wait.Revision:
+		return journal.Unfit, fmt.Sprintf("the arguments are at revision %d and the allow is for revision %d; read them again, and allow that revision", wait.Revision, answer.Revision)
+	case answer.Scope == agents.ScopeSession && (wait.Hook != "" || wait.Terms.Quorum > 1):
 		return journal.Unfit, "an approval that a hook asked for, or that needs several approvers, is allowed only once"
 	}
 	var asked []string
-	for _, source := range pending.Sources {
+	for _, source := range wait.Sources {
 		asked = append(asked, source.ID)
 	}
 	if given := slices.Concat(answer.Connected, answer.Denied); !slices.Equal(slices.Sorted(slices.Values(given)), slices.Sorted(slices.Values(asked))) {
@@ -76,14 +94,14 @@ func vet(answer *signals.Answer, pending *journal.Pending) (journal.Fault, strin
 	return "", ""
 }
 
-func onlyBy(pending *journal.Pending) string {
-	return "only these may answer: " + strings.Join(pending.Terms.Approvers, ", ")
+func onlyBy(wait *journal.Wait) string {
+	return "only these may answer: " + strings.Join(wait.Terms.Approvers, ", ")
 }
 
-func (m *Machine) resolve(delivery int, act journal.Act, pending journal.Pending, result *journal.Result) {
+func (m *Machine) resolve(delivery int, act journal.Act, wait journal.Wait, result *journal.Result) {
 	resolve, answer := &journal.Resolve{Act: act, Resolution: agents.ResolutionAnswered}, act.Answer
 	if answer.Scope == agents.ScopeSession {
-		call := m.log.View.Call(pending.Call).Call
+		call := m.log.View.Call(wait.Call).Call
 		if !act.Edited.IsZero() {
 			call.Arguments = act.Edited
 		}
@@ -94,27 +112,27 @@ func (m *Machine) resolve(delivery int, act journal.Act, pending journal.Pending
 	case result != nil:
 		m.conclude(result)
 	case answer.Decision == agents.DecisionDeny && answer.Reason != "":
-		m.log.End(journal.NotRun(pending.Call, "an approver denied the call. Reason: "+answer.Reason))
+		m.log.End(journal.NotRun(wait.Call, "an approver denied the call. Reason: "+answer.Reason))
 	case answer.Decision == agents.DecisionDeny:
-		m.log.End(journal.NotRun(pending.Call, "an approver denied the call."))
-	case len(answer.Denied) > 0 && pending.Call != "":
-		m.log.End(journal.NotRun(pending.Call, "the user declined to sign in to "+strings.Join(answer.Denied, ", ")+"."))
+		m.log.End(journal.NotRun(wait.Call, "an approver denied the call."))
+	case len(answer.Denied) > 0 && wait.Call != "":
+		m.log.End(journal.NotRun(wait.Call, "the user declined to sign in to "+strings.Join(answer.Denied, ", ")+"."))
 	}
 }
 
-func (m *Machine) extend(delivery int, request *signals.Extension, pending journal.Pending) {
-	refusal := &journal.Refusal{Callback: pending.ID, Key: request.Key, By: request.By, Fault: journal.Unfit}
+func (m *Machine) extend(delivery int, request *signals.Extension, wait journal.Wait) {
+	refusal := &journal.Refusal{Callback: wait.ID, Key: request.Key, By: request.By, Fault: journal.Unfit}
 	switch {
-	case !pending.MayAnswer(request.By):
-		refusal.Fault, refusal.Reason = journal.NotApprover, onlyBy(&pending)
-	case pending.Deadline.IsZero():
+	case !wait.MayAnswer(request.By):
+		refusal.Fault, refusal.Reason = journal.NotApprover, onlyBy(&wait)
+	case wait.Until.IsZero():
 		refusal.Reason = "the callback has no deadline to extend"
-	case !request.Deadline.After(pending.Deadline):
-		refusal.Reason = "the deadline is " + pending.Deadline.Format(time.RFC3339) + ", and can only be moved later"
+	case !request.Deadline.After(wait.Until):
+		refusal.Reason = "the deadline is " + wait.Until.Format(time.RFC3339) + ", and can only be moved later"
 	default:
 		extension := request.Extension
 		extension.At = m.log.Now
-		act := journal.Act{Callback: pending.ID, At: m.log.Now, Key: request.Key}
+		act := journal.Act{Callback: wait.ID, At: m.log.Now, Key: request.Key}
 		m.log.Deliver(delivery, journal.Fact{Update: &journal.Update{Act: act, Change: agents.ChangeExtended, Extension: &extension}})
 		return
 	}

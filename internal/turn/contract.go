@@ -1,7 +1,7 @@
 package turn
 
 import (
-	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 )
@@ -12,13 +12,25 @@ const (
 	ProgressSignal = "perdure.progress" // turn to session: a Progress
 	RelaySignal    = "perdure.relay"    // a subagent's turn to its parent session: a Relay
 	SpeakingSignal = "perdure.speaking" // model call to turn: the number of its step
+	StalledSignal  = "perdure.stalled"  // any call to turn: a Stall
 )
+
+// SessionSignals returns those that an operator may send from a turn's page, and that it passes on.
+func SessionSignals(n format.Number) []string {
+	names := []string{signals.MessageSignal, signals.AnswerSignal, signals.ExtendSignal, signals.InterruptSignal}
+	if n >= format.Two {
+		names = append(names, signals.ResumeSignal)
+	}
+	return names
+}
 
 // A Segment is a stretch of a turn that one workflow runs.
 type Segment struct {
 	Scope journal.Scope `json:"scope"`
 	// Number counts the turn's segments from 1.
 	Number int `json:"number"`
+	// Stopping says that the turn is being stopped, and has only to hear from its subagents.
+	Stopping bool `json:"stopping,omitempty" since:"2"`
 	journal.State
 }
 
@@ -33,6 +45,8 @@ type Checkpoint struct {
 	// Outcome is nil if the turn is to go on in another segment. Only the
 	// session knows the cause of an interrupt, and only it journals the end.
 	Outcome *journal.Outcome `json:"outcome,omitempty"`
+	// Doubts are those that a segment of format 1 could not journal.
+	Doubts []journal.Wait `json:"doubts,omitempty" since:"2"`
 }
 
 // Forward carries requests from a session to its active turn.
@@ -51,6 +65,14 @@ type Delivery struct {
 	Notice    *journal.Notice    `json:"notice,omitempty"`
 	Extension *signals.Extension `json:"extension,omitempty"`
 	Relay     *Relay             `json:"relay,omitempty"`
+}
+
+// Needs returns the earliest format whose segment takes all of the delivery.
+func (d *Delivery) Needs() format.Number {
+	if r := d.Relay; r != nil && (len(r.Asides)+len(r.Doubts) > 0 || r.Finding != nil) {
+		return format.Two
+	}
+	return format.One
 }
 
 // NotOpen returns the refusal of an answer or an extension that came too late
@@ -82,13 +104,16 @@ type Standing struct {
 	Blocked bool `json:"blocked,omitempty"`
 	// Idle says that the turn waits on nothing but callbacks.
 	Idle bool `json:"idle,omitempty"`
-	// Questions shows the open callbacks to an operator.
+	// Asks says that a callback is open, even if only a doubt that holds nothing.
+	Asks bool `json:"asks,omitempty" since:"2"`
+	// Questions and Pauses show the open waits to an operator.
 	Questions string `json:"questions,omitempty"`
+	Pauses    string `json:"pauses,omitempty" since:"2"`
 }
 
 // ProgressOf returns the progress that a view shows.
 func ProgressOf(v *journal.View) Progress {
-	standing := Standing{Taken: v.Taken, Blocked: v.Blocked(), Idle: v.Idle(), Questions: questions(v.Pending)}
+	standing := Standing{Taken: v.Taken, Blocked: v.Blocked(), Idle: v.Idle(), Asks: len(v.Inbox()) > 0, Questions: questions(v), Pauses: pauses(v)}
 	if v.Taken > 0 {
 		// Only forwarded messages can pile up, so a plain turn never signals.
 		standing.Unread = v.Unread
@@ -102,9 +127,15 @@ type Relay struct {
 	Session string `json:"session"`
 	// Facts open, change and settle the subagent's callbacks.
 	Facts []journal.Fact `json:"facts,omitempty"`
+	// Asides do the same for its pauses and holds.
+	Asides []journal.Fact `json:"asides,omitempty" since:"2"`
+
+	// These two go straight between a subagent and its root, with no Call. Doubts go up, and a Finding comes down.
+	Doubts  []journal.Wait   `json:"doubts,omitempty" since:"2"`
+	Finding *journal.Finding `json:"finding,omitempty" since:"2"`
 }
 
-// A Pass hands an answer or an extension on to the subagent that asks.
+// A Pass hands an answer, an extension or a finding on to the subagent that waits for it.
 type Pass struct {
 	SessionID string
 	Delivery
@@ -114,5 +145,5 @@ type Pass struct {
 type Conclusion struct {
 	Outcome journal.Outcome            `json:"outcome"`
 	Text    journal.Body[journal.Said] `json:"text,omitzero"`
-	Usage   agents.Usage               `json:"usage,omitzero"`
+	journal.Account
 }

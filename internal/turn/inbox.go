@@ -23,6 +23,7 @@ func (m *Machine) apply(d Delivery) (taken bool) {
 	case d.Notice != nil:
 		m.log.Deliver(d.Number, journal.Fact{Notice: d.Notice})
 	case d.Relay != nil:
+		m.hear(d.Relay)
 		m.mirror(d.Number, d.Relay)
 	case d.Answer != nil, d.Extension != nil:
 		return m.applyToCallback(d)
@@ -32,16 +33,21 @@ func (m *Machine) apply(d Delivery) (taken bool) {
 
 func (m *Machine) applyToCallback(d Delivery) (taken bool) {
 	notOpen := d.NotOpen()
-	switch pending := m.log.View.Callback(notOpen.Callback); {
-	case pending == nil:
+	switch wait := m.log.View.Wait(notOpen.Callback); {
+	case wait == nil || !wait.Kind.Rules().Inbox || (wait.Kind.Rules().Outlives && m.scope.Subagent != nil):
 		m.log.Deliver(d.Number, journal.Fact{Refusal: notOpen})
-	case !pending.IsOwn():
-		m.ready.Passes = append(m.ready.Passes, Pass{SessionID: journal.CallbackSession(m.scope.ID, pending.ID), Delivery: d})
-		m.log.Deliver(d.Number, journal.Fact{Relayed: &journal.Relayed{Call: pending.Via, Idle: m.log.View.Call(pending.Via).Idle}})
+	case !wait.IsOwn():
+		if d.Answer != nil {
+			// The subagent may still be of a format that refuses the field, and its other fields say the same.
+			d.Answer = new(*d.Answer)
+			d.Answer.Kind = ""
+		}
+		m.ready.Passes = append(m.ready.Passes, Pass{SessionID: journal.CallbackSession(m.scope.ID, wait.ID), Delivery: d})
+		m.log.Deliver(d.Number, journal.Fact{Relayed: &journal.Relayed{Call: wait.Via, Idle: m.log.View.Call(wait.Via).Idle}})
 	case d.Extension != nil:
-		m.extend(d.Number, d.Extension, *pending)
+		m.extend(d.Number, d.Extension, *wait)
 	default:
-		return m.answer(d.Number, d.Answer, *pending)
+		return m.answer(d.Number, d.Answer, *wait)
 	}
 	return true
 }

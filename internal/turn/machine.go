@@ -10,12 +10,16 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 )
 
 // stopGrace is how long a stopped turn waits for its calls to say how they
 // ended. It covers a heartbeat, which is how most servers deliver a cancellation.
 const stopGrace = 3 * time.Second
+
+// subagentGrace is longer, since a subagent gives its own calls theirs first.
+const subagentGrace = 10 * time.Second
 
 // A Machine runs one segment of a turn.
 type Machine struct {
@@ -26,7 +30,7 @@ type Machine struct {
 
 	inbox    []Delivery
 	reported Standing
-	model    modelCall
+	calling  bool
 	sealing  bool
 	hooking  bool
 	// checked is the verdict on the first delivery in the inbox.
@@ -37,20 +41,32 @@ type Machine struct {
 	launching   int
 	recalled    bool
 	relayedIdle bool
+	// inherited holds the calls that an earlier segment launched.
+	inherited []string
+
+	// inquiring and cleared are a subagent's, and released holds the holds that a root has told its subagents to end.
+	inquiring bool
+	cleared   []string
+	released  map[string]bool
 
 	handBack bool
 	stopping bool
 	graceEnd time.Time
+	// leaving says that the segment is of an earlier format than its worker.
+	leaving       bool
+	accountsDue   time.Time
+	accountsTaken bool
 }
 
 // Ready is what the driver must do next. The batch is recorded first, in the
 // same transaction as the rest.
 type Ready struct {
-	Batch journal.Batch
-	Model *ModelCall
-	Tools []ToolCall
-	Hook  *HookCall
-	Check *AnswerCheck
+	Batch   journal.Batch
+	Model   *ModelCall
+	Tools   []ToolCall
+	Hook    *HookCall
+	Check   *AnswerCheck
+	Inquiry *Inquiry
 	// Collections are of workflows that an earlier segment launched.
 	Collections []Collection
 	// Seal holds whole pages to write to the archive.
@@ -61,25 +77,31 @@ type Ready struct {
 	Recall   []string
 	Passes   []Pass
 	Relay    *Relay
-	Notes    []journal.Note
+	News     journal.News
 	// Wake is when to call Ready again if nothing happens before; zero means never.
 	Wake time.Time
+	// Retries says that Wake is the time of a further attempt.
+	Retries bool
 	// Done ends the segment.
 	Done *Checkpoint
 }
 
 // New returns the machine for a segment.
-func New(segment Segment) *Machine {
+func New(segment Segment, n format.Number) *Machine {
 	m := &Machine{
 		scope:       segment.Scope,
-		log:         journal.Writer{State: segment.Clone()},
+		log:         journal.Writer{State: segment.Clone(), Scope: segment.Scope, Format: n},
+		released:    map[string]bool{},
+		stopping:    segment.Stopping,
 		began:       segment.View.At,
 		reported:    ProgressOf(&segment.View).Standing,
 		relayedIdle: segment.View.Idle(),
 	}
-	for _, call := range segment.View.In(journal.Launched) {
-		m.ready.Collections = append(m.ready.Collections, Collection{ToolCall: m.toolCall(call), WorkflowID: call.WorkflowID})
+	launched := segment.View.In(journal.Launched)
+	for _, call := range launched {
+		m.inherited = append(m.inherited, call.ID)
 	}
+	m.collect(launched, false)
 	return m
 }
 
@@ -94,6 +116,9 @@ func (m *Machine) Full() {
 	// A segment that has done nothing yet would only be followed by another.
 	m.handBack = m.handBack || m.began != m.log.View.At
 }
+
+// Leave hands the turn back as soon as nothing is in flight, for a segment of a later format to go on with.
+func (m *Machine) Leave() { m.handBack, m.leaving = true, true }
 
 // Stop interrupts the turn. The driver cancels the calls in flight, and still
 // reports how each ends.
@@ -122,9 +147,9 @@ func (m *Machine) Ready() Ready {
 		m.seal()
 	}
 	ready := m.ready
-	ready.Batch, ready.Notes = m.log.Flush(), m.log.Notes()
+	ready.Batch, ready.News = m.log.Flush(), m.log.News()
 	ready.Relay = m.relay(ready.Batch.Items)
-	m.ready = Ready{}
+	m.ready, m.cleared = Ready{}, nil
 	return ready
 }
 
@@ -134,7 +159,7 @@ func (m *Machine) fail() {
 	view := &m.log.View
 	m.log.DropUnstarted()
 	m.recall()
-	if launched := view.In(journal.Launched); len(launched) > 0 && !m.inGrace() {
+	if launched := view.In(journal.Launched); len(launched) > 0 && !m.callsMayReport() {
 		for _, call := range launched {
 			m.log.End(journal.Uncertain(call.ID, "the turn failed while the tool was running."))
 		}
@@ -149,6 +174,7 @@ func (m *Machine) advance() {
 	// A workflow cannot tell when an answer was sent, so after an outage the deadline wins.
 	m.keepTime()
 	m.take()
+	m.release()
 	m.triage()
 
 	between := !view.Thinking && len(view.Open) == 0
@@ -161,9 +187,7 @@ func (m *Machine) advance() {
 	case m.handBack && m.atRest():
 		m.finish(nil)
 	case between:
-		m.log.Write(journal.Fact{Step: true})
-		m.model = modelCall{}
-		m.callModel()
+		m.step()
 	case !view.Thinking:
 		m.runTools()
 	case !view.Blocked():
@@ -178,7 +202,9 @@ func (m *Machine) atRest() bool {
 		// The next would begin the same check and be asked back as well, for ever.
 		return false
 	}
-	return (!view.Thinking || view.Blocked()) && len(view.In(journal.Running, journal.Hooking)) == 0 && m.launching == 0
+	// Format 1 does not carry a model call's attempts from one segment to the next.
+	between := !view.Thinking || view.Blocked() || (!m.calling && (m.leaving || m.log.Format >= format.Two))
+	return between && len(view.In(journal.Running, journal.Hooking)) == 0 && m.launching == 0
 }
 
 func stopReason(view *journal.View) agents.StopReason {
@@ -196,14 +222,19 @@ func stopReason(view *journal.View) agents.StopReason {
 func (m *Machine) windDown() {
 	m.log.DropUnstarted()
 	m.recall()
-	if (m.model.inFlight || len(m.log.View.Open) > 0) && m.inGrace() {
+	if (m.calling || len(m.log.View.Open) > 0) && m.callsMayReport() {
 		return
 	}
-	m.log.Settle(m.model.partial)
+	m.log.Settle(m.log.Trying.Partial)
 	m.finish(&journal.Outcome{Kind: journal.Interrupted})
 }
 
-// inGrace reports whether calls that were told to stop may still say how they ended.
+// callsMayReport reports whether calls that were told to stop may still say how they ended.
+func (m *Machine) callsMayReport() bool {
+	inGrace, awaitsSubagents := m.inGrace(), m.awaitsSubagents()
+	return inGrace || awaitsSubagents
+}
+
 func (m *Machine) inGrace() bool {
 	if m.graceEnd.IsZero() {
 		m.graceEnd = m.log.Now.Add(stopGrace)
@@ -216,7 +247,7 @@ func (m *Machine) inGrace() bool {
 }
 
 func (m *Machine) finish(outcome *journal.Outcome) {
-	m.ready.Done = &Checkpoint{State: m.log.Clone(), Outcome: outcome}
+	m.ready.Done = &Checkpoint{State: m.log.Clone(), Outcome: outcome, Doubts: m.log.Unwritten}
 }
 
 // Orphan ends the last page of a finished segment whose session is gone. It
@@ -245,6 +276,11 @@ func (m *Machine) seal() {
 
 func (m *Machine) wakeAt(t time.Time) {
 	if m.ready.Wake.IsZero() || t.Before(m.ready.Wake) {
-		m.ready.Wake = t
+		m.ready.Wake, m.ready.Retries = t, false
 	}
+}
+
+func (m *Machine) retryAt(t time.Time) {
+	m.wakeAt(t)
+	m.ready.Retries = m.ready.Retries || t.Equal(m.ready.Wake)
 }

@@ -17,6 +17,8 @@ type ModelCall struct {
 	Turn    int            `json:"turn"`
 	Step    int            `json:"step"`
 	Attempt int            `json:"attempt"`
+	// Resumes is the turn that had the message, if this one has none.
+	Resumes int `json:"resumes,omitempty" since:"2"`
 	// Spent counts the turn's tokens so far.
 	Spent int `json:"spent,omitempty"`
 	// Each of these is done once in a step, or for SignedIn in a turn, so that preparing comes to an end.
@@ -39,6 +41,17 @@ type ModelResult struct {
 
 	journal.Reply
 	RetryAfter time.Duration `json:"retry_after,omitempty"`
+	// Outage is the key of the pause in which to wait the failure out, and Patience for how long; zero
+	// means for ever. A failure that is no outage may have cost money, and is tried only a few times.
+	Outage   string        `json:"outage,omitempty" since:"2"`
+	Patience time.Duration `json:"patience,omitempty" since:"2"`
+}
+
+// A Stall says that a call holds something that it must store, and waits for the archive.
+type Stall struct {
+	// Call is empty for the model call.
+	Call    string `json:"call,omitempty"`
+	Message string `json:"message"`
 }
 
 // A ToolCall is a call to run.
@@ -50,14 +63,41 @@ type ToolCall struct {
 	Inline int `json:"inline"`
 	// RunID is the run that made the call. The driver sets it. A reset schedules the call again under another.
 	RunID string `json:"run_id"`
+	// Tried counts the earlier attempts that may have reached the tool, and Before is the outcome that they left.
+	Tried  int            `json:"tried,omitempty" since:"2"`
+	Before agents.Outcome `json:"before,omitempty" since:"2"`
 }
 
-// A ToolEnd is how a call left its worker. It has one field set.
+// A ToolEnd is how a call left its worker. It has one of the first three fields.
 type ToolEnd struct {
 	Result   *journal.Result `json:"result,omitempty"`
 	SignIn   *journal.Prompt `json:"sign_in,omitempty"`
 	Workflow *Workflow       `json:"workflow,omitempty"`
+
+	// Setback says that another attempt could end better than Result.
+	Setback *Setback `json:"setback,omitempty" since:"2"`
+	// Notice is for the developer, and Doubts are a subagent's.
+	Notice *journal.Notice `json:"notice,omitempty" since:"2"`
+	Doubts []journal.Wait  `json:"doubts,omitempty" since:"2"`
 }
+
+// A Setback is why an attempt at a call came to nothing.
+type Setback struct {
+	Kind SetbackKind `json:"kind"`
+	// Message has none of the tool's own words, which the agent may hide.
+	Message string `json:"message"`
+}
+
+// SetbackKind says how a setback is answered.
+type SetbackKind string
+
+// The setbacks. With the first two the tool did nothing, so any call may be tried again.
+const (
+	NoArchive SetbackKind = "archive"
+	NoSource  SetbackKind = "source"
+	NoAnswer  SetbackKind = "outage" // the tool's service could not be reached, or its answer was lost
+	Errored   SetbackKind = "error"
+)
 
 // A Workflow is what a call goes on as: a subagent's session, or a user's own workflow.
 type Workflow struct {
@@ -80,6 +120,20 @@ type Launch struct {
 type Collection struct {
 	ToolCall
 	WorkflowID string `json:"workflow_id"`
+	// Now takes a subagent's account as it stands, if it has not ended.
+	Now bool `json:"now,omitempty" since:"2"`
+}
+
+// Collected is the result of a Collection.
+type Collected struct {
+	journal.Result
+	Doubts []journal.Wait `json:"doubts,omitempty" since:"2"`
+}
+
+// An Inquiry asks a subagent's root which doubts could hold some calls.
+type Inquiry struct {
+	Scope journal.Scope  `json:"scope"`
+	Calls []journal.Call `json:"calls"`
 }
 
 // A HookCall shows hooks a call's result.
@@ -89,18 +143,18 @@ type HookCall struct {
 	Hooks  journal.Body[journal.HookStates] `json:"hooks,omitzero"`
 }
 
-// Hooked is the result as hooks left it.
+// Hooked is the result as hooks left it, or nil if they could not be run.
 type Hooked struct {
 	Facts  []journal.Fact  `json:"facts,omitempty"`
 	Result *journal.Result `json:"result"`
 }
 
-// An AnswerCheck asks a worker about an answer's edited arguments, or its client tool result.
+// An AnswerCheck asks a worker about an answer's edited arguments, or its result.
 type AnswerCheck struct {
-	Scope   journal.Scope   `json:"scope"`
-	Pending journal.Pending `json:"pending"`
-	Answer  signals.Answer  `json:"answer"`
-	Inline  int             `json:"inline"`
+	Scope  journal.Scope  `json:"scope"`
+	Wait   journal.Wait   `json:"pending"`
+	Answer signals.Answer `json:"answer"`
+	Inline int            `json:"inline"`
 }
 
 // Checked is the worker's verdict. It is empty for an edit that changes nothing.

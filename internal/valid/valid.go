@@ -112,12 +112,16 @@ func Content(m *signals.Message) agents.Message {
 	return agents.Message{Content: m.Content, Context: m.Context, ClientTools: m.ClientTools}
 }
 
-// KindOf returns the kind of callback that the answer is for, or "" if it is for none or for several.
+// KindOf returns the kind of callback that the answer's fields are for, or "" if they are for none or for several.
 func KindOf(a *signals.Answer) agents.CallbackKind {
 	approval := a.Decision != "" || a.Scope != "" || len(a.Arguments) > 0
 	result := a.Result != nil || a.Error != "" || (a.Stored != "" && !approval)
 	signIn := len(a.Connected)+len(a.Denied) > 0
 	switch {
+	case a.Happened != nil && (approval || signIn || a.Error != "" || (result && !*a.Happened)):
+		return ""
+	case a.Happened != nil:
+		return agents.CallbackDoubt
 	case approval && !result && !signIn:
 		return agents.CallbackApproval
 	case result && !approval && !signIn && (a.Result == nil || a.Error == ""):
@@ -132,6 +136,7 @@ func Answer(a *signals.Answer) error {
 	if err := normalizeAct(a.CallbackID, &a.Key, &a.By, a.Reason); err != nil {
 		return err
 	}
+	a.Kind = agents.CallbackKind(strings.ToLower(string(a.Kind)))
 	a.Decision = agents.Decision(strings.ToLower(string(a.Decision)))
 	a.Scope = agents.Scope(strings.ToLower(string(a.Scope)))
 	encoded, err := json.Marshal(a)
@@ -142,6 +147,10 @@ func Answer(a *signals.Answer) error {
 		return invalid("an answer in a signal has at most %s; a client puts a larger one in the archive", limits.Size(limits.AnswerBytes))
 	case len(a.Fingerprint) > maxIDBytes:
 		return invalid("the fingerprint has more than %d bytes", maxIDBytes)
+	case kind == "" && (a.Happened != nil || a.Kind == agents.CallbackDoubt):
+		return invalid("a doubt is answered with happened: true and perhaps a result, or with happened: false")
+	case kind != "" && a.Kind != "" && a.Kind != kind:
+		return invalid("the answer names the kind %.40q, and its fields are for the kind %s", a.Kind, kind)
 	case kind == "":
 		return invalid("an answer has either a decision (allow or deny), a result, an error, or connected and denied sources")
 	case kind != agents.CallbackApproval:
@@ -179,6 +188,8 @@ func normalizeAct(callbackID string, key, by *string, reason string) (err error)
 }
 
 func Interrupt(i *signals.Interrupt) error { return validateIDs(i.TurnID, i.RequestID) }
+
+func Resume(r *signals.Resume) error { return validateIDs(r.TurnID, r.RequestID) }
 
 const maxIDBytes = 128
 

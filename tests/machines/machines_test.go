@@ -35,6 +35,7 @@ type caller struct {
 	*world
 	messages   []signals.Message
 	interrupts []string
+	resumes    []signals.Resume
 }
 
 func (c *caller) act() {
@@ -45,7 +46,7 @@ func (c *caller) act() {
 	case n < 30:
 		c.sendMessage()
 	case n < 54:
-		if open := c.view().Pending; len(open) > 0 {
+		if open := c.view().Inbox(); len(open) > 0 {
 			c.answerAnyhow(rapid.SampledFrom(open).Draw(c.t, "callback"))
 		}
 	case n < 60:
@@ -54,7 +55,10 @@ func (c *caller) act() {
 	case n < 66:
 		name := rapid.SampledFrom([]string{signals.MessageSignal, signals.AnswerSignal, "other"}).Draw(c.t, "name")
 		c.send(name, []byte(rapid.SampledFrom([]string{`"text"`, `{}`, `{"txet":1}`, `[`}).Draw(c.t, "rubbish")))
-	case n < 75:
+	case n < 69:
+		c.resumes = append(c.resumes, signals.Resume{TurnID: c.someTurn(), RequestID: fmt.Sprint("resume-", len(c.resumes))})
+		c.send(signals.ResumeSignal, journal.Inline(c.resumes[len(c.resumes)-1]).JSON)
+	case n < 78:
 		c.pass(rapid.SampledFrom([]time.Duration{time.Second, 4 * time.Second, time.Minute}).Draw(c.t, "time"))
 	case n < 84:
 		c.toSession((*session.Machine).Full)
@@ -102,7 +106,8 @@ func (c *caller) sendMessage() {
 	c.send(signals.MessageSignal, journal.Inline(m).JSON)
 }
 
-func (c *caller) view() (view journal.View) {
+func (c *caller) view() *journal.View {
+	view := &journal.View{}
 	for _, item := range c.items {
 		view.Apply(&item)
 	}
@@ -110,9 +115,9 @@ func (c *caller) view() (view journal.View) {
 }
 
 // answerAnyhow gives an answer that fits, or one that need not.
-func (c *caller) answerAnyhow(pending journal.Pending) {
+func (c *caller) answerAnyhow(pending journal.Wait) {
 	answer := rapid.SampledFrom([]agents.Answer{
-		fitting(pending), fitting(pending), agents.Allow(), agents.Deny("no"), agents.ToolResult("done"), agents.SignedIn(nil, []string{"bank"}),
+		fitting(pending), fitting(pending), agents.Allow(), agents.Deny("no"), agents.ToolResult("done"), agents.SignedIn(nil, []string{"bank"}), agents.Happened("paid"), agents.DidNotHappen(),
 		{Decision: agents.DecisionAllow, Scope: agents.ScopeSession},
 		{Decision: agents.DecisionAllow, Arguments: json.RawMessage(`{"n":1}`), Revision: pending.Revision},
 	}).Draw(c.t, "answer")
@@ -127,11 +132,13 @@ func (c *caller) answerAnyhow(pending journal.Pending) {
 	}
 }
 
-func fitting(pending journal.Pending) agents.Answer {
+func fitting(pending journal.Wait) agents.Answer {
 	switch pending.Kind {
-	case agents.CallbackClientTool:
+	case journal.ClientTool:
 		return agents.ToolResult("done")
-	case agents.CallbackSignIn:
+	case journal.Doubt:
+		return agents.Answer{Happened: new(len(pending.ID)%2 == 0)}
+	case journal.SignIn:
 		return agents.SignedIn([]string{"bank"}, nil)
 	}
 	answer := agents.Answer{Decision: agents.DecisionAllow, Revision: pending.Revision, By: "first"}
@@ -152,7 +159,7 @@ func (c *caller) settle() {
 		if view := c.view(); !view.Active() {
 			return
 		}
-		for _, pending := range c.view().Pending {
+		for _, pending := range c.view().Inbox() {
 			c.answer(pending.ID, fitting(pending))
 		}
 		c.pass(5 * time.Second)
@@ -163,7 +170,7 @@ func (c *caller) settle() {
 // Invariants: an accepted request takes effect once; every call gets one result,
 // which tells the truth; an ended turn never makes a start busy; reads never go back.
 //
-// Rules: T3, T10, T11, T12, T16, T17, E2, E3, E7, E8, E15, A5, A13, D2, D3, D4, D5, K7, L1, L3, L5, L6.
+// Rules: T3, T10, T11, T12, T16, T17, E2, E3, E7, E8, E15, A5, A13, D2, D3, D4, D5, K7, O9, X3, L1, L3, L5, L6.
 func TestMachinesKeepTheirInvariants(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := &caller{world: newWorld(t)}
@@ -175,6 +182,8 @@ func TestMachinesKeepTheirInvariants(t *testing.T) {
 		c.settle()
 		c.checkRequests()
 		c.checkCalls()
+		c.checkDoubts()
+		c.checkResumes()
 		c.checkEvents()
 		c.checkErrands()
 		c.checkReports()
@@ -184,7 +193,7 @@ func TestMachinesKeepTheirInvariants(t *testing.T) {
 func (c *caller) checkRequests() {
 	taken := map[string]journal.Item{}
 	for _, item := range c.items {
-		if item.Input != nil {
+		if item.Input != nil && item.Input.Resumes == 0 {
 			require.NotContains(c.t, taken, item.Input.Key, "a key took effect twice")
 			taken[item.Input.Key] = item
 		}
@@ -230,13 +239,13 @@ func (c *caller) end(turn int) *journal.Outcome {
 }
 
 func (c *caller) checkCalls() {
-	mayRun, asked := map[string]bool{}, map[string]journal.Pending{}
+	mayRun, asked := map[string]bool{}, map[string]journal.Wait{}
 	// allowed holds who has allowed each approval since its last edit.
 	allowed := map[string]map[string]bool{}
 	count := func(act journal.Act) {
 		if pending := asked[act.Callback]; act.Answer != nil && pending.IsOwn() {
 			require.True(c.t, pending.MayAnswer(act.Answer.By), "a stranger's answer counted")
-			require.False(c.t, pending.Terms.Timeout > 0 && !act.At.Before(pending.Deadline), "a late answer counted")
+			require.False(c.t, pending.Terms.Timeout > 0 && !act.At.Before(pending.Until), "a late answer counted")
 			if !act.Edited.IsZero() {
 				clear(allowed[act.Callback])
 			}
@@ -250,22 +259,22 @@ func (c *caller) checkCalls() {
 			for _, call := range item.Reply.Calls {
 				mayRun[call.ID] = call.Approval == nil && call.Refusal.IsZero()
 			}
-		case item.Ask != nil:
-			for _, pending := range item.Ask.Callbacks {
+		case item.Wait != nil:
+			for _, pending := range item.Wait.Waits {
 				require.NotContains(c.t, asked, pending.ID, "a callback id was used twice")
-				if asked[pending.ID], allowed[pending.ID] = pending, map[string]bool{}; pending.Kind == agents.CallbackClientTool {
+				if asked[pending.ID], allowed[pending.ID] = pending, map[string]bool{}; pending.Kind == journal.ClientTool {
 					c.entered[pending.Call]++
 				}
 			}
 		case item.Update != nil:
 			if count(item.Update.Act); item.Update.Extension != nil {
 				pending := asked[item.Update.Callback]
-				pending.Deadline = item.Update.Extension.Deadline
+				pending.Until = item.Update.Extension.Deadline
 				asked[pending.ID] = pending
 			}
 		case item.Resolve != nil:
 			count(item.Resolve.Act)
-			if pending, answer := asked[item.Resolve.Callback], item.Resolve.Answer; pending.IsOwn() && pending.Kind == agents.CallbackApproval {
+			if pending, answer := asked[item.Resolve.Callback], item.Resolve.Answer; pending.IsOwn() && pending.Kind == journal.Approval {
 				mayRun[pending.Call] = answer != nil && answer.Decision == agents.DecisionAllow && len(allowed[pending.ID]) >= pending.Terms.Quorum
 			}
 		case item.Result != nil:
@@ -273,7 +282,7 @@ func (c *caller) checkCalls() {
 			require.True(c.t, entered == 0 || mayRun[item.Result.Call], "a call ran without leave")
 			possible := map[agents.Outcome][]int{agents.OutcomeRan: {1}, agents.OutcomeNotRun: {0}, agents.OutcomeUnknown: {0, 1}}
 			require.Contains(c.t, possible[item.Result.Outcome], entered, "entries into a call that is %s", item.Result.Outcome)
-		case item.Input != nil, item.Step:
+		case item.Input != nil, item.Step, item.Reread:
 			unread = item.Input != nil
 		case item.End != nil:
 			require.False(c.t, unread && item.End.Kind == journal.Completed, "a turn completed with a message that no model call read")
@@ -297,10 +306,13 @@ func (c *caller) checkErrands() {
 	for _, note := range c.notes {
 		switch note.Kind {
 		case agents.NotifyOpened:
-			opened = append(opened, note.Pending.ID)
+			opened = append(opened, note.Wait.ID)
 		case agents.NotifyResolved:
-			closed = append(closed, note.Pending.ID)
+			closed = append(closed, note.Wait.ID)
 		}
+	}
+	for _, doubt := range c.view().Doubts() {
+		closed = append(closed, doubt.ID)
 	}
 	require.ElementsMatch(c.t, opened, closed, "notifiers were not told of each callback's opening and closing, once")
 	for id, child := range c.children {
@@ -313,7 +325,11 @@ func (c *caller) checkReports() {
 	var begun, reported []string
 	for _, item := range c.items {
 		if item.Input != nil && item.Input.Opens {
-			begun = append(begun, fmt.Sprint(item.Turn, " trace of ", item.Input.Key))
+			trace := "trace of " + item.Input.Key
+			if item.Input.Resumes > 0 {
+				trace = ""
+			}
+			begun = append(begun, fmt.Sprint(item.Turn, " ", trace))
 		}
 	}
 	for _, ended := range c.reported {

@@ -50,6 +50,9 @@ func (w *world) callModel(s *segment, call turn.ModelCall) {
 			result.Incomplete = true
 		case w.chance(6, "model fails"):
 			result.Incomplete, result.Failure = true, &agents.Failure{Code: agents.CodeCompletionFailed, Retryable: !w.chance(3, "for good")}
+		case w.chance(6, "an outage"):
+			result = turn.ModelResult{Outage: agents.PauseModel, Patience: 30 * time.Second}
+			result.Incomplete, result.Failure = true, &agents.Failure{Code: agents.CodeCompletionUnavailable, Retryable: true}
 		case w.chance(10, "truncated"):
 			result.Incomplete, result.Truncated = true, true
 		case !w.calm:
@@ -62,17 +65,23 @@ func (w *world) callModel(s *segment, call turn.ModelCall) {
 }
 
 func signIn() *journal.Prompt {
-	return &journal.Prompt{Kind: agents.CallbackSignIn, Sources: []agents.SignInSource{{ID: "bank"}}, Notify: true}
+	return &journal.Prompt{Kind: journal.SignIn, Sources: []agents.SignInSource{{ID: "bank"}}, Notify: true}
 }
 
 func (w *world) propose(id string) journal.Call {
-	call := journal.Call{ID: id, Tool: "client.pay", Arguments: journal.Inline(json.RawMessage(`{}`)), Hooked: w.chance(3, "hooked")}
+	call := journal.Call{ID: id, Tool: "client.pay", Arguments: journal.Inline(json.RawMessage(`{}`)), Hooked: w.chance(3, "hooked"), ReadOnly: w.chance(6, "read-only")}
+	if w.chance(4, "idempotent") {
+		call.Repeatable, call.RetryFor = true, 10*time.Second
+	}
+	if w.chance(3, "has a business key") {
+		call.BusinessKey = journal.BusinessKey([]string{"invoice"}, []string{rapid.SampledFrom([]string{"a", "b"}).Draw(w.t, "invoice")})
+	}
 	if w.chance(10, "refused") {
 		call.Refusal = journal.Inline(journal.TextOutput("no"))
 		return call
 	}
 	if w.chance(2, "asks") {
-		call.Approval = &journal.Prompt{Kind: agents.CallbackApproval, Notify: true}
+		call.Approval = &journal.Prompt{Kind: journal.Approval, Notify: true}
 		if terms := &call.Approval.Terms; w.chance(4, "has a deadline") {
 			terms.Timeout, terms.Reminders = 10*time.Second, []time.Duration{3 * time.Second, 12 * time.Second}
 		} else if w.chance(3, "has a quorum") {
@@ -80,33 +89,50 @@ func (w *world) propose(id string) journal.Call {
 		}
 	}
 	if w.chance(6, "client tool") {
-		call.Client = &journal.Prompt{Kind: agents.CallbackClientTool, Notify: true}
+		call.Client = &journal.Prompt{Kind: journal.ClientTool, Notify: true}
 	} else if w.chance(4, "subagent") {
 		call.Spawn = &journal.Spawn{Lanes: 1, Slots: 1}
 	}
 	return call
 }
 
-func (w *world) runTool(s *segment, call journal.Call) {
+func (w *world) runTool(s *segment, work turn.ToolCall) {
+	call := work.Call
 	end := func(end turn.ToolEnd) { s.machine.ToolEnded(call.ID, end) }
 	w.toSegment(s, func() {
 		switch {
 		case s.cancelled:
-			end(turn.ToolEnd{Result: journal.NotRun(call.ID, "stopped")})
+			end(turn.ToolEnd{Result: unentered(work)})
+		case w.chance(8, "the archive is down"):
+			end(turn.ToolEnd{Result: unentered(work), Setback: &turn.Setback{Kind: turn.NoArchive}})
 		case call.Spawn != nil:
 			end(turn.ToolEnd{Workflow: &turn.Workflow{ID: signals.SessionWorkflowID(journal.SubagentID("s", call.ID))}})
-		case w.chance(6, "wants a sign-in"):
+		case work.Tried == 0 && w.chance(6, "wants a sign-in"):
 			end(turn.ToolEnd{SignIn: signIn()})
 		default:
-			w.entered[call.ID]++
-			w.toSegment(s, func() { end(turn.ToolEnd{Result: w.result(call.ID)}) })
+			require.True(w.t, w.entered[call.ID] == 0 || call.Repeatable, "a tool was entered twice for one call")
+			w.entered[call.ID] = 1
+			w.toSegment(s, func() {
+				ended := turn.ToolEnd{Result: w.result(call.ID)}
+				if ended.Result.Outcome == agents.OutcomeUnknown {
+					ended.Setback = &turn.Setback{Kind: turn.NoAnswer}
+				}
+				end(ended)
+			})
 		}
 	})
 }
 
+func unentered(work turn.ToolCall) *journal.Result {
+	if work.Tried > 0 {
+		return journal.Uncertain(work.Call.ID, "an earlier attempt was lost")
+	}
+	return journal.NotRun(work.Call.ID, "it never began")
+}
+
 func (w *world) result(callID string) *journal.Result {
 	result := &journal.Result{Call: callID, Outcome: agents.OutcomeRan, Output: journal.Inline(journal.TextOutput(w.padding()))}
-	if w.chance(8, "worker lost") {
+	if w.chance(5, "worker lost") {
 		result = journal.Uncertain(callID, "lost")
 	} else if w.chance(12, "raises") {
 		result.Failure = &agents.Failure{Code: agents.CodeToolRaised}
@@ -125,21 +151,18 @@ func (w *world) hook(s *segment, call turn.HookCall) {
 		}
 		require.Equal(w.t, memory.Hooks, call.Hooks, "a hook started from an old state")
 		next := journal.Inline(journal.HookStates{"count": append(json.RawMessage("1"), states["count"]...)})
-		s.machine.Hooked(turn.Hooked{Facts: []journal.Fact{{Hooks: &next}}, Result: &call.Result})
+		s.machine.Hooked(&call, turn.Hooked{Facts: []journal.Fact{{Hooks: &next}}, Result: &call.Result})
 	})
 }
 
-func (w *world) check(s *segment, check turn.AnswerCheck) {
-	w.toSegment(s, func() {
-		switch {
-		case w.chance(4, "unfit"):
-			s.machine.Checked(turn.Checked{Refusal: "unfit"})
-		case check.Pending.Kind == agents.CallbackClientTool:
-			s.machine.Checked(turn.Checked{Result: w.result(check.Pending.Call)})
-		default:
-			s.machine.Checked(turn.Checked{Edited: journal.Inline(check.Answer.Arguments)})
-		}
-	})
+func (w *world) checked(check turn.AnswerCheck) turn.Checked {
+	switch {
+	case w.chance(4, "unfit"):
+		return turn.Checked{Refusal: "unfit"}
+	case check.Wait.Kind != journal.Approval:
+		return turn.Checked{Result: w.result(check.Wait.Call)}
+	}
+	return turn.Checked{Edited: journal.Inline(check.Answer.Arguments)}
 }
 
 // A child stands for a subagent's session, which may ask one question.
@@ -158,8 +181,8 @@ func (w *world) launch(s *segment, launch turn.Launch) {
 	w.toSegment(s, func() { s.machine.Launched(launch.Workflow.ID, true) })
 	w.collect(s, launch.Workflow.ID)
 	if w.chance(2, "subagent asks") {
-		c.callback = journal.CallbackID(c.session, agents.CallbackApproval, journal.CallID(1, 1, 1), 0)
-		w.relay(c, journal.Fact{Ask: &journal.Ask{Callbacks: []journal.Pending{{ID: c.callback, Prompt: journal.Prompt{Kind: agents.CallbackApproval, Notify: true}}}}})
+		c.callback = journal.WaitID(c.session, journal.Approval, journal.CallID(1, 1, 1), 0)
+		w.relay(c, journal.Fact{Wait: &journal.Opening{Waits: []journal.Wait{{ID: c.callback, Prompt: journal.Prompt{Kind: journal.Approval, Notify: true}}}}})
 	} else {
 		w.later(c.end)
 	}
@@ -181,7 +204,7 @@ func (w *world) collect(s *segment, workflowID string) {
 }
 
 func (w *world) relay(c *child, fact journal.Fact) {
-	relay := turn.Relay{Relayed: journal.Relayed{Call: c.call, Idle: fact.Ask != nil}, Session: c.session, Facts: []journal.Fact{fact}}
+	relay := turn.Relay{Relayed: journal.Relayed{Call: c.call, Idle: fact.Wait != nil}, Session: c.session, Facts: []journal.Fact{fact}}
 	w.send(turn.RelaySignal, journal.Inline(relay).JSON)
 }
 

@@ -11,11 +11,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/session"
 	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 )
+
+var rules = session.Rules{Format: format.Current, MostWaiting: 1000}
 
 type signal struct {
 	name    string
@@ -71,7 +74,7 @@ func newWorld(t *rapid.T) *world {
 	if w.chance(10, "idle limit") {
 		w.start.IdleLimit = time.Minute
 	}
-	w.session = session.Begin(w.start, 1000)
+	w.session = session.Begin(w.start, nil, rules)
 	w.stepSession()
 	return w
 }
@@ -178,6 +181,9 @@ func (w *world) stepSession() {
 	if ready.Admit != nil {
 		w.admit(*ready.Admit)
 	}
+	if delivery := w.session.Checking(); ready.Check != nil {
+		w.toSession(func(m *session.Machine) { m.Checked(delivery, w.checked(*ready.Check)) })
+	}
 	if ready.Seal != nil {
 		w.toSession(func(m *session.Machine) { m.Sealed(w.seal(ready.Seal)) })
 	}
@@ -192,11 +198,11 @@ func (w *world) stepSession() {
 		w.cancelSegment(w.segment)
 	}
 	w.recall(ready.Recall)
-	w.notes = append(w.notes, ready.Notes...)
+	w.notes = append(w.notes, ready.News.Notes...)
 	w.reported = append(w.reported, ready.Ended...)
 	w.done = ready.Done != nil
 	if ready.RollOver != nil {
-		w.session = session.Resume(viaJSON(w, *ready.RollOver), 1000)
+		w.session = session.Resume(viaJSON(w, *ready.RollOver), rules)
 		w.later(w.stepSession)
 	} else if slices.ContainsFunc(w.mailbox, func(s signal) bool { return w.session.Wants(s.name) }) {
 		w.later(w.stepSession)
@@ -217,7 +223,7 @@ func (w *world) admit(admission session.Admission) {
 
 func (w *world) startSegment(start turn.Segment) {
 	require.True(w.t, w.segment == nil || w.segment.closed, "two turns are active")
-	s := &segment{start: start, machine: turn.New(start)}
+	s := &segment{start: start, machine: turn.New(start, format.Current)}
 	w.segment = s
 	w.toSession(func(m *session.Machine) {
 		m.SegmentStarted()
@@ -255,7 +261,7 @@ func (w *world) terminateSegment(s *segment) {
 			state.Replay(&batch)
 		}
 		state.Tail.Merge(w.seal(state.Tail.Whole()), nil)
-		m.SegmentEnded(w.now, turn.Checkpoint{State: viaJSON(w, state), Outcome: &journal.Outcome{Kind: journal.Interrupted}})
+		m.SegmentLost(w.now, viaJSON(w, state))
 	})
 }
 
@@ -270,7 +276,7 @@ func (w *world) stepSegment(s *segment) {
 		w.passOn(pass)
 	}
 	w.recall(ready.Recall)
-	w.notes = append(w.notes, ready.Notes...)
+	w.notes = append(w.notes, ready.News.Notes...)
 	if ready.Done != nil {
 		s.closed = true
 		w.toSession(func(m *session.Machine) { m.SegmentEnded(w.now, viaJSON(w, *ready.Done)) })
@@ -280,7 +286,7 @@ func (w *world) stepSegment(s *segment) {
 		w.callModel(s, viaJSON(w, *ready.Model))
 	}
 	for _, call := range ready.Tools {
-		w.runTool(s, call.Call)
+		w.runTool(s, viaJSON(w, call))
 	}
 	for _, collection := range ready.Collections {
 		w.collect(s, collection.WorkflowID)
@@ -289,7 +295,7 @@ func (w *world) stepSegment(s *segment) {
 		w.hook(s, viaJSON(w, *ready.Hook))
 	}
 	if ready.Check != nil {
-		w.check(s, viaJSON(w, *ready.Check))
+		w.toSegment(s, func() { s.machine.Checked(w.checked(viaJSON(w, *ready.Check))) })
 	}
 	if ready.Seal != nil {
 		w.toSegment(s, func() { s.machine.Sealed(w.seal(ready.Seal)) })

@@ -68,7 +68,7 @@ func TestAChangedHistoryDoesNotReplay(t *testing.T) {
 			}
 			return scheduled != nil
 		}},
-		"another answer": {turn, "without a new version", func(event *historypb.HistoryEvent) bool {
+		"another answer": {turn, "without a new format", func(event *historypb.HistoryEvent) bool {
 			for _, payload := range event.GetWorkflowExecutionSignaledEventAttributes().GetInput().GetPayloads() {
 				if bytes.Contains(payload.Data, []byte(`"allow"`)) {
 					payload.Data = bytes.ReplaceAll(payload.Data, []byte(`"allow"`), []byte(`"deny"`))
@@ -77,10 +77,10 @@ func TestAChangedHistoryDoesNotReplay(t *testing.T) {
 			}
 			return false
 		}},
-		"a turn's journal, renumbered":    {turn, "without a new version", changeMarker(renumber)},
-		"a session's journal, renumbered": {session, "without a new version", changeMarker(renumber)},
+		"a turn's journal, renumbered":    {turn, "without a new format", changeMarker(renumber)},
+		"a session's journal, renumbered": {session, "without a new format", changeMarker(renumber)},
 		"a later version": {session, "waits for a newer worker", changeMarker(func(tuning *hosting.Tuning) bool {
-			tuning.Version += 1000
+			tuning.Format += 1000
 			return true
 		})},
 	} {
@@ -127,6 +127,6 @@ func versionOf(t *testing.T, session *historypb.History) int {
 	var tuning hosting.Tuning
 	first := slices.IndexFunc(session.GetEvents(), func(event *historypb.HistoryEvent) bool { return sideEffect(event) != nil })
 	require.NoError(t, json.Unmarshal(sideEffect(session.GetEvents()[first]).GetData(), &tuning))
-	require.Positive(t, tuning.Version)
-	return tuning.Version
+	require.Positive(t, tuning.Format)
+	return int(tuning.Format)
 }

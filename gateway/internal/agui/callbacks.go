@@ -39,7 +39,7 @@ func (r *run) ask(open []agents.Callback) *outcome {
 			interrupts = append(interrupts, r.interruptFor(c))
 		case !r.announced[c.ID]:
 			r.announced[c.ID] = true
-			r.send(Event{Type: "CUSTOM", Name: "perdure.waiting", Value: &c})
+			r.send(custom("perdure.waiting", c))
 		}
 	}
 	// A run has one outcome, so the tools wait for the run that resumes.

@@ -30,8 +30,8 @@ type Event struct {
 	Content         *string   `json:"content,omitempty"`
 	Messages        []message `json:"messages,omitzero"`
 
-	Name  string           `json:"name,omitempty"`
-	Value *agents.Callback `json:"value,omitempty"`
+	Name  string          `json:"name,omitempty"`
+	Value json.RawMessage `json:"value,omitempty"`
 }
 
 type outcome struct {

@@ -89,6 +89,10 @@ func (v *view) show(event agents.Event) error {
 		}
 	case *agents.EntryCompleted:
 		v.complete(e.Entry)
+	case *agents.WaitStarted:
+		v.send(custom("perdure.wait_started", e.Wait))
+	case *agents.WaitEnded:
+		v.send(custom("perdure.wait_ended", e.WaitID))
 	}
 	return v.err
 }
@@ -172,6 +176,11 @@ func (v *view) snapshot() []message {
 		}
 	}
 	return all
+}
+
+func custom[T agents.Callback | agents.Wait | string](name string, value T) Event {
+	data, _ := json.Marshal(value) // it was all decoded from JSON
+	return Event{Type: "CUSTOM", Name: name, Value: data}
 }
 
 func quote(text string) json.RawMessage {

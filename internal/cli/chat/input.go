@@ -18,7 +18,7 @@ import (
 // mostLines is where the editor would cut a paste without a word.
 const mostLines = 10000
 
-var commands = []string{"/approve", "/deny", "/edit", "/always", "/help", "/quit"}
+var commands = []string{"/approve", "/deny", "/edit", "/always", "/help", "/happened", "/not-happened", "/resume", "/quit"}
 
 const help = `Enter           send; while the agent works, this steers it
 Ctrl-J          a new line
@@ -29,6 +29,9 @@ Ctrl-D, /quit   leave; the session goes on
 /always         also later calls with the same arguments
 /edit           change its arguments, then approve
 /deny [reason]  refuse it; the model reads the reason
+/happened       the call in doubt had its effect; add its result
+/not-happened   it had none, so it may be made again
+/resume         carry on after a turn that failed
 Tab completes a command. Start a message with // to send one /.`
 
 func newEditor() textarea.Model {
@@ -148,13 +151,15 @@ func (m *model) submit(text string) {
 		if strings.HasPrefix(text, "//") {
 			text = text[1:]
 		}
-		if m.send(text); m.shown != (question{}) {
+		if m.send(text); m.shown != (question{}) && m.transcript.blocked {
 			m.hint = "That was a message, not an answer. The question is still open."
 		}
 	case word == "/help":
 		m.transcript.add(marked(" ", paragraph(help, m.transcript.width, faint)))
 	case word == "/quit":
 		m.leaving = true
+	case word == "/resume":
+		m.resume()
 	case slices.Contains(commands, word):
 		m.decide(word, rest)
 	default:
@@ -167,13 +172,23 @@ func (m *model) decide(command, rest string) {
 	c, open := m.current()
 	q, typed := questionOf(c), command+" "+rest
 	answer := agents.Allow()
-	switch {
-	case !open || c.Kind != agents.CallbackApproval:
+	switch settles := strings.HasSuffix(command, "happened"); {
+	case settles && c.Kind != agents.CallbackDoubt:
+		m.hint = "No doubt is shown."
+		return
+	case !settles && (!open || c.Kind != agents.CallbackApproval):
 		m.hint = "No approval is waiting."
 		return
 	case m.begunAt != q:
 		m.hint = "You began that before this question came. Read it, then answer."
 		return
+	case command == "/happened":
+		if answer = agents.Happened(rest); rest == "" {
+			answer.Result = nil
+		}
+	case settles:
+		answer = agents.DidNotHappen()
+		answer.Reason = rest
 	case command == "/edit":
 		m.editor.SetValue("/approve " + describe.Arguments(c.Input))
 		m.hint = "Edit the arguments. Enter approves them."

@@ -32,21 +32,28 @@ type glanced question
 func questionOf(c agents.Callback) question { return question{c.ID, c.Revision} }
 
 // current returns the callback to show: the one on the screen while it awaits
-// the user, or else the first that does, or else any.
+// the user, or else the first that does, or else any. A doubt gives way to an approval.
 func (m *model) current() (agents.Callback, bool) {
 	open := m.transcript.open
 	if len(open) == 0 {
 		return agents.Callback{}, false
 	}
-	shown, awaited := m.transcript.find(m.shown.id), slices.IndexFunc(open, m.awaitsUser)
+	if urgent := slices.DeleteFunc(slices.Clone(open), func(c agents.Callback) bool { return c.Kind == agents.CallbackDoubt }); len(urgent) > 0 {
+		open = urgent
+	}
+	shown, awaited := slices.IndexFunc(open, func(c agents.Callback) bool { return c.ID == m.shown.id }), slices.IndexFunc(open, m.awaitsUser)
 	if shown >= 0 && (awaited < 0 || m.awaitsUser(open[shown])) {
 		return open[shown], true
 	}
 	return open[max(awaited, 0)], true
 }
 
+func isForPerson(c agents.Callback) bool {
+	return c.Kind == agents.CallbackApproval || c.Kind == agents.CallbackDoubt
+}
+
 func (m *model) awaitsUser(c agents.Callback) bool {
-	return c.Kind == agents.CallbackApproval && c.MayAnswer(m.By) &&
+	return isForPerson(c) && c.MayAnswer(m.By) &&
 		!slices.ContainsFunc(c.Allows, func(allow agents.Answer) bool { return names.SamePerson(allow.By, m.By) })
 }
 
@@ -73,19 +80,21 @@ func (m *model) prompt(c agents.Callback) string {
 		others = fmt.Sprintf(" (%d more after it)", n)
 	}
 	switch {
-	case c.Kind != agents.CallbackApproval:
+	case !isForPerson(c):
 		return paragraph(describe.Answerer(c), width, caution)
 	case !c.MayAnswer(m.By):
 		return paragraph(fmt.Sprintf("Waiting for an approver, which %s is not.", m.By), width, caution)
 	case !m.awaitsUser(c):
 		return paragraph(fmt.Sprintf("Waiting for other approvers: %s allows.", describe.Tally(c)), width, caution)
 	}
-	line := caution.Bold(true).Render(brief("Allow "+c.Tool.ID+"?"+others, width))
+	asked, choices := "Allow "+c.Tool.ID+"?", "Type /approve, /deny [reason] or /edit"
+	if c.Kind == agents.CallbackDoubt {
+		asked, choices = c.Title, "Later calls of it are held. Type /happened [result] or /not-happened [reason]"
+	} else if c.Hook == "" && c.Quorum <= 1 {
+		choices = "Type /approve, /always, /deny [reason] or /edit"
+	}
+	line := caution.Bold(true).Render(brief(asked+others, width))
 	if m.answerable == m.shown {
-		choices := "Type /approve, /deny [reason] or /edit"
-		if c.Hook == "" && c.Quorum <= 1 {
-			choices = "Type /approve, /always, /deny [reason] or /edit"
-		}
 		line += "\n" + paragraph(choices, width, caution)
 	}
 	return line

@@ -93,6 +93,17 @@ func (m *model) interrupt() {
 	}})
 }
 
+func (m *model) resume() {
+	m.requests = append(m.requests, request{sending, func(ctx context.Context) error {
+		_, err := m.Session.Resume(ctx)
+		return err
+	}, func(err error) {
+		if err != nil {
+			m.transcript.note(bad, "Nothing was resumed: "+err.Error())
+		}
+	}})
+}
+
 // answer needs no word of its result: the events say whose answer counted.
 func (m *model) answer(q question, answer agents.Answer, typed string) {
 	answer.By = m.By
@@ -107,7 +118,7 @@ func (m *model) answer(q question, answer agents.Answer, typed string) {
 			return
 		}
 		m.transcript.note(bad, "The answer failed: "+err.Error())
-		if len(answer.Arguments) > 0 || answer.Reason != "" {
+		if len(answer.Arguments) > 0 || answer.Reason != "" || answer.Result != nil {
 			m.giveBack(typed, q)
 		}
 	}})

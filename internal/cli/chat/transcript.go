@@ -23,7 +23,8 @@ type transcript struct {
 	final []string
 
 	// turnID is the active turn, if there is one.
-	turnID string
+	turnID  string
+	blocked bool
 	// replyID is the reply being written and text is what is known of it. The
 	// part that is settled is final; after a retry of the model call it is ahead for a while.
 	replyID, text, settled string
@@ -31,6 +32,7 @@ type transcript struct {
 	steers []string
 	calls  describe.Calls
 	open   []agents.Callback
+	waits  []agents.Wait
 	// last is the turn's latest reply.
 	last string
 }
@@ -60,9 +62,16 @@ func (t *transcript) apply(event agents.Event) {
 		t.note(caution, subject(e.Callback)+" "+describe.Change(e))
 	case *agents.CallbackResolved:
 		if i := t.find(e.CallbackID); i >= 0 {
-			t.note(caution, subject(t.open[i])+" "+describe.Resolution(e.Resolution, e.Answer))
+			t.note(caution, subject(t.open[i])+" "+describe.Resolution(e.CallbackID, e.Resolution, e.Answer))
 			t.open = slices.Delete(t.open, i, i+1)
 		}
+	case *agents.WaitStarted:
+		t.waits = append(t.waits, e.Wait)
+		t.note(caution, "The turn is "+strings.TrimPrefix(describe.Wait(e.Wait), "a subagent is "))
+	case *agents.WaitEnded:
+		t.waits = slices.DeleteFunc(t.waits, func(w agents.Wait) bool { return w.ID == e.WaitID })
+	case *agents.TurnUpdated:
+		t.blocked = e.Status == agents.TurnBlocked
 	case *agents.Notice:
 		t.note(faint, describe.Event(e))
 	case *agents.TurnEnded:
@@ -172,10 +181,13 @@ func (t *transcript) end(record agents.Record) {
 		}
 	case *agents.Failed:
 		t.note(bad, "The turn "+describe.End(r))
+		t.note(faint, "/resume carries on from there.")
 	default:
 		t.note(caution, "The turn "+describe.End(r))
 	}
-	t.turnID, t.calls, t.open = "", nil, nil
+	t.turnID, t.calls, t.waits, t.blocked = "", nil, nil, false
+	// These may have opened before the first turn that is shown.
+	t.open = slices.Clone(record.Info().Doubts)
 }
 
 // underWay returns the blocks that are not final yet.

@@ -7,6 +7,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/safe"
 )
 
 const frame = 100 * time.Millisecond
@@ -22,7 +25,10 @@ func (m *model) activity() string {
 		return "Loading"
 	case len(m.requests) > 0:
 		return m.requests[len(m.requests)-1].doing
-	case m.transcript.turnID != "" && len(m.transcript.open) == 0:
+	case m.transcript.turnID == "" || m.transcript.blocked:
+	case len(m.transcript.waits) > 0 && m.transcript.waits[0].Kind == agents.WaitPause:
+		return "Waiting for the " + safe.Line(m.transcript.waits[0].Key)
+	default:
 		return "Working"
 	}
 	return ""

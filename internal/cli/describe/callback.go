@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/safe"
 	"github.com/perdure-run/agents/signals"
 )
@@ -69,6 +70,8 @@ func Answerer(c agents.Callback) string {
 	switch c.Kind {
 	case agents.CallbackClientTool:
 		return "The application that declared this tool runs it and answers."
+	case agents.CallbackDoubt:
+		return "Its outcome is unknown. Later calls of the tool are held until you say whether it happened."
 	case agents.CallbackSignIn:
 		return "The application answers once its user has signed in."
 	}
@@ -102,10 +105,12 @@ func Extension(e agents.Extension) string {
 	return "extended to " + Clock(e.Deadline) + by(e.By) + because(e.Reason)
 }
 
-func Resolution(resolution agents.Resolution, answer *agents.Answer) string {
+func Resolution(callbackID string, resolution agents.Resolution, answer *agents.Answer) string {
 	switch {
 	case answer != nil:
 		return Answer(*answer)
+	case resolution == agents.ResolutionClosed && journal.KindOf(callbackID).Rules().Outlives:
+		return "closed unsettled when its session ended"
 	case resolution == agents.ResolutionClosed:
 		return "closed when its turn ended"
 	}
@@ -115,6 +120,10 @@ func Resolution(resolution agents.Resolution, answer *agents.Answer) string {
 func Answer(a agents.Answer) string {
 	what := "answered"
 	switch {
+	case a.Happened != nil && *a.Happened:
+		what = "settled as happened"
+	case a.Happened != nil:
+		what = "settled as not happened"
 	case a.Decision == agents.DecisionDeny:
 		what = "denied"
 	case a.Decision == agents.DecisionAllow:
@@ -133,8 +142,13 @@ func Answer(a agents.Answer) string {
 }
 
 func by(name string) string {
-	if name == "" {
+	switch name {
+	case "":
 		return ""
+	case agents.ByLateReturn:
+		return " by the call's late return"
+	case agents.ByReconciler:
+		return " by the tool's reconciler"
 	}
 	return " by " + name
 }

@@ -42,7 +42,7 @@ func (calls *Calls) Follow(event agents.Event) (ended Call) {
 // edit passes over a subagent's callbacks, whose ids have a suffix.
 func (calls *Calls) edit(callbackID string, answer *agents.Answer) {
 	for i, call := range *calls {
-		if answer != nil && len(answer.Arguments) > 0 && journal.CallbackID("", agents.CallbackApproval, call.ID, 0) == callbackID {
+		if answer != nil && len(answer.Arguments) > 0 && journal.WaitID("", journal.Approval, call.ID, 0) == callbackID {
 			(*calls)[i].Arguments = answer.Arguments
 		}
 	}

@@ -9,13 +9,21 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/safe"
+	"github.com/perdure-run/agents/signals"
 )
 
 // Event returns "" for an event that only foretells part of a later one.
 func Event(event agents.Event) string {
 	switch e := event.(type) {
 	case *agents.TurnStarted:
+		if e.Resumed {
+			return "turn started, to carry on from the one that failed"
+		}
 		return "turn started"
+	case *agents.WaitStarted:
+		return Wait(e.Wait)
+	case *agents.WaitEnded:
+		return e.WaitID + " ended"
 	case *agents.TurnUpdated:
 		return "turn " + string(e.Status)
 	case *agents.TurnEnded:
@@ -27,8 +35,11 @@ func Event(event agents.Event) string {
 	case *agents.CallbackUpdated:
 		return e.Callback.ID + " " + Change(e)
 	case *agents.CallbackResolved:
-		return e.CallbackID + " " + Resolution(e.Resolution, e.Answer)
+		return e.CallbackID + " " + Resolution(e.CallbackID, e.Resolution, e.Answer)
 	case *agents.SessionUpdated:
+		if end := e.Termination; end != nil && end.Reason != "" {
+			return "session " + Status(e.Status, end) + because(end.Reason)
+		}
 		return "session " + Status(e.Status, e.Termination)
 	case *agents.Notice:
 		return fmt.Sprintf("%s: %s", e.Level, e.Message)
@@ -36,6 +47,22 @@ func Event(event agents.Event) string {
 		return fmt.Sprintf("%s: %s", e.Kind, e.Raw)
 	}
 	return ""
+}
+
+// Wait says what a turn waits for, and until when.
+func Wait(w agents.Wait) string {
+	who := ""
+	if signals.RootOf(w.SessionID) != w.SessionID {
+		who = "a subagent is "
+	}
+	if w.Kind != agents.WaitPause {
+		return fmt.Sprintf("%swaiting for %s: %s", who, w.Key, w.Title)
+	}
+	until := ""
+	if !w.Until.IsZero() {
+		until = " until " + Clock(w.Until)
+	}
+	return fmt.Sprintf("%spaused for the %s, and trying again%s: %s", who, w.Key, until, w.Title)
 }
 
 func Entry(entry agents.Entry) string {
@@ -111,6 +138,7 @@ var stopReasons = map[agents.StopReason]string{
 	agents.StopBudgetLimit:    "the token budget ran out",
 	agents.StopSkipped:        "a hook skipped it",
 	agents.StopRejected:       "a hook rejected the reply",
+	agents.StopEmptyReply:     "the model gave no answer after using its tools",
 }
 
 func stopReason(reason agents.StopReason) string {

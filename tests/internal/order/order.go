@@ -12,7 +12,7 @@ import (
 
 // Check reads a session's events from its start, and reports the first that is out of place.
 func Check(events []agents.Event) error {
-	c := checker{ids: map[agents.Cursor]bool{}, turns: map[string]bool{}, entries: once{}, calls: once{}, callbacks: once{}}
+	c := checker{ids: map[agents.Cursor]bool{}, turns: map[string]bool{}, entries: once{}, calls: once{}, callbacks: once{}, doubts: once{}, waits: once{}, holds: map[string]string{}}
 	for i, event := range events {
 		if err := c.next(event); err != nil {
 			return fmt.Errorf("event %d (%s): %w", i+1, Name(event), err)
@@ -66,9 +66,12 @@ type checker struct {
 	ids                       map[agents.Cursor]bool
 	turns                     map[string]bool
 	entries, calls, callbacks once
-	active                    string
-	blocked, ended            bool
-	before                    [2]agents.Event
+	doubts, waits             once
+	// holds has the doubt of each open hold.
+	holds          map[string]string
+	active         string
+	blocked, ended bool
+	before         [2]agents.Event
 }
 
 func need(ok bool, complaint string) error {
@@ -98,23 +101,23 @@ func (c *checker) next(event agents.Event) error {
 		_, announced := c.before[0].(*agents.EntryAdded)
 		err := errors.Join(
 			need(c.active == "" && !c.turns[e.TurnID], "another turn is active, or this one began before"),
-			need(announced && completed != nil && isUserMessage(completed.Entry), "it does not follow a user's message"))
+			need(e.Resumed != (announced && completed != nil && isUserMessage(completed.Entry)), "it must either follow a user's message or resume"))
 		c.active, c.turns[e.TurnID] = e.TurnID, true
 		return err
 	case *agents.TurnUpdated:
 		c.blocked = !c.blocked
 		return errors.Join(
 			need(c.blocked == (e.Status == agents.TurnBlocked), "the status did not change"),
-			need(c.blocked == (c.callbacks.allClosed() != nil), "the status disagrees with the callbacks"))
+			need(c.blocked == (c.callbacks.allClosed() != nil || c.isHeld()), "the status disagrees with the callbacks and holds"))
 	case *agents.TurnEnded:
-		err := errors.Join(c.entries.allClosed(), c.calls.allClosed(), c.callbacks.allClosed(),
+		err := errors.Join(c.entries.allClosed(), c.calls.allClosed(), c.callbacks.allClosed(), c.waits.allClosed(),
 			need(c.active != "" && !c.blocked, "no turn is running"),
 			need(e.State.Position() == e.ID, "its record is at another position"))
 		c.active = ""
 		return err
 	case *agents.EntryAdded:
 		return errors.Join(c.entries.open(e.Entry.Info().ID),
-			need(c.active != "" || isUserMessage(e.Entry) || (len(c.turns) == 0 && e.TurnID == ""), "it lies outside a turn, and was not imported"))
+			need(c.active != "" || isUserMessage(e.Entry) || isFinding(e.Entry) || (len(c.turns) == 0 && e.TurnID == ""), "it lies outside a turn, and was not imported"))
 	case *agents.EntryCompleted:
 		err := c.entries.close(e.Entry.Info().ID)
 		switch entry := e.Entry.(type) {
@@ -126,17 +129,45 @@ func (c *checker) next(event agents.Event) error {
 		return err
 	case *agents.TextDelta:
 		return need(c.entries[e.EntryID], "its entry is not open")
+	case *agents.WaitStarted:
+		if e.Wait.Kind == agents.WaitHold {
+			c.holds[e.Wait.ID] = e.Wait.Key
+		}
+		return errors.Join(c.waits.open(e.Wait.ID), need(c.active != "", "no turn is running"))
+	case *agents.WaitEnded:
+		delete(c.holds, e.WaitID)
+		return c.waits.close(e.WaitID)
 	case *agents.CallbackOpened:
+		if e.Callback.Kind == agents.CallbackDoubt {
+			return c.doubts.open(e.Callback.ID)
+		}
 		return errors.Join(c.callbacks.open(e.Callback.ID), need(c.calls[e.Callback.ToolCallID] || !isOwnCall(e.Callback), "its call is not open"))
 	case *agents.CallbackUpdated:
 		return need(c.callbacks[e.Callback.ID], "its callback is not open")
 	case *agents.CallbackResolved:
+		if c.doubts[e.CallbackID] {
+			return c.doubts.close(e.CallbackID)
+		}
 		return c.callbacks.close(e.CallbackID)
 	case *agents.SessionUpdated:
 		c.ended = e.Status == agents.SessionTerminated
-		return need(e.TurnID == "" && c.active == "", "it names a turn or lies in one")
+		return errors.Join(need(e.TurnID == "" && c.active == "", "it names a turn or lies in one"), need(!c.ended || c.doubts.allClosed() == nil, "a doubt is still open"))
 	}
 	return nil
+}
+
+func (c *checker) isHeld() bool {
+	for _, doubt := range c.holds {
+		if c.doubts[doubt] {
+			return true
+		}
+	}
+	return false
+}
+
+func isFinding(entry agents.Entry) bool {
+	context, ok := entry.(*agents.ContextMessage)
+	return ok && context.Kind == agents.ContextFinding
 }
 
 // isOwnCall is false for a tool source's sign-in, and for a subagent's callback, which may be about another session's call.

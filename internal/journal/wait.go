@@ -12,10 +12,10 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
-// A Prompt is a callback that has yet to open.
+// A Prompt is a wait that has yet to open.
 type Prompt struct {
-	Kind  agents.CallbackKind `json:"kind"`
-	Title string              `json:"title"`
+	Kind  Kind   `json:"kind"`
+	Title string `json:"title"`
 	// Hook is the hook that asked for an approval.
 	Hook    string                `json:"hook,omitempty"`
 	Sources []agents.SignInSource `json:"sources,omitempty"`
@@ -32,26 +32,33 @@ type Question struct {
 	ToolErrors agents.ToolErrorMode `json:"tool_errors,omitempty"`
 }
 
-// A Pending is an open callback.
-type Pending struct {
+// A Wait is anything that a turn waits for, while it is open. Its kind has the [Rules].
+type Wait struct {
 	ID string `json:"id"`
 	Prompt
-	// Call is the call that the question is about, in the session that asks.
+	// Key says what it waits for: what is out of order, the doubt that holds a call, or the calls that a doubt holds.
+	Key string `json:"key,omitempty" since:"2"`
+	// Call is the call that it is about, in the session that waits.
 	Call      string                `json:"call,omitempty"`
 	Arguments Body[json.RawMessage] `json:"arguments,omitzero"`
-	// Via is set on a subagent's callback: it is this turn's call that the subagent runs for.
+	// Via is set on a subagent's wait: it is this turn's call that the subagent runs for.
 	Via string `json:"via,omitempty"`
 
 	OpenedAt time.Time `json:"opened_at"`
-	Deadline time.Time `json:"deadline,omitzero"`
+	Until    time.Time `json:"deadline,omitzero"`
 	// Alerts counts the reminders and escalations that have fallen due.
 	Alerts   int             `json:"alerts,omitempty"`
 	Allows   []agents.Answer `json:"allows,omitempty"`
 	Revision int             `json:"revision,omitempty"`
+
+	// Error began a pause.
+	Error *agents.Failure `json:"error,omitempty" since:"2"`
+	// Suspect is a doubt's.
+	Suspect *Suspect `json:"suspect,omitempty" since:"2"`
 }
 
-// IsOwn reports whether the turn itself asks, and not one of its subagents.
-func (p *Pending) IsOwn() bool { return p.Via == "" }
+// IsOwn reports whether the turn itself waits, and not one of its subagents.
+func (w *Wait) IsOwn() bool { return w.Via == "" }
 
 // An Alert is a reminder or an escalation.
 type Alert struct {
@@ -61,50 +68,61 @@ type Alert struct {
 }
 
 // NextAlert returns the next alert to fall due, if one is left.
-func (p *Pending) NextAlert() (Alert, bool) {
+func (w *Wait) NextAlert() (Alert, bool) {
 	var alerts []Alert
-	for _, after := range p.Terms.Reminders {
-		alerts = append(alerts, Alert{At: p.OpenedAt.Add(after), Change: agents.ChangeReminded})
+	for _, after := range w.Terms.Reminders {
+		alerts = append(alerts, Alert{At: w.OpenedAt.Add(after), Change: agents.ChangeReminded})
 	}
-	for _, escalation := range p.Terms.Escalations {
-		alerts = append(alerts, Alert{At: p.OpenedAt.Add(escalation.After), Change: agents.ChangeEscalated, To: escalation.To})
+	for _, escalation := range w.Terms.Escalations {
+		alerts = append(alerts, Alert{At: w.OpenedAt.Add(escalation.After), Change: agents.ChangeEscalated, To: escalation.To})
 	}
-	if p.Alerts >= len(alerts) {
+	if w.Alerts >= len(alerts) {
 		return Alert{}, false
 	}
 	slices.SortStableFunc(alerts, func(a, b Alert) int { return a.At.Compare(b.At) })
-	return alerts[p.Alerts], true
+	return alerts[w.Alerts], true
 }
 
 // Callback returns the callback as callers see it. The session may be any of the asker's tree.
-func (p *Pending) Callback(sessionID string, load Loader) (agents.Callback, error) {
-	question, err := p.Question.Load(load)
+func (w *Wait) Callback(sessionID string, load Loader) (agents.Callback, error) {
+	question, err := w.Question.Load(load)
 	if err != nil {
 		return agents.Callback{}, err
 	}
 	callback := agents.Callback{
-		ID: p.ID, SessionID: CallbackSession(sessionID, p.ID), TurnID: ids.Turn(CallbackTurn(p.ID)), Agent: question.Agent,
-		Kind: p.Kind, Title: p.Title, OpenedAt: p.OpenedAt, Deadline: p.Deadline,
-		ToolCallID: p.Call, Tool: question.Tool, Hook: p.Hook,
-		Approvers: slices.Clone(p.Terms.Approvers), Allows: slices.Clone(p.Allows), Revision: p.Revision,
-		ToolErrors: question.ToolErrors, Sources: slices.Clone(p.Sources),
+		ID: w.ID, SessionID: CallbackSession(sessionID, w.ID), TurnID: ids.Turn(CallbackTurn(w.ID)), Agent: question.Agent,
+		Kind: agents.CallbackKind(w.Kind), Title: w.Title, OpenedAt: w.OpenedAt, Deadline: w.Until,
+		ToolCallID: w.Call, Tool: question.Tool, Hook: w.Hook,
+		Approvers: slices.Clone(w.Terms.Approvers), Allows: slices.Clone(w.Allows), Revision: w.Revision,
+		ToolErrors: question.ToolErrors, Sources: slices.Clone(w.Sources),
 	}
-	switch p.Kind {
-	case agents.CallbackApproval:
-		callback.Quorum = cmp.Or(p.Terms.Quorum, 1)
-	case agents.CallbackClientTool, agents.CallbackSignIn:
-	default:
-		if callback.Raw, err = Body[json.RawMessage](p.Question).Load(load); err != nil {
+	if w.Kind == Approval {
+		callback.Quorum = cmp.Or(w.Terms.Quorum, 1)
+	}
+	if _, known := rules[w.Kind]; !known {
+		if callback.Raw, err = Body[json.RawMessage](w.Question).Load(load); err != nil {
 			return callback, err
 		}
 	}
-	callback.Input, err = p.Arguments.Load(load)
+	callback.Input, err = w.Arguments.Load(load)
 	return callback, err
 }
 
-// Ask opens callbacks.
-type Ask struct {
-	Callbacks []Pending `json:"callbacks"`
+// Public returns a wait that is no callback as callers see it.
+func (w *Wait) Public(sessionID string) agents.Wait {
+	wait := agents.Wait{
+		ID: w.ID, SessionID: CallbackSession(sessionID, w.ID), TurnID: ids.Turn(CallbackTurn(w.ID)),
+		Kind: agents.WaitKind(w.Kind), Key: w.Key, Title: w.Title, Since: w.OpenedAt, Until: w.Until, ToolCallID: w.Call,
+	}
+	if w.Error != nil {
+		wait.Error = new(*w.Error)
+	}
+	return wait
+}
+
+// An Opening opens waits, which are all aside or none.
+type Opening struct {
+	Waits []Wait `json:"callbacks"`
 }
 
 // An Act is what Update and Resolve have in common.
@@ -142,36 +160,49 @@ type Update struct {
 // keptOfReason is how much of an allow's reason an open callback repeats. Its event has all of it.
 const keptOfReason = 256
 
-func (p *Pending) apply(u *Update) {
+func (w *Wait) apply(u *Update) {
 	if !u.Edited.IsZero() {
-		p.Arguments, p.Allows = u.Edited, nil
-		p.Revision++
+		w.Arguments, w.Allows = u.Edited, nil
+		w.Revision++
 	}
 	switch {
 	case u.Answer != nil:
 		allow := *u.Answer
 		allow.Reason = limits.Clip(allow.Reason, keptOfReason)
-		p.Allows = append(slices.Clip(p.Allows), allow)
+		w.Allows = append(slices.Clip(w.Allows), allow)
 	case u.Extension != nil:
-		p.Deadline = u.Extension.Deadline
+		w.Until = u.Extension.Deadline
 	case u.Change == agents.ChangeReminded, u.Change == agents.ChangeEscalated:
-		if p.Alerts++; len(p.Terms.Approvers) > 0 {
-			p.Terms.Approvers = slices.Concat(p.Terms.Approvers, slices.DeleteFunc(slices.Clone(u.To), p.MayAnswer))
+		if w.Alerts++; len(w.Terms.Approvers) > 0 {
+			w.Terms.Approvers = slices.Concat(w.Terms.Approvers, slices.DeleteFunc(slices.Clone(u.To), w.MayAnswer))
 		}
 	}
 }
 
 // MayAnswer reports whether the callback takes an answer by that name.
-func (p *Pending) MayAnswer(name string) bool {
-	return agents.Callback{Approvers: p.Terms.Approvers}.MayAnswer(name)
+func (w *Wait) MayAnswer(name string) bool {
+	return agents.Callback{Approvers: w.Terms.Approvers}.MayAnswer(name)
 }
 
-// Resolve settles a callback.
+// Resolve ends a wait.
 type Resolve struct {
 	Act
 	Resolution agents.Resolution `json:"resolution"`
 	// Grant is set by an allow that lasts the session.
 	Grant string `json:"grant,omitempty"`
+	// Finding is what the answer to a doubt says.
+	Finding *Finding `json:"finding,omitempty" since:"2"`
+}
+
+// LoadAnswer returns the answer, with a doubt's result too, or nil.
+func (r *Resolve) LoadAnswer(load Loader) (*agents.Answer, error) {
+	answer, err := r.Act.LoadAnswer(load)
+	if answer == nil || err != nil || r.Finding == nil || r.Finding.Output.IsZero() {
+		return answer, err
+	}
+	output, err := r.Finding.Output.Load(load)
+	answer.Result = &output
+	return answer, err
 }
 
 // Fault says why an answer or an extension was refused.
