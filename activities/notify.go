@@ -4,9 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/retryafter"
 )
 
 func (h *host) countNotifiers(_ context.Context, agent string) (int, error) {
@@ -36,8 +41,21 @@ func (h *host) notify(ctx context.Context, in hosting.Notifying) error {
 	ctx, cancel := context.WithTimeout(ctx, hosting.NotifyTimeout)
 	defer cancel()
 	if _, err := guard(ctx, func() (struct{}, error) { return struct{}{}, notifiers[in.Notifier].Notify(ctx, notification) }); err != nil {
-		// The SDK logs what an activity returns.
-		return errors.New(limits.Clip(h.loggable(err), limits.KiB))
+		return h.undelivered(ctx, err)
 	}
 	return nil
+}
+
+// undelivered passes the receiver's word on the next attempt to Temporal.
+func (h *host) undelivered(ctx context.Context, err error) error {
+	var options temporal.ApplicationErrorOptions
+	if told, ok := errors.AsType[*retryafter.Error](err); ok {
+		options.NonRetryable = told.Never
+		// Attempts are counted, so a wait shorter than the retry policy's would use them up in minutes.
+		if usual := min(time.Second<<min(activity.GetInfo(ctx).Attempt-1, 12), time.Hour); told.Delay > usual {
+			options.NextRetryDelay = told.Delay
+		}
+	}
+	// The SDK logs what an activity returns.
+	return temporal.NewApplicationErrorWithOptions(limits.Clip(h.loggable(err), limits.KiB), "", options)
 }

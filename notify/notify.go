@@ -19,7 +19,11 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/retryafter"
 )
+
+// longestDelay is the most that a receiver may put off the next attempt.
+const longestDelay = 24 * time.Hour
 
 // Options are the optional settings of a notifier.
 type Options struct {
@@ -93,7 +97,11 @@ func (d destination) post(ctx context.Context, body []byte, header http.Header) 
 	defer resp.Body.Close()
 	_, _ = io.CopyN(io.Discard, resp.Body, 4*limits.KiB) // so that the connection can be used again
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("%s answered %d %s", d.name, resp.StatusCode, http.StatusText(resp.StatusCode))
+		return &retryafter.Error{
+			Message: fmt.Sprintf("%s answered %d %s", d.name, resp.StatusCode, http.StatusText(resp.StatusCode)),
+			Delay:   retryafter.Delay(resp.Header, longestDelay),
+			Never:   resp.StatusCode == http.StatusGone,
+		}
 	}
 	return nil
 }
