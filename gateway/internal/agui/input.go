@@ -155,9 +155,15 @@ func (in *Input) convert(m message) (agents.Message, error) {
 	}
 	converted := agents.Message{Content: content}
 	for _, c := range in.Context {
-		if strings.TrimSpace(c.Value) != "" {
-			converted.Context = append(converted.Context, agents.Context{Source: c.Description, Text: c.Value})
+		if strings.TrimSpace(c.Value) == "" {
+			continue
 		}
+		context := agents.Context{Source: strings.TrimSpace(c.Description), Text: c.Value}
+		if context.Source != "" {
+			// The model reads only the text, and a bare value means nothing.
+			context.Text = context.Source + ":\n" + c.Value
+		}
+		converted.Context = append(converted.Context, context)
 	}
 	for _, tool := range in.Tools {
 		spec := agents.ToolSpec{
