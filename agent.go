@@ -34,7 +34,7 @@ type Agent struct {
 	Subagents      []*Agent
 	SubagentPolicy SubagentPolicy
 
-	// ReasoningEffort is passed to the provider as it is. Empty sends none.
+	// ReasoningEffort becomes the nearest that the model has. Empty sends none.
 	ReasoningEffort string
 	// Temperature is between 0 and 2. Nil sends none.
 	Temperature *float64

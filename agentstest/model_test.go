@@ -65,7 +65,7 @@ func TestReplyArrivesAsScripted(t *testing.T) {
 			{ID: "a", ToolID: "client.get_alert", Arguments: json.RawMessage(`{"id": 9007199254740993}`)},
 			{ID: "b", ToolID: "client.get_alert", Arguments: json.RawMessage(`{"broken`)},
 		},
-		Usage: agents.Usage{Input: 40, Output: 9, Cached: 32, Reasoning: 4},
+		Usage: agents.Usage{Input: 40, Output: 9, Cached: 32, CacheWritten: 5, Reasoning: 4},
 		Delay: time.Millisecond,
 	}
 	eachModel(t, func(t *testing.T, open opener) {
@@ -74,7 +74,7 @@ func TestReplyArrivesAsScripted(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, scripted.Chunks, pieces)
 		reply.State = nil
-		assert.Equal(t, &agents.ModelReply{Text: "Looking it up…", Reasoning: scripted.Reasoning, ToolCalls: scripted.ToolCalls, Usage: scripted.Usage}, reply)
+		assert.Equal(t, &agents.ModelReply{Text: "Looking it up…", Reasoning: scripted.Reasoning, ToolCalls: scripted.ToolCalls, Usage: scripted.Usage, Model: "scripted"}, reply)
 	})
 }
 
@@ -84,7 +84,7 @@ func TestTruncatedReplyLosesItsCutCall(t *testing.T) {
 	eachModel(t, func(t *testing.T, open opener) {
 		reply, err := open(agentstest.Sequence(scripted)).Complete(t.Context(), request(user("hi")), nil)
 		require.NoError(t, err)
-		assert.Equal(t, &agents.ModelReply{Truncated: true}, reply)
+		assert.Equal(t, &agents.ModelReply{Truncated: true, Model: "scripted"}, reply)
 	})
 }
 
@@ -135,6 +135,7 @@ func TestScriptedFailures(t *testing.T) {
 			assert.Equal(t, c.reply.RetryAfter, failure.RetryAfter)
 			assert.Contains(t, failure.Message, c.reply.ErrorMessage)
 			assert.Equal(t, c.reply.Text, shown)
+			assert.Equal(t, shown != "", failure.Begun)
 		}
 	})
 }

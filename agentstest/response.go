@@ -148,7 +148,7 @@ func (r *response) writeEnd(s *eventWriter) {
 	if u := r.Usage; r.usage {
 		s.chunk(chunk{Choices: []choice{}, Usage: &usage{
 			Prompt: u.Input, Completion: u.Output, Total: u.Input + u.Output,
-			PromptDetails:     map[string]int{"cached_tokens": u.Cached},
+			PromptDetails:     map[string]int{"cached_tokens": u.Cached, "cache_write_tokens": u.CacheWritten},
 			CompletionDetails: map[string]int{"reasoning_tokens": u.Reasoning},
 		}})
 	}

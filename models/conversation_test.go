@@ -58,7 +58,8 @@ func TestAReplyReadsTheSameFromEveryProvider(t *testing.T) {
 		reply, _ := s.accept(t, ask("go"), answer{reasoning: "Hm.", signature: signature(1), text: "Looking.", calls: twoCalls})
 		assert.Equal(t, "Looking.", reply.Text)
 		assert.Equal(t, "Hm.", reply.Reasoning)
-		assert.Equal(t, agents.Usage{Input: 100, Output: 7, Cached: 80, Reasoning: 3}, reply.Usage)
+		written := map[string]int{anthropicAPI.name: 15}[s.name]
+		assert.Equal(t, agents.Usage{Input: 100, Output: 7, Cached: 80, CacheWritten: written, Reasoning: 3}, reply.Usage)
 		assert.False(t, reply.Truncated)
 		require.Len(t, reply.ToolCalls, 2)
 		for i, call := range reply.ToolCalls {

@@ -41,7 +41,7 @@ func TestEachProvidersErrorsAreClassified(t *testing.T) {
 		{anthropicAPI, 529, claude("overloaded_error", "Overloaded"), agents.CodeCompletionUnavailable, true, "overloaded_error"},
 		{anthropicAPI, 200, "event: error\n" + events(claude("overloaded_error", apiKey)), agents.CodeCompletionUnavailable, true, "overloaded_error"},
 		{anthropicAPI, 200, events(claude("api_error", "oops")), agents.CodeCompletionUnavailable, true, "api_error"},
-		{anthropicAPI, 200, claudeEnd("refusal"), agents.CodeCompletionFailedPermanently, false, "refusal"},
+		{anthropicAPI, 200, claudeEnd("refusal"), agents.CodeCompletionRejected, false, "refusal"},
 		{anthropicAPI, 200, events(`{"type":"content_block_delta","index":3,"delta":{"text":"stray"}}`), agents.CodeCompletionFailed, true, ""},
 
 		{openaiAPI, 429, `{"error":{"code":"insufficient_quota"}}`, agents.CodeCompletionBillingDenied, false, "insufficient_quota"},
@@ -50,7 +50,7 @@ func TestEachProvidersErrorsAreClassified(t *testing.T) {
 		{openaiAPI, 200, failed("server_error"), agents.CodeCompletionUnavailable, true, "server_error"},
 		{openaiAPI, 200, failed("context_length_exceeded"), agents.CodeCompletionContextTooLarge, false, "context_length_exceeded"},
 		{openaiAPI, 200, failed("invalid_prompt"), agents.CodeCompletionRejected, false, "invalid_prompt"},
-		{openaiAPI, 200, events(`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`), agents.CodeCompletionFailedPermanently, false, "content_filter"},
+		{openaiAPI, 200, events(`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`), agents.CodeCompletionRejected, false, "content_filter"},
 		{openaiAPI, 200, events(`{"type":"response.failed","response":{}}`), agents.CodeCompletionFailed, true, "response.failed"},
 		{openaiAPI, 200, events("[DONE]"), agents.CodeCompletionFailed, true, ""},
 
@@ -61,8 +61,8 @@ func TestEachProvidersErrorsAreClassified(t *testing.T) {
 		{geminiAPI, 200, geminiEnd("STOP") + events(google("500", "INTERNAL", "oops", "")), agents.CodeCompletionUnavailable, true, "INTERNAL"},
 		{geminiAPI, 200, geminiParts(`"text":"half"`) + google("503", "UNAVAILABLE", apiKey, ""), agents.CodeCompletionUnavailable, true, "UNAVAILABLE"},
 		{geminiAPI, 200, geminiParts(`"text":"half"`) + "{\n  \"error\": {\n    \"code\": 429\n  }\n}\n", agents.CodeCompletionRateLimited, true, "429"},
-		{geminiAPI, 200, events(`{"promptFeedback":{"blockReason":"SAFETY"}}`), agents.CodeCompletionFailedPermanently, false, "SAFETY"},
-		{geminiAPI, 200, geminiEnd("RECITATION"), agents.CodeCompletionFailedPermanently, false, "RECITATION"},
+		{geminiAPI, 200, events(`{"promptFeedback":{"blockReason":"SAFETY"}}`), agents.CodeCompletionRejected, false, "SAFETY"},
+		{geminiAPI, 200, geminiEnd("RECITATION"), agents.CodeCompletionRejected, false, "RECITATION"},
 		{geminiAPI, 200, geminiEnd("MALFORMED_FUNCTION_CALL"), agents.CodeCompletionFailed, true, "MALFORMED_FUNCTION_CALL"},
 		{geminiAPI, 200, geminiEnd("MISSING_THOUGHT_SIGNATURE"), agents.CodeCompletionRejected, false, "MISSING_THOUGHT_SIGNATURE"},
 	} {

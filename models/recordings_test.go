@@ -84,6 +84,7 @@ func (want expectation) check(t *testing.T, stream []byte, size func() int) {
 	require.NoError(t, err)
 	require.Equal(t, want.Text, reply.Text)
 	require.Equal(t, want.Reasoning, reply.Reasoning)
+	require.NotEmpty(t, reply.Model)
 	require.Equal(t, want.Finish == "length", reply.Truncated)
 	require.Equal(t, want.Usage, agents.Usage{Input: reply.Usage.Input, Output: reply.Usage.Output})
 	require.Len(t, reply.ToolCalls, len(want.ToolCalls))

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,6 +22,12 @@ import (
 )
 
 const apiKey = "sk-Secret/0123456789"
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "4711")
+	_ = flag.Set("rapid.nofailfile", "true")
+	m.Run()
+}
 
 // A provider is both ends of one protocol.
 type provider struct {

@@ -17,6 +17,7 @@ type event struct {
 	Block   piece  `json:"content_block"`
 	Delta   piece  `json:"delta"`
 	Message struct {
+		Model string          `json:"model"`
 		Usage json.RawMessage `json:"usage"`
 	} `json:"message"`
 	Usage json.RawMessage `json:"usage"`
@@ -73,8 +74,13 @@ func (d *decoder) Decode(raw sse.Event) (last bool, err error) {
 	case "error":
 		err = wire.StreamError([]byte(raw.Data))
 	case "message_start":
+		d.Name(e.Message.Model)
 		d.count(e.Message.Usage)
 	case "content_block_start":
+		if e.Block.Type != blockText {
+			// A call has its name by now, and thinking may never be shown.
+			d.Begin()
+		}
 		err = d.close(e.Index)
 		d.open[e.Index] = &openBlock{start: e.Block}
 		d.add(d.open[e.Index], e.Block)
@@ -142,10 +148,14 @@ func (d *decoder) seal(b block) {
 }
 
 // count reads figures over the earlier ones, which stand where an event has none.
+// Output in them shows nothing, since message_start already counts some.
 func (d *decoder) count(figures json.RawMessage) {
 	_ = json.Unmarshal(figures, &d.usage) // a reply is worth more than its count
 	u := d.usage
-	d.Usage = agents.Usage{Input: u.Input + u.CacheRead + u.CacheWrite, Output: u.Output, Cached: u.CacheRead, Reasoning: u.Details.Thinking}
+	d.Usage = agents.Usage{
+		Input: u.Input + u.CacheRead + u.CacheWrite, Cached: u.CacheRead, CacheWritten: u.CacheWrite,
+		Output: u.Output, Reasoning: u.Details.Thinking,
+	}
 }
 
 func (d *decoder) stop(reason string) error {

@@ -114,9 +114,8 @@ func resultBlock(in agents.ModelMessage) block {
 func userBlocks(content []agents.Block) []block {
 	blocks := []block{}
 	for _, b := range content {
-		mediaType := wire.MediaType(b)
-		if kind := mediaKind(mediaType, base64.StdEncoding.EncodedLen(len(b.Data))); kind != blockText {
-			blocks = append(blocks, block{Type: kind, Source: &source{"base64", mediaType, b.Data}})
+		if kind := mediaKind(b); kind != blockText {
+			blocks = append(blocks, block{Type: kind, Source: &source{"base64", wire.MediaType(b), b.Data}})
 		} else {
 			blocks = appendText(blocks, wire.AsText(b))
 		}
@@ -124,8 +123,20 @@ func userBlocks(content []agents.Block) []block {
 	return blocks
 }
 
-func mediaKind(mediaType string, size int) string {
-	switch mediaType {
+func (protocol) MediaLimits(model string) wire.MediaLimits {
+	limits := wire.MediaLimits{
+		Sends: func(m agents.ModelMessage, b agents.Block) bool { return !m.IsError && mediaKind(b) != blockText },
+		Bytes: 32_000_000, Blocks: 100, Side: 8000, Crowd: 20, CrowdSide: 2000,
+	}
+	if largeWindow.MatchString(model) {
+		limits.Blocks = 600
+	}
+	return limits
+}
+
+func mediaKind(b agents.Block) string {
+	size := base64.StdEncoding.EncodedLen(len(b.Data))
+	switch wire.MediaType(b) {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":
 		if size <= maxImage {
 			return "image"

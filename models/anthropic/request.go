@@ -71,7 +71,7 @@ func (p protocol) Encode(req *agents.ModelRequest) (path string, body []byte, er
 	generation := wire.GenerationOf(version, req.Model)
 	out := &request{
 		Model:     req.Model,
-		MaxTokens: cmp.Or(req.MaxOutputTokens, defaultMaxTokens(generation)),
+		MaxTokens: cmp.Or(req.MaxOutputTokens, defaultMaxTokens(req.Model, effort)),
 		Stream:    true,
 		System:    appendText(nil, req.Instructions),
 		Messages:  messages(req.Messages),
@@ -93,12 +93,15 @@ func (p protocol) Encode(req *agents.ModelRequest) (path string, body []byte, er
 }
 
 // defaultMaxTokens is a cap that every model of a generation takes. The API demands one.
-func defaultMaxTokens(generation wire.Generation) int {
-	switch {
+func defaultMaxTokens(model string, effort wire.Effort) int {
+	switch generation := wire.GenerationOf(version, model); {
 	case generation.Before(3.5):
 		return 4096
 	case generation.Before(3.7):
 		return 8192
+	case effort >= wire.EffortXHigh && !generation.Before(4.6) && strings.Contains(model, "claude"):
+		// With less, the reply may end in mid-thought.
+		return 64_000
 	}
 	return 32_000
 }

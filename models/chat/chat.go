@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/models/internal/completions"
 	"github.com/perdure-run/agents/models/internal/wire"
 )
 
@@ -48,7 +49,7 @@ func New(model string, opts *Options) agents.Model {
 		Info: agents.ModelInfo{Provider: providerAt(host), Name: model, ContextWindow: opts.ContextWindow},
 		// Two servers are two providers: neither can read the other's signatures.
 		Origin:   "chat:" + base.Host,
-		Protocol: dialect.codec(),
+		Protocol: &completions.Codec{Dialect: dialect.codec()},
 		Endpoint: wire.Endpoint{
 			BaseURL:      opts.BaseURL,
 			Key:          wire.Key{Value: opts.APIKey, Env: opts.APIKeyEnv, Header: dialect.APIKeyHeader},

@@ -3,6 +3,7 @@ package chat_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,6 +18,12 @@ import (
 )
 
 const stop = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "4711")
+	_ = flag.Set("rapid.nofailfile", "true")
+	m.Run()
+}
 
 func user(text string) agents.ModelMessage {
 	return agents.ModelMessage{Role: agents.RoleUser, Content: agents.Text(text).Content}

@@ -49,7 +49,7 @@ func TestStatusesAreClassifiedAfterOneAttempt(t *testing.T) {
 		{307, "", agents.CodeCompletionRejected, false, ""},
 		{400, `{"message":"bad order","type":"invalid_request_message_order","code":"3230"}`, agents.CodeCompletionRejected, false, "invalid_request_message_order"},
 		{404, `{"error":{"message":"no such model","code":"model_not_found"}}`, agents.CodeCompletionRejected, false, "model_not_found"},
-		{413, "<html>too big</html>", agents.CodeCompletionRejected, false, ""},
+		{413, "<html>too big</html>", agents.CodeCompletionContextTooLarge, false, ""},
 		{422, `{"message":{"detail":[{"type":"extra_forbidden"}]},"type":"invalid_request_error"}`, agents.CodeCompletionRejected, false, "invalid_request_error"},
 		{401, `{"detail":"Unauthorized"}`, agents.CodeCompletionUnauthorized, false, ""},
 		{403, "", agents.CodeCompletionUnauthorized, false, ""},
@@ -66,6 +66,7 @@ func TestStatusesAreClassifiedAfterOneAttempt(t *testing.T) {
 		{502, "<html>Bad Gateway</html>", agents.CodeCompletionUnavailable, true, ""},
 		{503, "", agents.CodeCompletionUnavailable, true, ""},
 		{504, "", agents.CodeCompletionUnavailable, true, ""},
+		{505, "", agents.CodeCompletionUnavailable, false, ""},
 		{529, `{"error":{"type":"overloaded_error"}}`, agents.CodeCompletionUnavailable, true, "overloaded_error"},
 		{408, "", agents.CodeCompletionTimedOut, true, ""},
 		{400, `{"error":{"code":"context_length_exceeded"}}`, agents.CodeCompletionContextTooLarge, false, "context_length_exceeded"},
@@ -100,7 +101,9 @@ func TestFailuresUnderStatus200(t *testing.T) {
 		{"event: error\ndata: overloaded\n\n", agents.CodeCompletionUnavailable, true},
 		{events(finish("error"), "[DONE]"), agents.CodeCompletionFailed, true},
 		{events(finish("insufficient_system_resource")), agents.CodeCompletionUnavailable, true},
-		{events(finish("content_filter")), agents.CodeCompletionFailedPermanently, false},
+		{events(finish("content_filter")), agents.CodeCompletionRejected, false},
+		{events(finish("content_filter: PROHIBITED_CONTENT")), agents.CodeCompletionRejected, false},
+		{`{"error":{"code":503}}`, agents.CodeCompletionUnavailable, true},
 		{events(`{"choices":[`, stop), agents.CodeCompletionFailed, true},
 		{"", agents.CodeCompletionFailed, true},
 		{`{"error":{"code":"invalid_api_key"}}`, agents.CodeCompletionUnauthorized, false},
@@ -130,7 +133,7 @@ func TestRetryHeaders(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, fail(t, chat.Options{}, refusing(429, "", c.header...)).RetryAfter, c.header)
 	}
-	assert.False(t, fail(t, chat.Options{}, refusing(500, "", "X-Should-Retry", "false")).Retryable)
+	assert.True(t, fail(t, chat.Options{}, refusing(500, "", "X-Should-Retry", "false")).Retryable, "that is advice against retrying at once")
 }
 
 // Rules: X3, X4.

@@ -43,7 +43,25 @@ func TestToolCallFragments(t *testing.T) {
 			fragment(`"index":4,"id":"x",`, "a", `{"n"`), fragment(`"index":3,"id":"y",`, "b", `{`),
 			fragment(`"index":4,"id":"",`, "", `:1}`), fragment(`"index":3,`, "", `}`), stop,
 		}, `x a {"n":1}; y b {}`},
-		"one index, two ids":  {[]string{fragment(`"index":0,"id":"x",`, "a", `{}`), fragment(`"index":0,"id":"y",`, "a", `{}`), stop}, `x a {}; y a {}`},
+		"one index, two ids": {[]string{fragment(`"index":0,"id":"x",`, "a", `{}`), fragment(`"index":0,"id":"y",`, "a", `{}`), stop}, `x a {}; y a {}`},
+		"the id changes": {[]string{
+			fragment(`"index":0,"id":"x",`, "a", ""), fragment(`"index":0,"id":"y",`, "", `{"n":`), fragment(`"index":0,"id":"z",`, "", `{}}`), stop,
+		}, `x a {"n":{}}`},
+		"the id changes, with no index": {[]string{fragment(`"id":"x",`, "a", ""), fragment(`"id":"y",`, "", `{"n":7}`), stop}, `x a {"n":7}`},
+		"the id changes in each of two": {[]string{
+			fragment(`"index":0,"id":"w",`, "a", ""), fragment(`"index":1,"id":"x",`, "b", ""),
+			fragment(`"index":0,"id":"y",`, "", `{"n":1}`), fragment(`"index":1,"id":"z",`, "", `{"n":2}`), stop,
+		}, `w a {"n":1}; x b {"n":2}`},
+		"the id changes, the name repeats": {[]string{fragment(`"index":0,"id":"x",`, "a", `{"n":`), fragment(`"index":0,"id":"y",`, "a", `7}`), stop}, `x a {"n":7}`},
+		"the name comes last":              {[]string{fragment(`"index":0,"id":"x",`, "", `{"n":7}`), fragment(`"index":0,"id":"y",`, "a", ""), stop}, `x a {"n":7}`},
+		"one index, interleaved by id": {[]string{
+			fragment(`"index":0,"id":"x",`, "a", `{"n":`), fragment(`"index":0,"id":"y",`, "a", ""),
+			fragment(`"index":0,"id":"x",`, "", `1}`), fragment(`"index":0,"id":"y",`, "", `{"n":2}`), stop,
+		}, `x a {"n":1}; y a {"n":2}`},
+		"one index, no arguments first": {[]string{fragment(`"index":0,"id":"x",`, "a", ""), fragment(`"index":0,"id":"y",`, "a", `{"n":2}`), stop}, `x a {}; y a {"n":2}`},
+		"one index, a late second name": {[]string{
+			fragment(`"index":0,"id":"x",`, "a", `{}`), fragment(`"index":0,"id":"y",`, "", `{"n":2}`), fragment(`"index":0,"id":"y",`, "b", ""), stop,
+		}, `x a {}; y b {"n":2}`},
 		"one id, two indexes": {[]string{fragment(`"index":0,"id":"x",`, "a", `{}`), fragment(`"index":1,"id":"x",`, "a", `{}`), stop}, `x a {}; x a {}`},
 		"no index or id":      {[]string{fragment("", "a", `{"n":1}`), fragment("", "a", `{"n":`), fragment("", "", `2}`), stop}, ` a {"n":1};  a {"n":2}`},
 		"repeated name":       {[]string{fragment(`"index":0,"id":"x",`, "a", `{`), fragment(`"index":0,`, "a", `}`), stop}, `x a {}`},

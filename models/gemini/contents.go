@@ -14,8 +14,6 @@ const (
 	roleUser  = "user"
 	roleModel = "model"
 
-	// unsigned is the signature that Google accepts for a call that it did not write.
-	unsigned = "skip_thought_signature_validator"
 	// mediaLead begins the message that carries what results cannot.
 	mediaLead = "Attached to the result of call "
 	// maxMedia is on the data of one block. Larger data would fail every later request.
@@ -108,7 +106,7 @@ func replyParts(in agents.ModelMessage, modern bool) []part {
 			out.Call = &call{p.Call.ID, p.Call.ToolID, p.Call.Arguments}
 			if needsSignature {
 				// Of parallel calls, only the first is signed.
-				out.Signature, needsSignature = cmp.Or(out.Signature, unsigned), false
+				out.Signature, needsSignature = cmp.Or(out.Signature, wire.Unsigned), false
 			}
 		}
 		parts = append(parts, out)
@@ -150,15 +148,27 @@ func results(messages []agents.ModelMessage, modern bool) []content {
 func userParts(blocks []agents.Block) []part {
 	parts := []part{}
 	for _, b := range blocks {
-		mediaType := wire.MediaType(b)
-		if mediaType == "audio/x-wav" || mediaType == "audio/wave" {
-			mediaType = "audio/wav"
-		}
-		if slices.Contains(userMedia, mediaType) && len(b.Data) <= maxMedia {
-			parts = append(parts, part{Media: &blob{mediaType, b.Data}})
+		if media := mediaOf(b); media != nil {
+			parts = append(parts, part{Media: media})
 		} else if text := wire.AsText(b); text != "" {
 			parts = append(parts, part{Text: &text})
 		}
 	}
 	return parts
+}
+
+func (protocol) MediaLimits(string) wire.MediaLimits {
+	return wire.MediaLimits{Sends: func(_ agents.ModelMessage, b agents.Block) bool { return mediaOf(b) != nil }, Bytes: 100_000_000, Blocks: 3000}
+}
+
+// mediaOf returns nil for a block that goes as text.
+func mediaOf(b agents.Block) *blob {
+	mediaType := wire.MediaType(b)
+	if mediaType == "audio/x-wav" || mediaType == "audio/wave" {
+		mediaType = "audio/wav"
+	}
+	if !slices.Contains(userMedia, mediaType) || len(b.Data) > maxMedia {
+		return nil
+	}
+	return &blob{mediaType, b.Data}
 }

@@ -11,6 +11,7 @@ import (
 )
 
 type chunk struct {
+	Model      string           `json:"modelVersion"`
 	Error      *json.RawMessage `json:"error"`
 	Candidates []struct {
 		Content      content `json:"content"`
@@ -45,10 +46,11 @@ func (d *decoder) Decode(event sse.Event) (last bool, err error) {
 	case err != nil:
 		return false, err
 	case c.Feedback.BlockReason != "":
-		return false, wire.Because(c.Feedback.BlockReason, wire.Permanent("the provider's content filter blocked the prompt"))
+		return false, wire.Rejected(c.Feedback.BlockReason, "the provider's content filter blocked the prompt")
 	}
 	u := c.Usage
-	d.Usage = cmp.Or(agents.Usage{Input: u.Prompt, Output: u.Answer + u.Thoughts, Cached: u.Cached, Reasoning: u.Thoughts}, d.Usage)
+	d.Name(c.Model)
+	d.Count(cmp.Or(agents.Usage{Input: u.Prompt, Output: u.Answer + u.Thoughts, Cached: u.Cached, Reasoning: u.Thoughts}, d.Usage))
 	if len(c.Candidates) == 0 {
 		return false, nil
 	}
@@ -103,12 +105,10 @@ func (d *decoder) finish(reason string) error {
 	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		return wire.Filtered(reason)
 	case "MISSING_THOUGHT_SIGNATURE":
-		err := wire.Because(reason, wire.Permanent("the provider misses a thought signature in the conversation"))
-		err.Code = agents.CodeCompletionRejected
-		return err
+		return wire.Rejected(reason, "the provider misses a thought signature in the conversation")
 	default:
-		// Mostly a malformed call, which another attempt may get right.
-		return wire.Because(reason, wire.Transient("the provider gave up on the reply: %s", reason))
+		// Mostly a malformed call.
+		return wire.Botched(reason)
 	}
 	d.finished = true
 	return nil

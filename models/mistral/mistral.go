@@ -33,11 +33,14 @@ type Options struct {
 	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
 	StallTimeout time.Duration
 	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means
-	// 128,000 for the latest small, medium and large models, and unknown for others.
+	// the smallest window in the model's family, if that is known.
 	ContextWindow int
 }
 
-var windows = []wire.Window{{Models: regexp.MustCompile(`^mistral-(small|medium|large)-latest$`), Tokens: 128_000}}
+var windows = []wire.Window{
+	{Models: regexp.MustCompile(`^(mistral-(small|medium|large)|(open-)?mistral-nemo|magistral|ministral|devstral|pixtral)`), Tokens: 128_000},
+	{Models: regexp.MustCompile(`^codestral`), Tokens: 256_000},
+}
 
 // New returns the model with the given name, such as "mistral-medium-latest". It does no I/O.
 func New(model string, opts *Options) agents.Model {
@@ -46,7 +49,7 @@ func New(model string, opts *Options) agents.Model {
 		Info:     agents.ModelInfo{Provider: "mistral_ai", Name: model, ContextWindow: opts.ContextWindow},
 		Windows:  windows,
 		Origin:   "mistral",
-		Protocol: completions.MistralDialect,
+		Protocol: &completions.Codec{Dialect: completions.MistralDialect},
 		Endpoint: wire.Endpoint{
 			BaseURL:      cmp.Or(opts.BaseURL, "https://api.mistral.ai/v1"),
 			Key:          wire.Key{Value: opts.APIKey, Env: cmp.Or(opts.APIKeyEnv, DefaultAPIKeyEnv)},

@@ -45,7 +45,7 @@ func TestAnInterruptedTurnSuitsTheStrictServer(t *testing.T) {
 	for range 2 {
 		reply, err = model.Complete(t.Context(), req, nil)
 		require.NoError(t, err)
-		assert.Equal(t, &agents.ModelReply{Text: "done", Usage: agents.Usage{Input: 7, Output: 1}}, reply)
+		assert.Equal(t, &agents.ModelReply{Text: "done", Model: "scripted", Usage: agents.Usage{Input: 7, Output: 1}}, reply)
 	}
 
 	seen := server.Requests()

@@ -39,6 +39,7 @@ type sealedReasoning struct {
 }
 
 type response struct {
+	Model      string           `json:"model"`
 	Error      *json.RawMessage `json:"error"`
 	Incomplete struct {
 		Reason string `json:"reason"`
@@ -47,7 +48,8 @@ type response struct {
 		Input        int `json:"input_tokens"`
 		Output       int `json:"output_tokens"`
 		InputDetails struct {
-			Cached int `json:"cached_tokens"`
+			Cached  int `json:"cached_tokens"`
+			Written int `json:"cache_write_tokens"`
 		} `json:"input_tokens_details"`
 		OutputDetails struct {
 			Reasoning int `json:"reasoning_tokens"`
@@ -85,6 +87,13 @@ func (d *decoder) Decode(raw sse.Event) (last bool, err error) {
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
 		text, err = wire.Parse[string](e.Delta)
 		d.Think(text)
+	case "response.output_item.added":
+		// A call has its name by now, and reasoning may never be shown.
+		if item, _ := wire.Parse[outputItem](e.Item); item.Type == itemCall || item.Type == itemReasoning {
+			d.Begin()
+		}
+	case "response.function_call_arguments.delta":
+		d.Begin()
 	case "response.output_item.done":
 		// Only here is an item whole, its encrypted reasoning included.
 		err = d.addItem(e.Item)
@@ -131,7 +140,11 @@ func (d *decoder) addItem(data json.RawMessage) error {
 func (d *decoder) finish(e event) error {
 	r, err := wire.Parse[response](e.Response)
 	u := r.Usage
-	d.Usage = agents.Usage{Input: u.Input, Output: u.Output, Cached: u.InputDetails.Cached, Reasoning: u.OutputDetails.Reasoning}
+	d.Name(r.Model)
+	d.Count(agents.Usage{
+		Input: u.Input, Cached: u.InputDetails.Cached, CacheWritten: u.InputDetails.Written,
+		Output: u.Output, Reasoning: u.OutputDetails.Reasoning,
+	})
 	switch reason := r.Incomplete.Reason; {
 	case err != nil:
 		return err

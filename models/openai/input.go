@@ -14,6 +14,7 @@ const (
 	itemReasoning = "reasoning"
 	itemCall      = "function_call"
 	partText      = "input_text"
+	pdf           = "application/pdf"
 
 	// maxMedia is on the data of one block. Larger data would fail every later request.
 	maxMedia = 15 << 20
@@ -124,8 +125,8 @@ func result(in agents.ModelMessage) content {
 func parts(blocks []agents.Block) content {
 	out := content{}
 	for _, b := range blocks {
-		if media, ok := mediaPart(b); ok {
-			out = append(out, media)
+		if isMedia(b) {
+			out = append(out, mediaPart(b))
 		} else if text := wire.AsText(b); text != "" {
 			out = append(out, part{Type: partText, Text: text})
 		}
@@ -133,15 +134,18 @@ func parts(blocks []agents.Block) content {
 	return out
 }
 
-func mediaPart(b agents.Block) (part, bool) {
-	if len(b.Data) > maxMedia {
-		return part{}, false
+func (*protocol) MediaLimits(string) wire.MediaLimits {
+	return wire.MediaLimits{Sends: func(_ agents.ModelMessage, b agents.Block) bool { return isMedia(b) }, Bytes: 50_000_000, Blocks: 500}
+}
+
+func isMedia(b agents.Block) bool {
+	return len(b.Data) <= maxMedia && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp", pdf}, wire.MediaType(b))
+}
+
+func mediaPart(b agents.Block) part {
+	mediaType := wire.MediaType(b)
+	if mediaType == pdf {
+		return part{Type: "input_file", Filename: cmp.Or(b.Name, "document.pdf"), FileData: wire.DataURL(mediaType, b.Data)}
 	}
-	switch mediaType := wire.MediaType(b); mediaType {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		return part{Type: "input_image", ImageURL: wire.DataURL(mediaType, b.Data), Detail: "auto"}, true
-	case "application/pdf":
-		return part{Type: "input_file", Filename: cmp.Or(b.Name, "document.pdf"), FileData: wire.DataURL(mediaType, b.Data)}, true
-	}
-	return part{}, false
+	return part{Type: "input_image", ImageURL: wire.DataURL(mediaType, b.Data), Detail: "auto"}
 }

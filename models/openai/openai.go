@@ -40,6 +40,7 @@ var windows = []wire.Window{
 	{Models: regexp.MustCompile(`^gpt-4\.1`), Tokens: 1_000_000},
 	// The rest of their 400,000 is reserved for the reply.
 	{Models: regexp.MustCompile(`^gpt-5`), Tokens: 272_000},
+	{Models: regexp.MustCompile(`^gpt-6`), Tokens: 922_000},
 	{Models: regexp.MustCompile(`^o[34]`), Tokens: 200_000},
 }
 

@@ -2,7 +2,6 @@ package openai
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 	"sync/atomic"
 
@@ -54,13 +53,7 @@ type format struct {
 	wire.NamedSchema
 }
 
-// Each kind refuses the other's settings. A model of neither is sent what was set.
-var (
-	plainModel     = regexp.MustCompile(`^(gpt-[34]|chatgpt-|gpt-5-chat)`)
-	reasoningModel = regexp.MustCompile(`^(o\d|gpt-[5-9]|codex-)`)
-)
-
-func (p *protocol) Learn(refusal string) bool {
+func (p *protocol) Learn(_, refusal string) bool {
 	if !strings.Contains(refusal, "reasoning summaries") {
 		return false
 	}
@@ -95,7 +88,7 @@ func (p *protocol) Encode(req *agents.ModelRequest) (path string, body []byte, e
 	if len(req.OutputSchema) > 0 {
 		out.Text.Format = &format{"json_schema", wire.NameSchema(req.OutputSchema)}
 	}
-	if !plainModel.MatchString(req.Model) {
+	if !wire.OpenAIPlain(req.Model) {
 		p.reason(out, req.ReasoningEffort)
 	}
 	body, err = json.Marshal(out)
@@ -104,7 +97,7 @@ func (p *protocol) Encode(req *agents.ModelRequest) (path string, body []byte, e
 
 func (p *protocol) reason(out *request, effort string) {
 	out.Reasoning.Effort = effort
-	known := reasoningModel.MatchString(out.Model)
+	known := wire.OpenAIReasons(out.Model, effort)
 	if effort == "none" || (effort == "" && !known) {
 		return
 	}

@@ -3,6 +3,7 @@ package completions
 import (
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -67,14 +68,25 @@ func (d Dialect) userContent(blocks []agents.Block) content {
 	return parts
 }
 
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+// MediaLimits implements [wire.Protocol]. The most images differs by model, and is learnt from a refusal.
+func (d Dialect) MediaLimits(string) wire.MediaLimits {
+	return wire.MediaLimits{Sends: func(m agents.ModelMessage, b agents.Block) bool {
+		return m.Role != agents.RoleTool && !d.TextOnly && slices.Contains(imageTypes, wire.MediaType(b))
+	}}
+}
+
 func (d Dialect) mediaPart(b agents.Block) (part, bool) {
 	if d.TextOnly {
 		return part{}, false
 	}
-	switch mediaType := wire.MediaType(b); mediaType {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
+	mediaType := wire.MediaType(b)
+	if slices.Contains(imageTypes, mediaType) {
 		image, _ := json.Marshal(map[string]string{"url": wire.DataURL(mediaType, b.Data)})
 		return part{Type: "image_url", ImageURL: image}, true
+	}
+	switch mediaType {
 	case "audio/wav", "audio/x-wav", "audio/wave":
 		return d.audioPart(b.Data, "wav"), true
 	case "audio/mpeg", "audio/mp3":

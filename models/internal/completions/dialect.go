@@ -3,11 +3,30 @@
 package completions
 
 import (
+	"strings"
+	"sync"
+
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/models/internal/wire"
 )
 
-// A Dialect is the [wire.Protocol] of one server. Package chat documents the
+// A Codec is the [wire.Protocol] of one server.
+type Codec struct {
+	Dialect
+	// signing holds the models that have refused a call for want of a signature.
+	signing sync.Map
+}
+
+// Learn implements [wire.Learner]. Another server may refuse the placeholder, so it is sent only on demand.
+func (c *Codec) Learn(model, refusal string) bool {
+	if !strings.Contains(refusal, "thought_signature") {
+		return false
+	}
+	c.signing.Store(model, true)
+	return true
+}
+
+// A Dialect holds the ways in which servers differ. Package chat documents the
 // settings that it exposes.
 type Dialect struct {
 	MaxCompletionTokens  bool

@@ -2,8 +2,11 @@ package completions
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strings"
+
+	"github.com/perdure-run/agents"
 )
 
 // A form is the place in a message where a server puts reasoning, and so
@@ -15,6 +18,7 @@ const (
 	formReasoningContent form = "reasoning_content"
 	formThinking         form = "thinking"
 	formDetails          form = "reasoning_details"
+	formTags             form = "think_tags"
 )
 
 // reasoningState is stored as [agents.ProviderState] data, so later releases
@@ -23,6 +27,17 @@ type reasoningState struct {
 	Form      form     `json:"form"`
 	Signature string   `json:"signature,omitempty"`
 	Details   []detail `json:"details,omitempty"`
+	// Calls has the extra_content of each call, where Gemini puts its signatures.
+	Calls []*json.RawMessage `json:"calls,omitempty"`
+}
+
+// stateOf returns the zero state for a message whose own is absent or damaged.
+func stateOf(m agents.ModelMessage) reasoningState {
+	var state reasoningState
+	if m.State == nil || json.Unmarshal(m.State.Data, &state) != nil {
+		return reasoningState{}
+	}
+	return state
 }
 
 // A detail is an item of OpenRouter's reasoning_details. It is a map so that
@@ -88,6 +103,14 @@ func (r *reasoning) add(in delta) {
 	}
 }
 
+// addInline takes the text of a think block, which some servers repeat from another field.
+func (r *reasoning) addInline(text string) {
+	if text != "" && text != strings.TrimSpace(r.text.String()) {
+		r.form = cmp.Or(r.form, formTags)
+		r.text.WriteString(text)
+	}
+}
+
 // addDetail merges a fragment into its item and returns the fragment's text.
 func (r *reasoning) addDetail(fragment detail) string {
 	piece := fragment.str(fragment.prose())
@@ -109,8 +132,8 @@ func (g *growingDetail) takes(fragment detail, piece string) bool {
 	return same && (!g.fields.sealed() || piece == "" && !fragment.sealed())
 }
 
-// state returns what [Dialect.replay] needs, or nil if there is nothing to send back.
-func (r *reasoning) state(truncated bool) []byte {
+// state returns what [Dialect.replay] needs, which has no form if there is nothing to send back.
+func (r *reasoning) state(truncated bool) reasoningState {
 	state := reasoningState{Form: r.form, Signature: r.signature}
 	for _, item := range r.details {
 		state.Form = formDetails
@@ -123,17 +146,15 @@ func (r *reasoning) state(truncated bool) []byte {
 		}
 		state.Details = append(state.Details, item.fields)
 	}
-	if state.Form == "" || truncated && state.Signature == "" && state.Details == nil {
-		return nil
+	if truncated && state.Signature == "" && state.Details == nil {
+		return reasoningState{}
 	}
-	data, _ := json.Marshal(state)
-	return data
+	return state
 }
 
 // replay puts a reply's reasoning back where the server sent it.
-func (d Dialect) replay(out *message, text string, data []byte) {
-	var state reasoningState
-	if json.Unmarshal(data, &state) != nil || (d.Mistral && state.Form != formThinking) {
+func (d Dialect) replay(out *message, text string, state reasoningState) {
+	if d.Mistral && state.Form != formThinking {
 		return
 	}
 	switch {
@@ -144,6 +165,8 @@ func (d Dialect) replay(out *message, text string, data []byte) {
 		out.Reasoning = text
 	case state.Form == formReasoningContent:
 		out.ReasoningContent = &text
+	case state.Form == formTags:
+		out.Content = append(textContent(thinkOpen+"\n"+text+"\n"+thinkClose), out.Content...)
 	case state.Form == formThinking:
 		thinking := part{Type: partThinking, Thinking: textContent(text), Signature: state.Signature}
 		out.Content = append(content{thinking}, out.Content...)

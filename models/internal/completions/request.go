@@ -57,9 +57,10 @@ type message struct {
 }
 
 type toolCall struct {
-	ID       string       `json:"id"`
-	Type     string       `json:"type"`
-	Function callFunction `json:"function"`
+	ID       string          `json:"id"`
+	Type     string          `json:"type"`
+	Function callFunction    `json:"function"`
+	Extra    json.RawMessage `json:"extra_content,omitempty"`
 }
 
 type callFunction struct {
@@ -68,23 +69,29 @@ type callFunction struct {
 }
 
 // Encode implements [wire.Protocol].
-func (d Dialect) Encode(req *agents.ModelRequest) (path string, body []byte, err error) {
+func (c *Codec) Encode(req *agents.ModelRequest) (path string, body []byte, err error) {
 	out := &request{
 		Model:           req.Model,
-		Messages:        d.messages(req),
+		Messages:        c.messages(req),
 		Stream:          true,
 		Temperature:     req.Temperature,
 		ReasoningEffort: req.ReasoningEffort,
 	}
-	if d.MaxCompletionTokens {
+	if wire.OpenAIReasons(req.Model, req.ReasoningEffort) {
+		out.Temperature = nil
+	}
+	if _, signing := c.signing.Load(req.Model); signing {
+		signCalls(out.Messages)
+	}
+	if c.MaxCompletionTokens {
 		out.MaxCompletionTokens = req.MaxOutputTokens
 	} else {
 		out.MaxTokens = req.MaxOutputTokens
 	}
-	if !d.OmitStreamOptions {
+	if !c.OmitStreamOptions {
 		out.StreamOptions = &streamOptions{IncludeUsage: true}
 	}
-	if d.PromptCacheKey {
+	if c.PromptCacheKey {
 		out.PromptCacheKey = wire.CacheKey(req.SessionID)
 	}
 	for _, t := range req.Tools {
@@ -135,7 +142,13 @@ func (d Dialect) assistantMessage(in agents.ModelMessage) message {
 	out := message{Role: agents.RoleAssistant, Content: textContent(wire.Flatten(in.Content))}
 	for _, call := range in.ToolCalls {
 		function := callFunction{wire.ToolName(call.ToolID), cmp.Or(string(call.Arguments), "{}")}
-		out.ToolCalls = append(out.ToolCalls, toolCall{wire.CallID(call.ID), "function", function})
+		out.ToolCalls = append(out.ToolCalls, toolCall{ID: wire.CallID(call.ID), Type: "function", Function: function})
+	}
+	state := stateOf(in)
+	for i, extra := range state.Calls[:min(len(state.Calls), len(out.ToolCalls))] {
+		if extra != nil {
+			out.ToolCalls[i].Extra = *extra
+		}
 	}
 	if d.OmitReasoning {
 		return out
@@ -143,10 +156,17 @@ func (d Dialect) assistantMessage(in agents.ModelMessage) message {
 	if d.NeedReasoningContent {
 		out.ReasoningContent = new("")
 	}
-	if s := in.State; s != nil {
-		d.replay(&out, in.Reasoning, s.Data)
-	}
+	d.replay(&out, in.Reasoning, state)
 	return out
+}
+
+// signCalls gives Google's placeholder to replies that have no signature. Of parallel calls, only the first needs one.
+func signCalls(messages []message) {
+	for _, m := range messages {
+		if len(m.ToolCalls) > 0 && m.ToolCalls[0].Extra == nil {
+			m.ToolCalls[0].Extra = json.RawMessage(`{"google":{"thought_signature":"` + wire.Unsigned + `"}}`)
+		}
+	}
 }
 
 func toolMessage(in agents.ModelMessage) message {

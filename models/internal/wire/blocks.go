@@ -23,7 +23,7 @@ const (
 // AsText returns a block's text, or else a note that tells the model what it
 // cannot be shown, so that it does not answer as if nothing had been sent.
 func AsText(b agents.Block) string {
-	title := strings.TrimSpace(b.Name + " " + b.URI)
+	title := titleOf(b)
 	switch {
 	case b.Type == agents.BlockText:
 		return b.Text
@@ -32,9 +32,15 @@ func AsText(b agents.Block) string {
 	case b.Text != "":
 		return "[Resource: " + title + "]\n" + b.Text
 	}
-	return fmt.Sprintf("[Left out, as it cannot be sent to this model: %s (%s, %d bytes)]",
-		cmp.Or(title, string(b.Type)), cmp.Or(b.MIMEType, "unknown type"), len(b.Data))
+	return leftOut(b, "it cannot be sent to this model")
 }
+
+func leftOut(b agents.Block, why string) string {
+	return fmt.Sprintf("[Left out, as %s: %s (%s, %d bytes)]",
+		why, cmp.Or(titleOf(b), string(b.Type)), cmp.Or(b.MIMEType, "unknown type"), len(b.Data))
+}
+
+func titleOf(b agents.Block) string { return strings.TrimSpace(b.Name + " " + b.URI) }
 
 // Flatten is for the places in a protocol that carry only text.
 func Flatten(blocks []agents.Block) string {

@@ -4,17 +4,23 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/retryafter"
 )
 
 const (
 	maxRetryAfter = 15 * time.Minute
 	// statusNoCapacity is Groq's own.
 	statusNoCapacity = 498
+	// toolsNeedResponses is in OpenAI's refusal to reason beside tools in Chat Completions.
+	toolsNeedResponses = "function tools with reasoning_effort"
 )
+
+// lasting are the server errors that do not pass.
+var lasting = []int{http.StatusNotImplemented, http.StatusHTTPVersionNotSupported, http.StatusVariantAlsoNegotiates, http.StatusNotExtended}
 
 // Transient returns a failure that has no HTTP status and is worth a retry.
 func Transient(format string, args ...any) *agents.ModelError {
@@ -26,9 +32,22 @@ func Permanent(format string, args ...any) *agents.ModelError {
 	return failure(agents.CodeCompletionFailedPermanently, false, format, args...)
 }
 
+// Rejected returns the failure of a request that was refused under status 200.
+func Rejected(reason, message string) *agents.ModelError {
+	return Because(reason, failure(agents.CodeCompletionRejected, false, "%s", message))
+}
+
 // Filtered returns the failure of a reply that the provider stopped for its content.
 func Filtered(reason string) *agents.ModelError {
-	return Because(reason, Permanent("the provider's content filter stopped the reply"))
+	return Rejected(reason, "the provider's content filter stopped the reply")
+}
+
+// Botched returns the failure of a reply that the provider withheld for the
+// model's own mistake. Another attempt may get it right, and each is paid for.
+func Botched(reason string) *agents.ModelError {
+	err := Because(reason, Transient("the provider gave up on the reply: %s", reason))
+	err.Begun = true
+	return err
 }
 
 // Because gives a failure the provider's own word for it.
@@ -43,14 +62,7 @@ func failure(code agents.Code, retryable bool, format string, args ...any) *agen
 
 // StreamError classifies an error that came in a response with status 200.
 func StreamError(data []byte) *agents.ModelError {
-	f := parseFault(data)
-	err := f.modelError("the provider reported an error")
-	if f.code == "tool_use_failed" {
-		// The fault is in what the model wrote, not in the request, and another
-		// attempt may write a better call.
-		err.Code, err.Retryable = agents.CodeCompletionFailed, true
-	}
-	return err
+	return parseFault(data).modelError("the provider reported an error")
 }
 
 func statusError(status int, header http.Header, body []byte) *agents.ModelError {
@@ -60,23 +72,21 @@ func statusError(status int, header http.Header, body []byte) *agents.ModelError
 		f.message = "redirects are not followed; set the base URL to the final address"
 	}
 	f.message = cmp.Or(f.message, http.StatusText(status))
-	err := f.modelError(fmt.Sprintf("the provider answered %d", status))
-	if should, parseErr := strconv.ParseBool(header.Get("X-Should-Retry")); parseErr == nil && err.Code == agents.CodeCompletionUnavailable {
-		// The server knows best whether its own outage is transient.
-		err.Retryable = should
-	}
-	if err.Retryable {
-		err.RetryAfter = cmp.Or(retryAfter(header, time.Now()), f.delay)
-	}
-	return err
+	f.delay = cmp.Or(retryafter.Delay(header, maxRetryAfter), f.delay)
+	return f.modelError(fmt.Sprintf("the provider answered %d", status))
 }
 
 func (f fault) modelError(lead string) *agents.ModelError {
 	code, retryable := f.classify()
 	err := failure(code, retryable, "%s: %s", lead, f.message)
-	err.Details = agents.FailureDetails{Status: f.status, Reason: f.reason()}
-	if retryable {
+	err.Details, err.Begun = agents.FailureDetails{Status: f.status, Reason: f.reason()}, f.botched()
+	switch {
+	case retryable:
 		err.RetryAfter = f.delay
+	case code == agents.CodeCompletionContextTooLarge:
+		err.TokenLimit = f.tokenLimit()
+	case f.says(toolsNeedResponses):
+		err.Message += " (Package models/openai, or openai/NAME in an agent file, reaches the Responses API.)"
 	}
 	return err
 }
@@ -84,10 +94,14 @@ func (f fault) modelError(lead string) *agents.ModelError {
 func (f fault) classify() (code agents.Code, retryable bool) {
 	status := cmp.Or(f.status, f.impliedStatus())
 	switch {
-	// By label, not by message: some rate limits are worded as billing matters.
-	case status == http.StatusPaymentRequired, f.labelled("insufficient_quota", "billing"),
-		status == http.StatusBadRequest && f.says("credit balance is too low", "specified api usage limits", "enable billing"):
+	case f.botched():
+		return agents.CodeCompletionFailed, true
+	case status == http.StatusPaymentRequired, f.unpaid():
 		return agents.CodeCompletionBillingDenied, false
+	case f.tooLarge():
+		return agents.CodeCompletionContextTooLarge, false
+	case f.filtered():
+		return agents.CodeCompletionRejected, false
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, f.labelled("invalid_api_key", "api_key_invalid"),
 		status == http.StatusBadRequest && f.says("incorrect api key", "api key not valid"):
 		return agents.CodeCompletionUnauthorized, false
@@ -100,11 +114,29 @@ func (f fault) classify() (code agents.Code, retryable bool) {
 	case status == http.StatusRequestTimeout:
 		return agents.CodeCompletionTimedOut, true
 	case status >= http.StatusInternalServerError:
-		return agents.CodeCompletionUnavailable, status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported
+		return agents.CodeCompletionUnavailable, !slices.Contains(lasting, status)
 	case status == 0:
 		return agents.CodeCompletionFailed, true
 	}
 	return agents.CodeCompletionRejected, false
+}
+
+// botched says that the fault is in what the model wrote, not in the request.
+func (f fault) botched() bool {
+	return f.labelled("tool_use_failed", "output_parse_failed", "json_validate_failed")
+}
+
+// unpaid goes by few phrases, since some rate limits are worded as billing matters.
+func (f fault) unpaid() bool {
+	return f.labelled("insufficient_quota", "billing", "credit_balance", "spend_limit", "usage_not_included") ||
+		f.says("credit balance is too low", "specified api usage limits", "used all available credits") ||
+		f.status == http.StatusBadRequest && f.says("enable billing")
+}
+
+// filtered finds a refusal of content under any status: OpenRouter's and xAI's is 403.
+func (f fault) filtered() bool {
+	return f.labelled("content_filter", "content_policy", "data_inspection") ||
+		f.says("input was flagged", "content violates", "content filtering policy", "content management policy")
 }
 
 // impliedStatus is the status that goes with the label of an error in a stream.
@@ -112,7 +144,7 @@ func (f fault) impliedStatus() int {
 	switch {
 	case f.labelled("authentication", "permission"):
 		return http.StatusUnauthorized
-	case f.labelled("rate_limit"):
+	case f.labelled("rate_limit", "slow_down"):
 		return http.StatusTooManyRequests
 	case f.labelled("timeout"):
 		return http.StatusRequestTimeout
@@ -126,28 +158,4 @@ func (f fault) impliedStatus() int {
 
 func (f fault) overloaded() bool {
 	return f.labelled("capacity", "overloaded") || !f.labelled("rate_limit") && f.says("capacity", "overloaded")
-}
-
-func (f fault) overflowed() bool {
-	return f.labelled("context_length_exceeded", "exceed_context_size") || f.says(
-		"maximum context length", "maximum model length", "maximum prompt length",
-		"prompt is too long", "prompt too long", "too large for model with",
-		"exceeds the maximum number of tokens", "exceeds the available context size",
-		"reduce the length of the messages", "exceeds the context window", "exceed context limit")
-}
-
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	var seconds float64
-	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
-		seconds = ms / 1000
-	} else if s, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil {
-		seconds = s
-	} else if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		seconds = date.Sub(now).Seconds()
-	}
-	if seconds > 0 {
-		// Capped as a float, since a huge one does not fit a Duration.
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second)).Round(time.Millisecond)
-	}
-	return 0
 }

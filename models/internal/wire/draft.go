@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -12,18 +13,41 @@ import (
 	"github.com/perdure-run/agents/internal/limits"
 )
 
+const maxModelName = 256
+
 // A Draft is a reply as far as it has come. A seal is JSON that the provider
 // wants back in the place where it came, such as a signature.
 type Draft struct {
 	Usage     agents.Usage
 	Truncated bool
 
+	model           string
+	begun           bool
 	onText          func(string)
 	text, reasoning strings.Builder
 	calls           []agents.ModelToolCall
 	slots           []slot
 	// placed is the length of the text that slots account for.
 	placed int
+}
+
+// Begin notes output that the draft does not hold yet, such as part of a call.
+func (d *Draft) Begin() { d.begun = true }
+
+// Count sets the usage. Output in it shows that the model has begun, though it may be hidden.
+func (d *Draft) Count(usage agents.Usage) {
+	d.Usage, d.begun = usage, d.begun || usage.Output > 0
+}
+
+// Name notes which model answers, unless the provider has left that empty.
+func (d *Draft) Name(model string) { d.model = cmp.Or(limits.Clip(model, maxModelName), d.model) }
+
+func (d *Draft) hasOutput() bool {
+	return d.begun || d.text.Len()+d.reasoning.Len()+len(d.calls) > 0 || d.sealed()
+}
+
+func (d *Draft) sealed() bool {
+	return slices.ContainsFunc(d.slots, func(s slot) bool { return s.Seal != nil })
 }
 
 // Say adds a piece of the answer and shows it.
@@ -73,14 +97,14 @@ func RoomForCall(calls int) error {
 // End implements that method of [ReplyDecoder], with the state that [Parts] reads.
 func (d *Draft) End() (state []byte, err error) {
 	d.EndText(nil)
-	if !slices.ContainsFunc(d.slots, func(s slot) bool { return s.Seal != nil }) {
+	if !d.sealed() {
 		return nil, nil
 	}
 	return json.Marshal(layout{d.slots})
 }
 
 func (d *Draft) reply(tools toolset) *agents.ModelReply {
-	reply := &agents.ModelReply{Text: d.text.String(), Reasoning: d.reasoning.String(), Truncated: d.Truncated, Usage: d.Usage}
+	reply := &agents.ModelReply{Text: d.text.String(), Reasoning: d.reasoning.String(), Truncated: d.Truncated, Usage: d.Usage, Model: d.model}
 	for i, call := range d.calls {
 		// At the cap, the last call's arguments may be empty for want of room.
 		if len(bytes.TrimSpace(call.Arguments)) == 0 && (!d.Truncated || i < len(d.calls)-1) {

@@ -34,6 +34,8 @@ func ParseEffort(word string) (Effort, error) {
 
 func (e Effort) String() string { return effortWords[e] }
 
+func (e Effort) distance(other Effort) int { return int(max(e-other, other-e)) }
+
 // Budget is the effort in tokens, for models that take no word. Each is within
 // the range of every model that has budgets.
 func (e Effort) Budget() int {

@@ -7,11 +7,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -82,9 +80,10 @@ func (e *Endpoint) stream(ctx context.Context, path, key string, body []byte, de
 	defer stall.Stop()
 	resp, err := e.client().Do(req)
 	if err != nil {
-		return e.broken(ctx, req.URL.Host, err)
+		return e.unanswered(ctx, req.URL, err)
 	}
 	defer func() { _ = resp.Body.Close() }()
+	answered.Store(serverOf(req.URL), true)
 
 	reader := &bodyReader{body: resp.Body, stall: stall, patience: e.stallTimeout()}
 	if resp.StatusCode/100 != 2 {
@@ -93,6 +92,14 @@ func (e *Endpoint) stream(ctx context.Context, path, key string, body []byte, de
 		return statusError(resp.StatusCode, resp.Header, text)
 	}
 
+	err = e.read(ctx, req.URL.Host, reader, decoder)
+	if err != nil && !isStream(resp, reader.head) {
+		return notAStream(req.URL.Host, reader.head)
+	}
+	return err
+}
+
+func (e *Endpoint) read(ctx context.Context, host string, reader *bodyReader, decoder Decoder) error {
 	// Some servers leave out the blank line after their last event.
 	events := sse.Read(io.MultiReader(reader, strings.NewReader("\n")), &sse.ReadConfig{MaxEventSize: 2 * maxResponse})
 	for event, err := range events {
@@ -100,11 +107,11 @@ func (e *Endpoint) stream(ctx context.Context, path, key string, body []byte, de
 			if decoder.Whole() && !errors.Is(err, errTooLarge) {
 				return nil
 			}
-			return e.broken(ctx, req.URL.Host, err)
+			return e.broken(ctx, host, err)
 		}
 		if ctx.Err() != nil {
 			// Buffered events must not reach a caller that has hung up.
-			return e.broken(ctx, req.URL.Host, ctx.Err())
+			return e.broken(ctx, host, ctx.Err())
 		}
 		last, err := decoder.Decode(event)
 		if err != nil {
@@ -122,7 +129,7 @@ func (e *Endpoint) stream(ctx context.Context, path, key string, body []byte, de
 	if decoder.Whole() {
 		return nil
 	}
-	return unfinished(req.URL.Host, reader.head)
+	return Transient("the stream from %s ended before the reply did", host)
 }
 
 func (e *Endpoint) request(ctx context.Context, path, key string, body []byte) (*http.Request, error) {
@@ -159,37 +166,4 @@ func (e *Endpoint) stallTimeout() time.Duration {
 		return e.StallTimeout
 	}
 	return defaultStallTimeout
-}
-
-// broken classifies a failure to send the request or to read the response.
-func (e *Endpoint) broken(ctx context.Context, host string, err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	netErr, isNet := errors.AsType[net.Error](err)
-	switch {
-	case errors.Is(context.Cause(ctx), errStalled):
-		return failure(agents.CodeCompletionTimedOut, true, "%s sent nothing for %v", host, e.stallTimeout())
-	case errors.Is(err, errTooLarge):
-		return Permanent("the response from %s is over the limit of %d MiB", host, maxResponse>>20)
-	case untrusted, errors.Is(err, http.ErrSchemeMismatch):
-		return Permanent("no secure connection to %s: %v", host, err)
-	case isNet && netErr.Timeout():
-		return failure(agents.CodeCompletionTimedOut, true, "the connection to %s timed out: %v", host, err)
-	}
-	return Transient("the connection to %s failed: %v", host, err)
-}
-
-// unfinished explains a response that ended cleanly without a whole reply,
-// given its first bytes.
-func unfinished(host string, head []byte) error {
-	head = bytes.TrimSpace(head)
-	if !bytes.HasPrefix(head, []byte("{")) && !bytes.HasPrefix(head, []byte("<")) {
-		return Transient("the stream from %s ended before the reply did", host)
-	}
-	if parseFault(head).explicit {
-		return StreamError(head)
-	}
-	return Permanent("%s answered with a document, not an event stream; check the base URL, and that the server can stream", host)
 }

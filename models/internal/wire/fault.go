@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,8 @@ type fault struct {
 	explicit bool
 	// delay is the wait that the body asks for.
 	delay time.Duration
+	// window is the context window, where the body has a field for it.
+	window int
 }
 
 // faultBody covers the shapes in use: fields under "error" or at the top, and
@@ -29,6 +32,9 @@ type faultBody struct {
 	Code       json.RawMessage `json:"code"`
 	Type       json.RawMessage `json:"type"`
 	StatusCode json.RawMessage `json:"status_code"`
+	Param      json.RawMessage `json:"param"`
+	// Window is llama.cpp's.
+	Window json.RawMessage `json:"n_ctx"`
 	// Status and Details are Google's.
 	Status  json.RawMessage `json:"status"`
 	Details json.RawMessage `json:"details"`
@@ -56,6 +62,14 @@ func parseFault(body []byte) fault {
 	if status, err := strconv.Atoi(cmp.Or(textOf(inner.StatusCode), f.code)); err == nil && status >= 400 && status <= 599 {
 		f.status = status
 	}
+	if param := textOf(inner.Param); !strings.Contains(f.message, param) {
+		// OpenAI's message may name only the value that it refuses.
+		f.message += " (parameter " + param + ")"
+	}
+	if window, err := strconv.Atoi(textOf(inner.Window)); err == nil {
+		f.window = max(window, 0)
+	}
+	f.delay = delayIn(f.message)
 	var details []struct{ Reason, RetryDelay string }
 	_ = json.Unmarshal(inner.Details, &details) // details of any other shape add nothing
 	for _, detail := range details {
@@ -65,6 +79,23 @@ func parseFault(body []byte) fault {
 		}
 	}
 	return f
+}
+
+// delayInWords matches "try again in 1m30.5s" and "retry after 7 seconds".
+var delayInWords = regexp.MustCompile(`(?:try again|retry) (?:in|after) (?:((?:[\d.]+(?:ms|[hms]))+)\b|([\d.]+) (second|minute|hour))`)
+
+// delayIn reads a wait from a message, as an error in a stream has no header for one.
+func delayIn(message string) time.Duration {
+	match := delayInWords.FindStringSubmatch(strings.ToLower(message))
+	if match == nil {
+		return 0
+	}
+	text := match[1]
+	if text == "" {
+		text = match[2] + match[3][:1]
+	}
+	delay, _ := time.ParseDuration(text) // what cannot be read asks for no wait
+	return min(delay, maxRetryAfter)
 }
 
 // textOf gives a JSON string's value, nothing for null, and other JSON as written.

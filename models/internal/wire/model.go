@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/perdure-run/agents"
 )
@@ -16,15 +17,16 @@ import (
 type Protocol interface {
 	// SchemaUse says how to ask for req's OutputSchema.
 	SchemaUse(req *agents.ModelRequest) SchemaUse
+	MediaLimits(model string) MediaLimits
 	// Encode sends req's OutputSchema, if it still has one, as a parameter.
 	Encode(req *agents.ModelRequest) (path string, body []byte, err error)
 	NewDecoder(draft *Draft) ReplyDecoder
 }
 
-// A Learner is a [Protocol] that asks for something that an account may lack.
+// A Learner is a [Protocol] that learns from refusals of its own.
 type Learner interface {
 	// Learn says whether a refusal is one that the next request will avoid.
-	Learn(refusal string) bool
+	Learn(model, refusal string) bool
 }
 
 // A ReplyDecoder writes the events of one response into a [Draft].
@@ -44,6 +46,9 @@ type Model struct {
 	Origin   string
 	Protocol Protocol
 	Endpoint Endpoint
+
+	// lessons holds a lesson for the settings that needed one.
+	lessons sync.Map
 }
 
 // Providers have no codes for these refusals, and word them in many ways. A
@@ -53,9 +58,9 @@ var (
 	schemaWords = []string{"schema", "_format", ".format", "output format", "response type", "mime type", "grammar"}
 )
 
-// Complete implements [agents.Model]. If the provider refuses the state of
-// earlier replies, or the schema as a parameter, it asks again without: the
-// same request would be refused for the rest of the session.
+// Complete implements [agents.Model]. If the provider refuses a setting, the
+// state of earlier replies, or the schema as a parameter, it asks again in
+// other terms: the same request would be refused for the rest of the session.
 func (m *Model) Complete(ctx context.Context, original *agents.ModelRequest, onText func(string)) (*agents.ModelReply, error) {
 	req := *original
 	req.Model = cmp.Or(req.Model, m.Info.Name)
@@ -70,35 +75,61 @@ func (m *Model) Complete(ctx context.Context, original *agents.ModelRequest, onT
 	}
 
 	learner, mayLearn := m.Protocol.(Learner)
+	learning := m.recall(&req)
+	var paid bill
 	for superseding := false; ; {
 		draft := &Draft{onText: onText}
-		state, err := m.exchange(ctx, use.apply(req), draft)
+		state, err := m.exchange(ctx, *use.apply(learning.apply(req)), learning.mostImages, draft)
+		paid.add(draft, err)
 		switch refusal := refusalIn(err); {
 		case err == nil:
+			m.remember(learning)
 			reply := draft.reply(tools)
+			reply.Usage = paid.usage
 			if state != nil || superseding {
 				reply.State = &agents.ProviderState{Provider: m.Origin, Model: req.Model, Data: state, Supersedes: superseding}
 			}
 			return reply, nil
 		case draft.text.Len() > 0:
-			return nil, err
-		case mayLearn && learner.Learn(refusal):
+			return nil, paid.attach(err)
+		case mayLearn && learner.Learn(req.Model, refusal):
 			mayLearn = false
+		case holdsAny(refusal, schemaWords) && use&AsParameter != 0:
+			// Before the settings, as the refusal may quote a property named like one.
+			use = AsInstruction
+		case learning.learn(refusal):
 		case holdsAny(refusal, stateWords) && slices.ContainsFunc(req.Messages, hasState):
 			superseding = true
 			for i := range req.Messages {
 				req.Messages[i].State = nil
 			}
-		case holdsAny(refusal, schemaWords) && use&AsParameter != 0:
-			use = AsInstruction
 		default:
-			return nil, err
+			return nil, paid.attach(err)
 		}
 	}
 }
 
-func (m *Model) exchange(ctx context.Context, req *agents.ModelRequest, draft *Draft) (state []byte, err error) {
-	path, body, err := m.Protocol.Encode(req)
+// A bill sums the exchanges of one call in which the model did any work.
+type bill struct {
+	begun bool
+	usage agents.Usage
+}
+
+func (b *bill) add(draft *Draft, err error) {
+	if failure, ok := errors.AsType[*agents.ModelError](err); !ok || failure.Begun || draft.hasOutput() {
+		b.begun, b.usage = true, b.usage.Add(draft.Usage)
+	}
+}
+
+func (b *bill) attach(err error) error {
+	if failure, ok := errors.AsType[*agents.ModelError](err); ok {
+		failure.Begun, failure.Usage = b.begun, b.usage
+	}
+	return err
+}
+
+func (m *Model) exchange(ctx context.Context, req agents.ModelRequest, mostImages int, draft *Draft) (state []byte, err error) {
+	path, body, err := m.encode(req, mostImages)
 	if err != nil {
 		return nil, Permanent("the request cannot be written: %v", err)
 	}

@@ -8,6 +8,9 @@ import (
 	"github.com/perdure-run/agents"
 )
 
+// Unsigned is the signature that Google accepts for a call that it did not write.
+const Unsigned = "skip_thought_signature_validator"
+
 // A PartKind says what a [Part] is.
 type PartKind string
 
