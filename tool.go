@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -129,7 +130,7 @@ func checkNamespace(namespace string) error {
 	return nil
 }
 
-// Validate reports an id, a schema or a timeout that no tool can have.
+// Validate reports an id, a schema, a timeout or a business key that no tool can have.
 func (s ToolSpec) Validate() error {
 	namespace, name, _ := strings.Cut(s.ID, ".")
 	m := mistakes{checkNamespace(namespace)}
@@ -137,6 +138,12 @@ func (s ToolSpec) Validate() error {
 	m.require(s.Timeout >= 0 && s.RetryFor >= 0, "the timeout or the time for retries is negative")
 	_, err := schema.Compile(s.InputSchema)
 	m.require(err == nil, "its input: %w", err)
+	if len(s.BusinessKey) > 0 && err == nil {
+		arguments := schema.MembersOf(s.InputSchema).Names
+		for _, name := range s.BusinessKey {
+			m.require(slices.Contains(arguments, name), "its business key names %.80q, which is not among the properties of its input schema", name)
+		}
+	}
 	if len(s.OutputSchema) > 0 {
 		_, err = schema.Compile(s.OutputSchema)
 		m.require(err == nil, "its output: %w", err)

@@ -36,7 +36,7 @@ type listing struct {
 }
 
 // list returns the tools that can be used. One that cannot does not cost the others.
-func (s *Server) list(ctx context.Context, l *link) ([]agents.Tool, error) {
+func (s *Server) list(ctx context.Context, l *link) ([]*tool, error) {
 	items, err := l.pages(ctx)
 	if err != nil {
 		return nil, err
@@ -58,13 +58,11 @@ func (s *Server) list(ctx context.Context, l *link) ([]agents.Tool, error) {
 			slog.WarnContext(ctx, "Some of an MCP server's tools are left out.", "server", s.name, "error", limits.Clip(errors.Join(faults...).Error(), limits.ErrorBytes))
 		})
 	}
-	var offered []agents.Tool
-	for _, t := range identify(s.name, tools) {
-		if !t.matches(s.opts.DisabledTools) {
-			offered = append(offered, t)
-		}
+	tools = identify(s.name, tools)
+	for _, t := range tools {
+		t.disabled = t.matches(s.opts.DisabledTools)
 	}
-	return offered, nil
+	return tools, s.configure(tools)
 }
 
 func (l *link) pages(ctx context.Context) (items []json.RawMessage, _ error) {
@@ -115,14 +113,13 @@ func (s *Server) read(item json.RawMessage) (*tool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tool %.200q: %w", listed.Name, err)
 	}
-	if s.opts.IgnoreHints {
-		listed.Annotations = nil
-	}
-	t := &tool{server: s, name: listed.Name, spec: agents.ToolSpec{
+	hints := annotations(listed.Annotations)
+	t := &tool{server: s, name: listed.Name, readOnly: hints.ReadOnly, spec: agents.ToolSpec{
 		Kind:        agents.ToolMCP,
 		Description: limits.Clip(cmp.Or(listed.Description, listed.Title), descriptionBytes),
 		InputSchema: listed.InputSchema,
-		Annotations: annotations(listed.Annotations),
+		Annotations: hints,
+		Unverified:  !s.opts.TrustHints,
 		Timeout:     s.opts.CallTimeout,
 	}}
 	// A result can be used unchecked.

@@ -75,7 +75,7 @@ func TestOneBadToolDoesNotCostTheOthers(t *testing.T) {
 	assert.Equal(t, "Bare", tools["shop.bare"].Spec().Description)
 	assert.Empty(t, tools["shop.old"].Spec().OutputSchema)
 	assert.Equal(t, agents.ToolSpec{
-		ID: "shop.ordered", Kind: agents.ToolMCP, Timeout: 10 * time.Minute, Annotations: agents.Annotations{Destructive: true, OpenWorld: true},
+		ID: "shop.ordered", Kind: agents.ToolMCP, Unverified: true, Timeout: 10 * time.Minute, Annotations: agents.Annotations{Destructive: true, OpenWorld: true},
 		InputSchema: json.RawMessage(`{"properties":{"z":{},"a":{}}}`), OutputSchema: json.RawMessage(`{"type":"object"}`),
 	}, tools["shop.ordered"].Spec())
 }
@@ -91,8 +91,11 @@ func TestAnnotations(t *testing.T) {
 		`{"destructiveHint":false,"idempotentHint":true,"openWorldHint":false}`: {Idempotent: true},
 	} {
 		m := newMock(t).on("tools/list", result(`{"tools":[{"name":"a","annotations":`+hints+`}]}`))
-		assert.Equal(t, want, list(t, m.source(t, nil))["shop.a"].Spec().Annotations, hints)
-		assert.Equal(t, cautious, list(t, m.source(t, &mcptools.Options{IgnoreHints: true}))["shop.a"].Spec().Annotations, hints)
+		for _, trusted := range []bool{false, true} {
+			spec := list(t, m.source(t, &mcptools.Options{TrustHints: trusted}))["shop.a"].Spec()
+			assert.Equal(t, want, spec.Annotations, hints)
+			assert.Equal(t, !trusted, spec.Unverified, hints)
+		}
 	}
 }
 

@@ -184,3 +184,21 @@ func TestAnUnusableChildGivesItsReason(t *testing.T) {
 	assert.Contains(t, whyNot(t, closing(t, mcptools.Command("child", []string{"no-such-program"}, nil))).Message, "it could not be started")
 	assert.Equal(t, agents.SourceCredentialUnavailable, whyNot(t, child(t, mcptools.Options{SecretEnv: []string{"MCPTOOLS_TEST_UNSET"}})).Reason)
 }
+
+// Rules: D3.
+func TestACallToAChildThatWillNotStartAgainDidNothing(t *testing.T) {
+	t.Parallel()
+	program := filepath.Join(t.TempDir(), "server")
+	self, err := os.Executable()
+	require.NoError(t, err)
+	require.NoError(t, os.Symlink(self, program))
+	source := closing(t, mcptools.Command("child", []string{program}, &mcptools.Options{Env: []string{childVariable + "=plain"}}))
+	tools := list(t, source)
+	require.NoError(t, os.Remove(program))
+	_, err = tools["child.die"].Call(t.Context(), nil)
+	require.ErrorIs(t, err, agents.ErrOutcomeUnknown)
+	_, err = tools["child.pid"].Call(t.Context(), nil)
+	var why *agents.SourceError
+	require.ErrorAs(t, err, &why)
+	assert.Contains(t, why.Message, "it could not be started")
+}

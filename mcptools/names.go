@@ -43,6 +43,16 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// named returns the tool that a setting names, or nil.
+func named(tools []*tool, name string) *tool {
+	for _, t := range tools {
+		if t.name == name || t.spec.ID == t.server.name+"."+name {
+			return t
+		}
+	}
+	return nil
+}
+
 // matches takes every spelling, since a tool left on by mistake is the worse error.
 func (t *tool) matches(globs []string) bool {
 	_, short, _ := strings.Cut(t.spec.ID, ".")

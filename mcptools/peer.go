@@ -33,7 +33,7 @@ type peer struct {
 	mu sync.Mutex
 	// Either link or failure is set, once the first refresh has ended.
 	link    *link
-	tools   []agents.Tool
+	tools   []*tool
 	failure error
 	// slow says that the last refresh outlasted a step's patience.
 	slow       bool
@@ -58,7 +58,7 @@ func newPeer(p *pool, cred credential) *peer {
 
 // current returns the connection and its tools, refreshed if that is due. A
 // caller who insists waits for the refresh, however long it takes.
-func (p *peer) current(ctx context.Context, insist bool) (*link, []agents.Tool, error) {
+func (p *peer) current(ctx context.Context, insist bool) (*link, []*tool, error) {
 	if r := p.refreshIfDue(); r != nil {
 		var enough <-chan time.Time
 		if !insist && !r.enough.IsZero() {
@@ -107,7 +107,7 @@ func (p *peer) refreshIfDue() *refresh {
 }
 
 // fetch lists the tools on the old connection, or failing that on a new one.
-func (p *peer) fetch(old *link, oldTools []agents.Tool, routine bool) (*link, []agents.Tool, error) {
+func (p *peer) fetch(old *link, oldTools []*tool, routine bool) (*link, []*tool, error) {
 	server := p.pool.server
 	ctx, cancel := context.WithTimeout(p.pool.ctx, server.opts.StartupTimeout)
 	defer cancel()
@@ -136,7 +136,7 @@ func (p *peer) fetch(old *link, oldTools []agents.Tool, routine bool) (*link, []
 	return l, tools, nil
 }
 
-func (p *peer) settle(l *link, tools []agents.Tool, err error, took time.Duration) {
+func (p *peer) settle(l *link, tools []*tool, err error, took time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.link, p.tools, p.failure, p.refreshing = l, tools, nil, nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/redact"
@@ -12,21 +14,14 @@ import (
 // readResult is told whether the runtime will check the structured content against a schema.
 func readResult(text json.RawMessage, checked bool, hide redact.Redactor) (*agents.ToolOutput, error) {
 	var result struct {
-		Content           []json.RawMessage `json:"content"`
-		StructuredContent json.RawMessage   `json:"structuredContent"`
-		Meta              json.RawMessage   `json:"_meta"`
-		IsError           bool              `json:"isError"`
-		ResultType        string            `json:"resultType"`
+		Content           contentList     `json:"content"`
+		StructuredContent json.RawMessage `json:"structuredContent"`
+		Meta              json.RawMessage `json:"_meta"`
+		IsError           bool            `json:"isError"`
+		ResultType        string          `json:"resultType"`
 	}
 	if absent(text) || json.Unmarshal(text, &result) != nil {
 		return nil, fmt.Errorf("%w: the MCP server's answer is not a tool's result", agents.ErrOutcomeUnknown)
-	}
-	switch result.ResultType {
-	case "", "complete":
-	case "input_required":
-		return nil, &agents.ToolError{Message: "The tool stopped to ask for more input, which cannot be given here."}
-	default:
-		return nil, fmt.Errorf("%w: the MCP server's answer is of the unknown type %.80q", agents.ErrOutcomeUnknown, result.ResultType)
 	}
 	output := &agents.ToolOutput{}
 	for _, item := range result.Content {
@@ -38,14 +33,55 @@ func readResult(text json.RawMessage, checked bool, hide redact.Redactor) (*agen
 	if !absent(result.Meta) {
 		output.Meta = result.Meta
 	}
-	if result.IsError {
-		return nil, &agents.ToolError{Message: cmp.Or(agents.JoinText(output.Content), string(output.StructuredContent), "The tool failed.")}
+	dropRepeats(output, result.Content, checked && !result.IsError)
+	if stray := strayMembers(text); stray != nil {
+		output.Content = append(output.Content, agents.TextBlock(string(stray)))
 	}
-	dropRepeats(output, result.Content, checked)
+	switch {
+	case result.ResultType == "input_required":
+		return nil, &agents.ToolError{Message: "The tool stopped to ask for more input, which cannot be given here.", Output: output}
+	case result.ResultType != "" && result.ResultType != "complete":
+		return nil, fmt.Errorf("%w: the MCP server's answer is of the unknown type %.80q", agents.ErrOutcomeUnknown, result.ResultType)
+	case result.IsError:
+		return nil, toolError(output)
+	}
 	return output, nil
 }
 
-// readBlock puts a note in place of what it cannot read, so that the rest of a result is not lost with it.
+func toolError(output *agents.ToolOutput) error {
+	told := &agents.ToolError{Message: cmp.Or(agents.JoinText(output.Content), "The tool failed.")}
+	output.Content = slices.DeleteFunc(output.Content, func(block agents.Block) bool { return block.Type == agents.BlockText })
+	if len(output.Content)+len(output.StructuredContent)+len(output.Meta) > 0 {
+		told.Output = output
+	}
+	return told
+}
+
+// A contentList takes a lone item for a list of one.
+type contentList []json.RawMessage
+
+func (c *contentList) UnmarshalJSON(text []byte) error {
+	if json.Unmarshal(text, (*[]json.RawMessage)(c)) != nil {
+		*c = contentList{slices.Clone(text)}
+	}
+	return nil
+}
+
+// strayMembers returns the object of what a result has outside MCP's own members, or nil.
+func strayMembers(result json.RawMessage) json.RawMessage {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(result, &members) // known to be an object
+	maps.DeleteFunc(members, func(name string, value json.RawMessage) bool {
+		return absent(value) || slices.Contains([]string{"content", "structuredContent", "_meta", "isError", "resultType", "requestState"}, name)
+	})
+	if len(members) == 0 {
+		return nil
+	}
+	stray, _ := json.Marshal(members) // decoded JSON always encodes
+	return stray
+}
+
+// readBlock passes on as text what it cannot read, so that nothing is lost.
 func readBlock(item json.RawMessage, hide redact.Redactor) agents.Block {
 	var content struct {
 		Type     agents.BlockType `json:"type"`
@@ -70,7 +106,7 @@ func readBlock(item json.RawMessage, hide redact.Redactor) agents.Block {
 		}
 	}
 	if err != nil || (block.Type != agents.BlockText && agents.Message{Content: []agents.Block{block}}.Validate() != nil) {
-		return agents.TextBlock(fmt.Sprintf("[content of type %.40q that is empty or cannot be read]", content.Type))
+		return agents.TextBlock("[content that is empty or of no known form] " + string(item))
 	}
 	return block
 }

@@ -15,7 +15,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -32,10 +31,12 @@ type Options struct {
 	StartupTimeout time.Duration
 	// CallTimeout bounds one call. Zero means 10 minutes.
 	CallTimeout time.Duration
-	// IgnoreHints drops the server's annotations, so that each of its tools is
-	// called at most once. Otherwise one that it calls read-only or idempotent
-	// is tried again when an answer is lost.
-	IgnoreHints bool
+	// TrustHints takes the server's word that a tool is read-only or idempotent,
+	// so that a call whose answer is lost is sent again. Otherwise its hints only inform approvers.
+	TrustHints bool
+	// Tools holds settings by a tool's name, as the server or the tool's id
+	// spells it. While one cannot be applied, none of the server's tools is offered.
+	Tools map[string]ToolOptions
 
 	// AuthEnv names the variable that holds the credential for an [HTTP] server. It is read at each use.
 	AuthEnv string
@@ -103,7 +104,13 @@ func (s *Server) Tools(ctx context.Context) ([]agents.Tool, error) {
 		return nil, err
 	}
 	_, tools, err := p.current(ctx, false)
-	return slices.Clone(tools), err
+	var offered []agents.Tool
+	for _, t := range tools {
+		if !t.disabled {
+			offered = append(offered, t)
+		}
+	}
+	return offered, err
 }
 
 // Close ends the server's connections and child processes, and waits for

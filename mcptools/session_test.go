@@ -2,9 +2,12 @@ package mcptools_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -75,4 +78,50 @@ func TestASessionAnswersPingsIsRenewedAndIsEndedOnClose(t *testing.T) {
 	require.NoError(t, source.Close())
 	assert.Empty(t, begun())
 	assert.Equal(t, "echo{}", say(t, echo, `{}`), "a later use connects again")
+}
+
+// Rules: D2, D3.
+func TestACallRunsOnceInANewSessionWhenTheServerHasForgottenTheOld(t *testing.T) {
+	// MCP asks for 404. The others are what servers answer in its place.
+	for name, unknown := range map[string]handler{
+		"404":    status(http.StatusNotFound),
+		"400":    failure(http.StatusBadRequest, -32000, "Bad Request: No valid session ID provided"),
+		"401":    status(http.StatusUnauthorized),
+		"-32600": failure(http.StatusOK, -32600, "no such session"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var session, paid atomic.Int32
+			m := newMock(t)
+			greet, tools := m.handlers["initialize"], m.handlers["tools/list"]
+			inSession := func(handle handler) handler {
+				return func(w http.ResponseWriter, r request) {
+					if r.http.Header.Get("Mcp-Session-Id") != fmt.Sprint(session.Load()) {
+						unknown(w, r)
+						return
+					}
+					handle(w, r)
+				}
+			}
+			m.on("initialize", func(w http.ResponseWriter, r request) {
+				w.Header().Set("Mcp-Session-Id", fmt.Sprint(session.Add(1)))
+				greet(w, r)
+			}).on("tools/list", inSession(tools)).on("tools/call", inSession(func(w http.ResponseWriter, r request) {
+				paid.Add(1)
+				result(`{"content":[{"type":"text","text":"paid"}]}`)(w, r)
+			}))
+			pay := list(t, m.source(t, nil))["shop.pay"]
+			session.Add(1)
+			var calls sync.WaitGroup
+			for range 4 {
+				calls.Go(func() {
+					_, err := pay.Call(t.Context(), nil)
+					assert.NoError(t, err)
+				})
+			}
+			calls.Wait()
+			assert.EqualValues(t, 4, paid.Load())
+			assert.Len(t, m.received("initialize"), 2)
+		})
+	}
 }

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/redact"
 )
 
 // CallKeyMeta names the member of a call's _meta that is the same for every
@@ -23,6 +25,10 @@ type tool struct {
 	// name is the server's own spelling.
 	name string
 	spec agents.ToolSpec
+	// A disabled tool is not offered, but may reconcile another.
+	disabled bool
+	// readOnly is the user's word, or else the server's, trusted or not.
+	readOnly bool
 }
 
 func (t *tool) Spec() agents.ToolSpec { return t.spec }
@@ -32,13 +38,48 @@ func (t *tool) Call(ctx context.Context, arguments json.RawMessage) (*agents.Too
 	ctx, cancel := context.WithTimeout(ctx, t.spec.Timeout)
 	defer cancel()
 	l, err := t.reach(ctx)
-	if signIn, ok := errors.AsType[*agents.SignInError](err); ok {
-		return nil, signIn
-	} else if err != nil {
-		return nil, t.notRun(classify(err))
+	if err != nil {
+		return nil, err
 	}
-	defer l.hold()()
+	answer := t.send(ctx, l, arguments)
+	if answer.turnedAway() && ctx.Err() == nil {
+		// Servers differ in how they say that a session is gone. The refresh that a failed
+		// call brings finds out, and replaces a session that cannot even list the tools.
+		renewed, err := t.reach(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if renewed != l {
+			l, answer = renewed, t.send(ctx, renewed, arguments)
+		}
+	}
+	if answer.err != nil {
+		return nil, t.failure(answer, l.hide)
+	}
+	return readResult(answer.result, t.spec.OutputSchema != nil, l.hide)
+}
 
+// reach returns the link that offers the tool. Its error is one that Call may return.
+func (t *tool) reach(ctx context.Context) (*link, error) {
+	var l *link
+	var tools []*tool
+	p, err := t.server.peer(ctx)
+	if err == nil {
+		l, tools, err = p.current(ctx, true)
+	}
+	switch signIn, ok := errors.AsType[*agents.SignInError](err); {
+	case ok:
+		return nil, signIn
+	case err != nil:
+		return nil, classify(err)
+	case !slices.ContainsFunc(tools, func(listed *tool) bool { return listed.spec.ID == t.spec.ID }):
+		return nil, t.notRun(unusable(agents.SourceRequestFailed, "it no longer offers this tool"))
+	}
+	return l, nil
+}
+
+func (t *tool) send(ctx context.Context, l *link, arguments json.RawMessage) outcome {
+	defer l.hold()()
 	params := &mcp.CallToolParams{Name: t.name}
 	if len(arguments) > 0 {
 		params.Arguments = arguments
@@ -51,49 +92,61 @@ func (t *tool) Call(ctx context.Context, arguments json.RawMessage) (*agents.Too
 		_, err := l.session.CallTool(ctx, params)
 		return err
 	})
-	if answer.err == nil {
-		return readResult(answer.result, t.spec.OutputSchema != nil, l.hide)
-	}
-	if !errors.Is(ctx.Err(), context.Canceled) {
+	if answer.err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		l.doubt()
 	}
-	return nil, t.failure(answer, explain(answer.err, l.hide))
-}
-
-func (t *tool) reach(ctx context.Context) (*link, error) {
-	p, err := t.server.peer(ctx)
-	if err != nil {
-		return nil, err
-	}
-	l, tools, err := p.current(ctx, true)
-	if err == nil && !slices.ContainsFunc(tools, func(offered agents.Tool) bool { return offered.Spec().ID == t.spec.ID }) {
-		err = unusable(agents.SourceRequestFailed, "it no longer offers this tool")
-	}
-	return l, err
+	return answer
 }
 
 // failure says no more than is known of a call that brought no result.
-func (t *tool) failure(answer outcome, why *agents.SourceError) error {
+func (t *tool) failure(answer outcome, hide redact.Redactor) error {
 	if signIn := t.server.signIn(answer.err); signIn != nil {
 		return signIn
 	}
-	refused, answered := !answer.sent, false
-	if e, ok := errors.AsType[*answerError](answer.err); ok {
-		refused, answered = neverDispatched(e.detail.Code), true
-	} else if e, ok := errors.AsType[*statusError](answer.err); ok {
-		refused, answered = e.refusedCall(), e.detail != nil && e.status < http.StatusInternalServerError
-	}
-	switch {
-	case refused:
+	why := explain(answer.err, hide)
+	refusal, _ := errors.AsType[*statusError](answer.err)
+	switch detail := answer.ownError(); {
+	case !answer.sent, refusal != nil && refusal.status == http.StatusTooManyRequests:
+		return why
+	case answer.turnedAway():
 		return t.notRun(why)
-	case answered:
-		return &agents.ToolError{Message: fmt.Sprintf("The call failed on the MCP server %s: %s", t.server.name, why.Message)}
+	case detail != nil:
+		told := &agents.ToolError{Message: fmt.Sprintf("The call failed on the MCP server %s: %s", t.server.name, hide.Text(classify(answer.err).Message))}
+		if !absent(detail.Data) {
+			told.Output = &agents.ToolOutput{StructuredContent: hide.JSON(detail.Data)}
+		}
+		return told
 	}
 	return fmt.Errorf("%w: the call was sent to the MCP server %s, but %s", agents.ErrOutcomeUnknown, t.server.name, why.Message)
 }
 
+// notRun is for a refusal that another attempt would meet too.
 func (t *tool) notRun(why *agents.SourceError) error {
 	return &agents.ToolError{NotRun: true, Message: fmt.Sprintf("The call did not run, as the MCP server %s did not take it (%v).", t.server.name, why)}
+}
+
+// turnedAway reports whether a call is known not to have entered its tool.
+func (o outcome) turnedAway() bool {
+	if e, ok := errors.AsType[*answerError](o.err); ok {
+		return neverDispatched(e.detail.Code)
+	} else if e, ok := errors.AsType[*statusError](o.err); ok {
+		return e.refusedCall()
+	}
+	return !o.sent
+}
+
+// ownError returns the JSON-RPC error that says how a call ended, or nil.
+func (o outcome) ownError() (detail *jsonrpc.Error) {
+	if e, ok := errors.AsType[*answerError](o.err); ok {
+		detail = e.detail
+	} else if e, ok := errors.AsType[*statusError](o.err); ok && e.status < http.StatusInternalServerError && e.status != http.StatusRequestTimeout {
+		detail = e.detail
+	}
+	// These two are how a relay on MCP's TypeScript SDK says that it had no answer itself.
+	if detail == nil || detail.Code == -32001 || (detail.Code == -32000 && strings.HasSuffix(detail.Message, "Connection closed")) {
+		return nil
+	}
+	return detail
 }
 
 // neverDispatched leaves out "invalid params", which some servers also answer when a tool's result is invalid.

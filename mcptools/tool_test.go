@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +21,9 @@ func outcome(t *testing.T, err error) agents.Outcome {
 	t.Helper()
 	if errors.Is(err, agents.ErrOutcomeUnknown) {
 		return agents.OutcomeUnknown
+	}
+	if _, again := errors.AsType[*agents.SourceError](err); again {
+		return agents.OutcomeNotRun
 	}
 	var told *agents.ToolError
 	require.ErrorAs(t, err, &told)
@@ -48,8 +52,8 @@ func TestContentArrivesExactly(t *testing.T) {
 			{Type: agents.BlockResourceLink, URI: "file:///a", Name: "a"},
 			{Type: agents.BlockResource, URI: "file:///b", MIMEType: "text/plain", Text: "b"},
 			{Type: agents.BlockResource, URI: "file:///c", Data: []byte{4}},
-			agents.TextBlock(`[content of type "hologram" that is empty or cannot be read]`),
-			agents.TextBlock(`[content of type "image" that is empty or cannot be read]`),
+			agents.TextBlock(`[content that is empty or of no known form] {"type":"hologram"}`),
+			agents.TextBlock(`[content that is empty or of no known form] {"type":"image","mimeType":"image/png","data":"?"}`),
 		},
 		StructuredContent: json.RawMessage(`{"id":9007199254740993}`), Meta: json.RawMessage(`{"trace":1}`),
 	}, output)
@@ -98,6 +102,9 @@ func TestOutcomesAreTrueAndNoCallIsSentTwice(t *testing.T) {
 		"303":               {redirect(http.StatusSeeOther, "/receipt"), agents.OutcomeUnknown},
 		"500":               {failure(http.StatusInternalServerError, -32603, "broken"), agents.OutcomeUnknown},
 		"502":               {status(http.StatusBadGateway), agents.OutcomeUnknown},
+		"a relay's timeout": {failure(http.StatusOK, -32001, "Request timed out"), agents.OutcomeUnknown},
+		"a relay's loss":    {failure(http.StatusOK, -32000, "MCP error -32000: Connection closed"), agents.OutcomeUnknown},
+		"a server error":    {failure(http.StatusOK, -32000, "no funds"), agents.OutcomeRan},
 		"hangs up":          {hangUp, agents.OutcomeUnknown},
 		"an empty stream":   {raw(http.StatusOK, "text/event-stream", ": wait\n\n"), agents.OutcomeUnknown},
 		"a rubbish stream":  {raw(http.StatusOK, "text/event-stream", "data: {{\n\n"), agents.OutcomeUnknown},
@@ -130,9 +137,60 @@ func TestACallThatCouldNotLeaveDidNotRun(t *testing.T) {
 	assert.Equal(t, agents.OutcomeNotRun, outcome(t, err))
 	m.Close()
 	_, err = pay.Call(t.Context(), nil)
-	assert.Equal(t, agents.OutcomeNotRun, outcome(t, err))
-	assert.ErrorContains(t, err, "unreachable")
+	var why *agents.SourceError
+	require.ErrorAs(t, err, &why)
+	assert.Equal(t, agents.SourceUnreachable, why.Reason)
 	assert.Empty(t, m.received("tools/call"))
+}
+
+// Rules: D3.
+func TestOnlyARefusalThatCanPassIsWorthAnotherAttempt(t *testing.T) {
+	m := newMock(t)
+	pay := list(t, m.source(t, nil))["shop.pay"]
+	for code, passes := range map[int]bool{http.StatusTooManyRequests: true, http.StatusForbidden: false, http.StatusRequestEntityTooLarge: false} {
+		m.on("tools/call", status(code))
+		_, err := pay.Call(t.Context(), nil)
+		assert.Equal(t, agents.OutcomeNotRun, outcome(t, err), code)
+		_, again := errors.AsType[*agents.SourceError](err)
+		assert.Equal(t, passes, again, code)
+	}
+}
+
+func TestAnErrorKeepsAllThatCameWithIt(t *testing.T) {
+	t.Setenv("SHOP_TOKEN", token)
+	long := strings.Repeat("why ", 1000)
+	m := newMock(t)
+	pay := list(t, m.source(t, &mcptools.Options{AuthEnv: "SHOP_TOKEN"}))["shop.pay"]
+	for member, want := range map[string]*agents.ToolError{
+		`"result":{"isError":true,"content":[{"type":"text","text":"no funds"}]}`: {Message: "no funds"},
+		`"result":{"isError":true,"content":[{"type":"text","text":"half paid"},{"type":"image","mimeType":"image/png","data":"AQI="}],
+			"structuredContent":{"paid":5},"_meta":{"trace":1}}`: {Message: "half paid", Output: &agents.ToolOutput{
+			Content:           []agents.Block{{Type: agents.BlockImage, MIMEType: "image/png", Data: []byte{1, 2}}},
+			StructuredContent: json.RawMessage(`{"paid":5}`), Meta: json.RawMessage(`{"trace":1}`),
+		}},
+		`"result":{"isError":true,"structuredContent":{"paid":5}}`: {
+			Message: "The tool failed.", Output: &agents.ToolOutput{StructuredContent: json.RawMessage(`{"paid":5}`)},
+		},
+		`"error":{"code":7,"message":"` + long + token + `","data":{"key":"` + token + `"}}`: {
+			Message: "The call failed on the MCP server shop: it answered with error 7: " + long + "[redacted]",
+			Output:  &agents.ToolOutput{StructuredContent: json.RawMessage(`{"key":"[redacted]"}`)},
+		},
+	} {
+		m.on("tools/call", answer(http.StatusOK, member))
+		_, err := pay.Call(t.Context(), nil)
+		assert.Equal(t, want, err)
+	}
+}
+
+func TestAResultOutsideTheProtocolIsKept(t *testing.T) {
+	m := newMock(t)
+	pay := list(t, m.source(t, nil))["shop.pay"]
+	for _, text := range []string{`{"content":"R-77"}`, `{"content":["R-77"]}`, `{"content":{"type":"text","text":"R-77"}}`, `{"toolResult":"R-77"}`} {
+		m.on("tools/call", result(text))
+		output, err := pay.Call(t.Context(), nil)
+		require.NoError(t, err, text)
+		assert.Contains(t, agents.JoinText(output.Content)+string(output.StructuredContent), "R-77", text)
+	}
 }
 
 // Rules: G10, O10.

@@ -116,6 +116,16 @@ func (d *decoder) flag(v value) bool {
 	return slices.Contains(yesWords, word)
 }
 
+// statedFlag is nil for a key that is left out, and refuses one that is left empty.
+func (d *decoder) statedFlag(v value) *bool {
+	if v.node == nil {
+		return nil
+	} else if !v.set() {
+		d.fail(v.line, "%s must be true or false", v.name)
+	}
+	return new(d.flag(v))
+}
+
 // choice refuses an empty value, which would fall back to the loosest permissions.
 func (d *decoder) choice(v value, choices ...string) string {
 	word := strings.ToLower(d.word(v))

@@ -47,7 +47,10 @@ mcp:
     disabled_tools: delete_*
     startup_timeout: 5s
     call_timeout: 1m
-    ignore_hints: true
+    trust_hints: true
+    tools:
+      pay: {business_key: [invoice], reconcile: payments/find, retry_for: 1h, idempotent: false}
+      payments/find: {read_only: true}
   files:
     command: [mcp-files, ./docs, 007]
     env:
@@ -98,7 +101,11 @@ func TestEverySpellingGivesTheSameTeam(t *testing.T) {
 		ToolSources: []agents.ToolSource{
 			mcptools.HTTP("shop", "http://localhost:9000/mcp", &mcptools.Options{
 				AuthEnv: "SHOP_TOKEN", AuthHeader: "X-Shop-Key", Header: http.Header{"X-Region": {"eu"}},
-				DisabledTools: []string{"delete_*"}, StartupTimeout: 5 * time.Second, CallTimeout: time.Minute, IgnoreHints: true,
+				DisabledTools: []string{"delete_*"}, StartupTimeout: 5 * time.Second, CallTimeout: time.Minute, TrustHints: true,
+				Tools: map[string]mcptools.ToolOptions{
+					"pay":           {BusinessKey: []string{"invoice"}, Reconcile: "payments/find", RetryFor: time.Hour, Idempotent: new(false)},
+					"payments/find": {ReadOnly: new(true)},
+				},
 			}),
 			mcptools.Command("files", []string{"mcp-files", "./docs", "007"}, &mcptools.Options{
 				Dir: dir, Env: []string{"LOG_LEVEL=debug", "HTTPS_PROXY"}, SecretEnv: []string{"FILES_TOKEN"},
@@ -194,7 +201,15 @@ func TestMistakesInFeaturesNameTheirLineAndRemedy(t *testing.T) {
 		{"mcp:\n  shop: {command: a, dir: nowhere}", ":4: dir must be a folder"},
 		{shop + "    timeout: 5s", `:6: unknown key "timeout"; the nearest valid key is "call_timeout"`},
 		{shop + "    env: {A: b}", ":6: env is only for a server with a command"},
-		{shop + "    ignore_hints: maybe", ":6: ignore_hints must be true or false"},
+		{shop + "    trust_hints: maybe", ":6: trust_hints must be true or false"},
+		{shop + "    ignore_hints: true", `:6: unknown key "ignore_hints"; a server's hints are now ignored by default, so remove it`},
+		{shop + "    tools: [pay]", ":6: tools holds settings by a tool's name"},
+		{shop + "    tools: {pay: {busines_key: a}}", `the nearest valid key is "business_key"`},
+		{shop + "    tools: {pay: {business_key: []}}", ":6: business_key must name arguments"},
+		{shop + "    tools: {pay: {retry_for: 0s}}", ":6: retry_for must be longer than zero"},
+		{shop + "    tools: {pay: {retry_for: 5}}", ":6: retry_for must be a duration"},
+		{shop + "    tools:\n      pay:\n        reconcile:", ":8: reconcile must name a tool"},
+		{shop + "    tools:\n      pay:\n        idempotent:", ":8: idempotent must be true or false"},
 		{shop + "    auth_header: X-Key", "needs the key auth_env"},
 		{shop + "  shop: {command: a}", ":6: shop is already set on line 4"},
 		{"fallbacks:\n- big", ":4: model must be PROVIDER/NAME"},

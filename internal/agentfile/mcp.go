@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	serverKeys  = []string{"url", "command", "disabled_tools", "startup_timeout", "call_timeout", "ignore_hints"}
+	serverKeys  = []string{"url", "command", "disabled_tools", "startup_timeout", "call_timeout", "trust_hints", "tools"}
 	httpKeys    = []string{"auth_env", "auth_header", "headers"}
 	commandKeys = []string{"dir", "env", "secret_env"}
 
@@ -49,7 +49,8 @@ func (d *decoder) server(v value) agents.ToolSource {
 		DisabledTools:  each(d, o.get("disabled_tools"), d.word),
 		StartupTimeout: d.duration(o.get("startup_timeout")),
 		CallTimeout:    d.duration(o.get("call_timeout")),
-		IgnoreHints:    d.flag(o.get("ignore_hints")),
+		TrustHints:     d.flag(o.get("trust_hints")),
+		Tools:          d.toolSettings(o.get("tools")),
 	}
 	switch byURL, byCommand := o.get("url").set(), o.get("command").set(); {
 	case byURL && !byCommand:
@@ -68,6 +69,38 @@ func (d *decoder) server(v value) agents.ToolSource {
 		d.fail(v.line, "an MCP server needs either url or command")
 	}
 	return nil
+}
+
+func (d *decoder) toolSettings(v value) (settings map[string]mcptools.ToolOptions) {
+	if v.set() && !v.isMapping() {
+		d.fail(v.line, `tools holds settings by a tool's name, as in "tools: {pay: {business_key: [invoice]}}"; disabled_tools leaves tools out`)
+		return nil
+	}
+	for _, member := range d.pairs(v) {
+		name := member.name
+		member.name = "a tool's settings"
+		o := d.object(member, "read_only", "idempotent", "retry_for", "business_key", "reconcile")
+		before := len(d.mistakes)
+		opts := mcptools.ToolOptions{
+			ReadOnly: d.statedFlag(o.get("read_only")), Idempotent: d.statedFlag(o.get("idempotent")),
+			RetryFor: d.duration(o.get("retry_for")), BusinessKey: each(d, o.get("business_key"), d.word), Reconcile: d.word(o.get("reconcile")),
+		}
+		// An empty one would be taken for a setting that was left out.
+		switch {
+		case len(d.mistakes) > before:
+		case o.get("retry_for").node != nil && opts.RetryFor == 0:
+			d.fail(o.get("retry_for").line, "retry_for must be longer than zero, such as 1h")
+		case o.get("business_key").node != nil && len(opts.BusinessKey) == 0:
+			d.fail(o.get("business_key").line, `business_key must name arguments, as in "business_key: [invoice]"`)
+		case o.get("reconcile").node != nil && opts.Reconcile == "":
+			d.fail(o.get("reconcile").line, `reconcile must name a tool, as in "reconcile: find_payment"`)
+		}
+		if settings == nil {
+			settings = map[string]mcptools.ToolOptions{}
+		}
+		settings[name] = opts
+	}
+	return settings
 }
 
 func (d *decoder) forbid(o object, why string, keys ...string) {

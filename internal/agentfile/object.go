@@ -73,6 +73,7 @@ func mention(key string) string {
 var homes = map[string]string{
 	"approval_timeout": `write "approvals: {timeout: 7d}"`,
 	"args":             `put them in command, as in "command: [mcp-files, ./docs]"`,
+	"ignore_hints":     `a server's hints are now ignored by default, so remove it, or write "trust_hints: true" where it was false`,
 }
 
 func (d *decoder) refuse(member value, keys []string) {

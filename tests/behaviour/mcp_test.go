@@ -204,21 +204,24 @@ func TestMCPServersThatHangDieOrSendRubbishCostOnlyTheirTools(t *testing.T) {
 	assert.Equal(t, []string{"hangs: timeout", "dies: unreachable", "babbles: request_failed"}, f.sourceNotices(session))
 }
 
-// Rules: D2, D3, O9.
-func TestAnMCPCallWhoseAnswerIsLostIsRepeatedOnlyOnItsServersHint(t *testing.T) {
+// Rules: D2, D3, G10, O9.
+func TestAnMCPCallWhoseAnswerIsLostIsRepeatedOnlyOnATrustedWord(t *testing.T) {
+	declared := map[string]mcptools.ToolOptions{"charge": {Idempotent: new(true)}}
 	for name, c := range map[string]struct {
-		idempotent, ignoreHints bool
-		calls                   int32
-		want                    agents.Outcome
+		hinted bool
+		opts   mcptools.Options
+		calls  int32
+		want   agents.Outcome
 	}{
-		"no hint":         {false, false, 1, agents.OutcomeUnknown},
-		"idempotent":      {true, false, 2, agents.OutcomeRan},
-		"a hint, ignored": {true, true, 1, agents.OutcomeUnknown},
+		"no hint":         {false, mcptools.Options{TrustHints: true}, 1, agents.OutcomeUnknown},
+		"a hint":          {true, mcptools.Options{}, 1, agents.OutcomeUnknown},
+		"a trusted hint":  {true, mcptools.Options{TrustHints: true}, 2, agents.OutcomeRan},
+		"the user's word": {false, mcptools.Options{Tools: declared}, 2, agents.OutcomeRan},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShop(t)
-			s.add("charge", &mcp.ToolAnnotations{IdempotentHint: c.idempotent}, sync.OnceFunc(s.web.CloseClientConnections))
-			f := setUp(t, s.serves(&mcptools.Options{IgnoreHints: c.ignoreHints}))
+			s.add("charge", &mcp.ToolAnnotations{IdempotentHint: c.hinted}, sync.OnceFunc(s.web.CloseClientConnections))
+			f := setUp(t, s.serves(&c.opts))
 			session := f.start()
 			f.complete(session, "call shop.charge {}")
 			assert.Equal(t, []agents.Outcome{c.want}, outcomes(f.toolResults(session)))
