@@ -158,11 +158,13 @@ func (p *preparation) find(callID string) int {
 
 func (p *preparation) result(e agents.ToolResultEntry) error {
 	i := p.find(e.ToolCallID)
+	// A result from an export states its outcome, and may be an error that came with details.
+	exported := e.Outcome != ""
 	e.Outcome = cmp.Or(agents.Outcome(strings.ToLower(string(e.Outcome))), agents.OutcomeRan)
 	switch {
 	case i < 0:
 		return fmt.Errorf("it is a result for %.80q, but the reply before it has no call with that id that lacks one", e.ToolCallID)
-	case e.IsError && len(e.StructuredContent) > 0:
+	case e.IsError && len(e.StructuredContent) > 0 && !exported:
 		return errors.New("a result has a value or an error, not both")
 	case e.EditedArguments != nil && !isJSON(e.EditedArguments):
 		return fmt.Errorf("its edited arguments are not JSON of at most %d levels", limits.JSONDepth)

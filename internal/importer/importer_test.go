@@ -3,8 +3,11 @@ package importer_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -97,5 +100,54 @@ func TestAMistakeIsReportedWithItsLine(t *testing.T) {
 		_, err := importer.Read(strings.NewReader(lines[0] + "\r\n\r\n" + line))
 		require.ErrorContains(t, err, "line 3: ")
 		require.ErrorContains(t, err, want)
+	}
+}
+
+// Rules: D10, H7.
+func TestAnExportedErrorKeepsWhatCameWithIt(t *testing.T) {
+	bounds, err := limits.Resolve(agents.Limits{})
+	require.NoError(t, err)
+	exported, err := json.Marshal(&agents.ToolResultEntry{ToolCallID: "a", IsError: true, Outcome: agents.OutcomeRan, ToolOutput: agents.ToolOutput{
+		Content: agents.Text("half paid").Content, StructuredContent: json.RawMessage(`{"paid":5}`),
+	}})
+	require.NoError(t, err)
+	entries, err := importer.Read(strings.NewReader(`{"type":"tool_call","id":"a","name":"client.pay"}` + "\n" + string(exported)))
+	require.NoError(t, err)
+	prepared, err := importer.Prepare(entries, bounds)
+	require.NoError(t, err)
+	require.Contains(t, string(prepared[1]), `"structured_content":{"paid":5}`)
+}
+
+func TestLinesOfAnyLengthAreReadWholeHoweverTheyArrive(t *testing.T) {
+	var file strings.Builder
+	sizes := []int{1, 4000, 4096, 3, 70_000, 8192, 1}
+	for _, size := range sizes {
+		file.WriteString(textLine(size))
+	}
+	for _, r := range []io.Reader{strings.NewReader(file.String()), iotest.OneByteReader(strings.NewReader(file.String()))} {
+		entries, err := importer.Read(r)
+		require.NoError(t, err)
+		require.Len(t, entries, len(sizes))
+		for i, size := range sizes {
+			require.Len(t, entries[i].(*agents.MessageEntry).Text, size)
+		}
+	}
+}
+
+func textLine(size int) string {
+	return `{"type":"message","role":"assistant","text":"` + strings.Repeat("a", size) + "\"}\n"
+}
+
+// The rate should be the same for each length.
+func BenchmarkReadALongLine(b *testing.B) {
+	for _, mib := range []int{10, 20, 40} {
+		b.Run(fmt.Sprint(mib, "MiB"), func(b *testing.B) {
+			line := textLine(mib * limits.MiB)
+			b.SetBytes(int64(len(line)))
+			for b.Loop() {
+				_, err := importer.Read(strings.NewReader(line))
+				require.NoError(b, err)
+			}
+		})
 	}
 }

@@ -26,6 +26,7 @@ const maxLine = 256 * limits.MiB
 func Read(r io.Reader) ([]agents.Entry, error) {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLine)
+	lines.Split(splitLines())
 	var entries []agents.Entry
 	number := 1
 	for ; lines.Scan(); number++ {
@@ -41,6 +42,20 @@ func Read(r io.Reader) ([]agents.Entry, error) {
 		return nil, fmt.Errorf("%w: line %d is over the limit of %d MiB", agents.ErrInvalidArgument, number, maxLine/limits.MiB)
 	}
 	return entries, lines.Err()
+}
+
+// splitLines is [bufio.ScanLines] with a memory. That searches a line from its
+// start after each read, and a decoder or a pipe gives a few KiB at a time.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 // A line has the fields of every entry, and the short forms that people write by hand.
