@@ -17,7 +17,8 @@ type OutputType struct {
 	err    error
 }
 
-// OutputTypeOf infers an output type from T. A type that has no schema is reported by [OutputType.Validate].
+// OutputTypeOf infers an output type from T, as [NewTool] infers a tool's input.
+// A type that has no schema is reported by [OutputType.Validate].
 func OutputTypeOf[T any]() *OutputType {
 	inferred, err := schema.Infer(reflect.TypeFor[T]())
 	return &OutputType{Schema: inferred, err: err}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"time"
 
@@ -28,6 +27,8 @@ type ToolOptions struct {
 	// Inputs names the session inputs that the tool reads from its [Call]. A
 	// session that lacks one is refused at its start.
 	Inputs []string
+	// InputSchema is the JSON Schema of the arguments. Nil infers it from the input type.
+	InputSchema json.RawMessage
 	// OutputSchema is a JSON Schema that results must fit. Nil checks nothing.
 	OutputSchema json.RawMessage
 
@@ -43,7 +44,9 @@ type ToolOptions struct {
 }
 
 // NewTool makes a tool from a function. The input schema is inferred from In,
-// a struct or map; a `jsonschema` field tag describes a field to the model.
+// a struct or map, as encoding/json reads it. A `jsonschema` field tag bounds a
+// field and describes it to the model, as in "minimum=1; maximum=5; how urgent it is".
+// A type with the method JSONSchema() json.RawMessage gives its own schema.
 //
 // A string result becomes one text block, a [*ToolOutput] is taken as it is,
 // and any other value becomes structured content.
@@ -53,7 +56,7 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 	if opts == nil {
 		opts = &ToolOptions{}
 	}
-	input, err := inputSchema[In]()
+	input, err := inputSchema[In](opts.InputSchema)
 	return &funcTool{
 		err: err,
 		spec: ToolSpec{
@@ -114,25 +117,22 @@ func (t *funcTool) Call(ctx context.Context, arguments json.RawMessage) (*ToolOu
 	return t.call(ctx, arguments)
 }
 
-func inputSchema[In any]() (json.RawMessage, error) {
-	typ := reflect.TypeFor[In]()
-	if typ.Kind() == reflect.Pointer {
-		typ = typ.Elem()
+func inputSchema[In any](given json.RawMessage) (json.RawMessage, error) {
+	if given != nil {
+		return given, nil
 	}
-	if typ.Kind() != reflect.Struct && typ.Kind() != reflect.Map {
-		return nil, fmt.Errorf("its input type %v must be a struct or a map", typ)
-	}
-	return schema.Infer(typ)
+	return schema.InferObject(reflect.TypeFor[In]())
 }
 
-func toolOutput(result any) *ToolOutput {
-	switch r := result.(type) {
+func toolOutput[Out any](result Out) *ToolOutput {
+	switch r := any(result).(type) {
 	case string:
 		return &ToolOutput{Content: []Block{TextBlock(r)}}
 	case *ToolOutput:
 		return r
 	}
-	structured, err := json.Marshal(result)
+	// By its address, or a field whose MarshalJSON takes a pointer would lose its value.
+	structured, err := json.Marshal(&result)
 	if err != nil {
 		// It is no error: the model must learn that the work was done.
 		return &ToolOutput{Content: []Block{TextBlock("The tool ran, but its result is not JSON: " + err.Error())}}

@@ -26,7 +26,7 @@ func Adapt(text json.RawMessage) (json.RawMessage, error) {
 		return nil, err
 	}
 	before, _ := json.Marshal(root) // decoded JSON always encodes
-	if draft, ok := root["$schema"].(string); ok && strings.Contains(draft, "/draft-0") {
+	if draft, ok := root["$schema"].(string); ok && isOld(draft) {
 		root["$schema"] = draft7
 	} else if draft != draft2020 {
 		delete(root, "$schema")
@@ -41,6 +41,8 @@ func Adapt(text json.RawMessage) (json.RawMessage, error) {
 	_, err = Compile(text)
 	return text, err
 }
+
+func isOld(draft string) bool { return strings.Contains(draft, "/draft-0") }
 
 func decode(text json.RawMessage) (root node, _ error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -64,7 +66,8 @@ func translate(n node) {
 	if _, ok := n["required"].(bool); ok {
 		delete(n, "required")
 	}
-	if n["type"] == "any" {
+	// Draft 3 has "any", and generators slip in the names of their own language.
+	if unknownType(n) != "" {
 		delete(n, "type")
 	}
 }

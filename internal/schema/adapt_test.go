@@ -21,6 +21,7 @@ func TestAdaptedSchemasStillCheckWhatTheyCan(t *testing.T) {
 		{`{"type":"object","patternProperties":{"(?=a)":{}},"additionalProperties":false}`, `{"a":1}`, `1`},
 		{`{"properties":{"a":{"$ref":"https://example.com/a.json"},"pattern":{"type":"string","required":true}}}`, `{"a":1}`, `{"pattern":1}`},
 		{`{"type":"object","properties":{"next":{"$ref":"#"}}}`, `{"next":{}}`, `{"next":1}`},
+		{`{"type":"object","properties":{"a":{"type":"str"}}}`, `{"a":""}`, `1`},
 		{`{"$anchor":"a","$ref":"#a","type":"string"}`, `"a"`, `1`},
 	} {
 		adapted, err := schema.Adapt(json.RawMessage(c.schema))
