@@ -24,7 +24,13 @@ func Load(path string) (*agents.Agent, error) {
 		return nil, err
 	}
 	agent := d.agent(root)
-	if err := errors.Join(d.mistakes...); err != nil {
+	// A value that aliases repeat repeats its mistakes.
+	said := map[string]bool{}
+	mistakes := slices.DeleteFunc(d.mistakes, func(err error) (again bool) {
+		again, said[err.Error()] = said[err.Error()], true
+		return again
+	})
+	if err := errors.Join(mistakes...); err != nil {
 		return nil, err
 	}
 	if err := agent.Validate(); err != nil {
@@ -67,10 +73,10 @@ func (d *decoder) agent(root ast.Node) *agents.Agent {
 func (d *decoder) member(o object) *agents.Agent {
 	return &agents.Agent{
 		Name:                 d.word(o.get("name")),
-		Description:          d.text(o.get("description")),
+		Description:          d.prose(o.get("description")),
 		Model:                d.model(o),
 		Fallbacks:            each(d, o.get("fallbacks"), d.fallback),
-		Instructions:         d.text(o.get("instructions")),
+		Instructions:         d.prose(o.get("instructions")),
 		ReasoningEffort:      strings.ToLower(d.word(o.get("reasoning_effort"))),
 		Temperature:          d.temperature(o.get("temperature")),
 		MaxOutputTokens:      d.count(o.get("max_output_tokens")),

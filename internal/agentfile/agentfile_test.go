@@ -158,7 +158,7 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		local + "model: chat/n":                    ":3: model is already set on line 1",
 		local + "api_key_env: OTHER_KEY":           ":3: the environment variable OTHER_KEY is not set",
 		local + "name: 'open":                      ":3: this is not valid YAML",
-		local + "name: &a b":                       ":3: anchors",
+		"\uFEFF" + local + "name: caf\xe9":         "not UTF-8",
 		local + "---\n" + local:                    ":4: a second document",
 		local + "name: caf\xe9":                    "not UTF-8",
 		local + "name: two words":                  `agent "two words"`,

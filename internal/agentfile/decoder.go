@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/perdure-run/agents/internal/limits"
 )
@@ -19,7 +20,11 @@ const maxMistakes = 20
 // A decoder turns nodes into values. On a mistake its methods note it and
 // return a zero value, so that one load reports all that is wrong.
 type decoder struct {
-	path     string
+	path  string
+	lines []string
+	// cuts are the comments that follow a value, and blanks, by their lines, those that stand in the place of one.
+	cuts     map[*token.Token]cut
+	blanks   map[int]cut
 	mistakes []error
 }
 
@@ -35,7 +40,11 @@ func (v value) set() bool { return v.node != nil && v.node.Type() != ast.NullTyp
 func (v value) isMapping() bool { return v.set() && v.node.Type() == ast.MappingType }
 
 func (d *decoder) errorAt(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", d.path, line, fmt.Sprintf(format, args...))
+	text := fmt.Sprintf(format, args...)
+	if line >= 1 && line <= len(d.lines) && strings.ContainsAny(d.lines[line-1], noBreakSpaces) {
+		text += "; " + noBreakHint
+	}
+	return fmt.Errorf("%s:%d: %s", d.path, line, text)
 }
 
 func (d *decoder) fail(line int, format string, args ...any) {

@@ -131,14 +131,14 @@ func (d *decoder) headers(v value) http.Header {
 		if header == nil {
 			header = http.Header{}
 		}
-		header.Set(name, d.word(member))
+		header.Set(name, strings.TrimSpace(d.freeText(member)))
 	}
 	return header
 }
 
 // dir starts from the file's folder, so that a file means the same wherever the worker is started.
 func (d *decoder) dir(v value) string {
-	dir := d.word(v)
+	dir := strings.TrimSpace(d.literal(v))
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(filepath.Dir(d.path), dir)
 	}
@@ -152,7 +152,7 @@ func (d *decoder) env(v value) (env []string) {
 	for _, member := range d.pairs(v) {
 		name := member.name
 		member.name = mention(name)
-		switch text := d.text(member); {
+		switch text := d.literal(member); {
 		case !variableName.MatchString(name):
 			d.fail(member.line, "this is not the name of an environment variable, such as LOG_LEVEL")
 		case secretName.MatchString(name) || hasPassword(text):
@@ -168,7 +168,7 @@ func (d *decoder) env(v value) (env []string) {
 
 func (d *decoder) command(v value) []string {
 	command := each(d, v, func(item value) string {
-		argument := d.text(item)
+		argument := d.literal(item)
 		option, _, _ := strings.Cut(argument, "=")
 		if (strings.HasPrefix(option, "--") && secretName.MatchString(option)) || hasPassword(argument) {
 			d.refuseSecret(item.line, "a secret among the arguments", "secret_env")

@@ -56,6 +56,7 @@ func (d *decoder) pairs(v value) (members []value) {
 			continue
 		}
 		lines[key] = lineOf(pair.Key)
+		d.checkSpaces(lines[key], pair.Key)
 		members = append(members, value{name: key, node: pair.Value, line: lines[key]})
 	}
 	return members
@@ -76,7 +77,17 @@ var homes = map[string]string{
 	"ignore_hints":     `a server's hints are now ignored by default, so remove it, or write "trust_hints: true" where it was false`,
 }
 
+// synonyms are what other programs call an agent's keys, in lower case and without underscores.
+var synonyms = map[string]string{
+	"systemprompt": `write "instructions"`,
+	"system":       `write "instructions"`,
+	"prompt":       `write "instructions"`,
+	"mcpservers":   `write "mcp", and give each server a url or a command`,
+	"tools":        "a file's agent has the tools of the MCP servers under mcp; tools of your own need Go",
+}
+
 func (d *decoder) refuse(member value, keys []string) {
+	synonym := synonyms[strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(member.name))]
 	switch key := member.name; {
 	case !plainKey.MatchString(key):
 		d.fail(member.line, "unknown key; the keys here are %s", strings.Join(keys, ", "))
@@ -84,6 +95,8 @@ func (d *decoder) refuse(member value, keys []string) {
 		d.refuseSecret(member.line, key, secretsHome(keys))
 	case homes[key] != "":
 		d.fail(member.line, "unknown key %q; %s", key, homes[key])
+	case synonym != "" && slices.Contains(keys, "instructions"):
+		d.fail(member.line, "unknown key %q; %s", key, synonym)
 	case slices.Contains(rootKeys, key):
 		d.fail(member.line, "%s belongs at the top of the file, and holds for subagents too", key)
 	default:
@@ -105,7 +118,7 @@ func (d *decoder) required(o object, key, example string) value {
 func nearest(key string, keys []string) string {
 	key = strings.ToLower(key)
 	score := func(valid string) int {
-		return 3*distance(key, valid) - 2*max(len(valid)-len(key), 0)
+		return 3*distance(key, strings.ToLower(valid)) - 2*max(len(valid)-len(key), 0)
 	}
 	return slices.MinFunc(keys, func(a, b string) int { return score(a) - score(b) })
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -23,14 +25,61 @@ func (d *decoder) outputType(v value) *agents.OutputType {
 	}
 	before := len(d.mistakes)
 	output := &agents.OutputType{Schema: d.json(v)}
+	if len(d.mistakes) == before {
+		d.checkKeywords(v)
+	}
 	if err := schema.Lint(output.Schema); err != nil && len(d.mistakes) == before {
 		d.fail(v.line, "output_schema: %v", err)
 	}
 	return output
 }
 
+// checkKeywords refuses what JSON Schema would pass over, and so leave unchecked.
+func (d *decoder) checkKeywords(v value) {
+	for _, item := range d.list(v) {
+		if !item.isMapping() {
+			continue
+		}
+		for _, member := range d.pairs(item) {
+			switch keyword := member.name; {
+			case schema.HoldsSchemas(keyword):
+				d.checkKeywords(member)
+			case schema.NamesSchemas(keyword) && member.isMapping():
+				for _, named := range d.pairs(member) {
+					d.checkKeywords(named)
+				}
+			case !slices.Contains(schema.Keywords, keyword) && !strings.HasPrefix(keyword, "x-"):
+				d.refuseKeyword(member)
+			}
+		}
+	}
+}
+
+func (d *decoder) refuseKeyword(member value) {
+	keyword, near := member.name, nearest(member.name, schema.Keywords)
+	hint := fmt.Sprintf("the nearest valid one is %q", near)
+	switch {
+	case keyword == "nullable":
+		hint = `write "type: [string, null]"`
+	case member.isMapping() && distance(keyword, near) > 2:
+		hint = "a field goes under properties"
+	}
+	if plainKey.MatchString(strings.TrimPrefix(keyword, "$")) {
+		d.fail(member.line, "unknown keyword %q; %s", keyword, hint)
+	} else {
+		d.fail(member.line, "unknown keyword; %s", hint)
+	}
+}
+
 // json keeps the order of keys, which is the order in which a model writes its answer.
 func (d *decoder) json(v value) json.RawMessage {
+	switch _, isScalar := scalar(v.node); {
+	case isScalar && v.name == "pattern":
+		d.literal(v)
+	case slices.Contains([]string{"description", "title", "const", "default", "an item of enum", "an item of examples"}, v.name):
+		d.checkWhole(v, v.name == "description")
+	}
+	d.checkSpaces(v.line, v.node)
 	var items [][]byte
 	switch node := v.node.(type) {
 	case *ast.MappingNode:

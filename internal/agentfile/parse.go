@@ -1,20 +1,19 @@
 package agentfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -36,10 +35,15 @@ func (d *decoder) parse() (ast.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.lines = strings.Split(text, "\n")
 	tokens := lexer.Tokenize(text)
 	if err := d.checkBounds(tokens); err != nil {
 		return nil, err
 	}
+	if err := d.checkEscapes(text); err != nil {
+		return nil, err
+	}
+	d.findCuts(tokens)
 	// Duplicate keys are reported later, with the other mistakes.
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
@@ -61,7 +65,7 @@ func (d *decoder) parse() (ast.Node, error) {
 	if root == nil {
 		return nil, fmt.Errorf("%s: the file is empty; it needs at least a line such as %q", d.path, exampleModel)
 	}
-	return root, nil
+	return d.expand(root)
 }
 
 func (d *decoder) read() (string, error) {
@@ -77,8 +81,8 @@ func (d *decoder) read() (string, error) {
 	if len(data) > maxSize {
 		return "", fmt.Errorf("%s: the file is over the limit of %d MiB", d.path, maxSize>>20)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+	data, _, err = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
+	if err != nil {
 		return "", fmt.Errorf("%s: the file is not UTF-8 text; save it as UTF-8", d.path)
 	}
 	// The lexer miscounts lines and keeps carriage returns otherwise.
@@ -102,8 +106,8 @@ func (d *decoder) checkBounds(tokens token.Tokens) error {
 			entries++
 		case token.MappingValueType, token.CollectEntryType:
 			entries++
-		case token.AnchorType, token.AliasType, token.TagType:
-			return d.errorAt(t.Position.Line, "anchors, aliases and tags are not supported; put a value that starts with &, * or ! in quotes")
+		case token.TagType:
+			return d.errorAt(t.Position.Line, "tags are not supported; put a value that starts with ! in quotes")
 		}
 		if brackets+dashes > maxDepth {
 			return d.errorAt(t.Position.Line, "the nesting is over the limit of %d levels", maxDepth)

@@ -39,7 +39,7 @@ func (d *decoder) patterns(v value) []agents.ArgumentPattern {
 		o := d.object(item, "argument", "pattern")
 		patterns = append(patterns, agents.ArgumentPattern{
 			Argument: d.word(d.required(o, "argument", "argument: path")),
-			Pattern:  d.text(d.required(o, "pattern", "pattern: '/tmp/.*'")),
+			Pattern:  d.literal(d.required(o, "pattern", "pattern: '/tmp/.*'")),
 		})
 	}
 	return patterns
