@@ -53,14 +53,14 @@ No tool runs. A tool call without a result is given one whose outcome is unknown
 		Example: "  perdure import payment-reviewer review.jsonl --session review-2",
 		Args:    arguments("AGENT", "FILE"),
 	}
-	o := newSessionFlags(cmd)
+	o, inputs := newSessionFlags(cmd), addInputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		history, err := a.readHistory(args[1])
 		if err != nil {
 			return err
 		}
 		return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error {
-			session, err := c.StartSession(ctx, args[0], &starter.SessionOptions{ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: o.Title, History: history})
+			session, err := c.StartSession(ctx, args[0], &starter.SessionOptions{ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: o.Title, History: history, Inputs: inputs})
 			if unsound, ok := errors.AsType[*importer.EntryError](err); ok {
 				return fmt.Errorf("%s: %w", sourceName(args[1]), unsound)
 			} else if err != nil {

@@ -17,6 +17,7 @@ import (
 type runFlags struct {
 	session, key string
 	mode         agents.PermissionMode
+	inputs       sessionInputs
 	timeout      duration
 }
 
@@ -50,6 +51,7 @@ func addSessionFlags(cmd *cobra.Command, f *runFlags) {
 	cmd.Flags().Var(nonBlank{&f.session}, "session", "continue the session with this `id`, or start it if it is new")
 	cmd.Flags().Var(oneOf(&f.mode, agents.PermissionAuto, agents.PermissionAsk, agents.PermissionDeny),
 		"permission-mode", "a new session's `mode`: auto, ask or deny; never looser than the agent's")
+	f.inputs = addInputFlags(cmd)
 }
 
 func (a *app) run(ctx context.Context, c *starter.Client, agent string, message agents.Message, f *runFlags) error {
@@ -71,7 +73,7 @@ func (a *app) run(ctx context.Context, c *starter.Client, agent string, message 
 
 // openSession starts the session, or else checks that the one with its id can be continued.
 func openSession(ctx context.Context, c *starter.Client, agent, key string, f *runFlags) (*starter.Session, error) {
-	session, err := c.StartSession(ctx, agent, &starter.SessionOptions{ID: f.session, IdempotencyKey: key, PermissionMode: f.mode})
+	session, err := c.StartSession(ctx, agent, &starter.SessionOptions{ID: f.session, IdempotencyKey: key, PermissionMode: f.mode, Inputs: f.inputs})
 	// A repeat of the start that made the session succeeds. Any other gives one of these.
 	exists := errors.Is(err, agents.ErrSessionExists) || errors.Is(err, agents.ErrIdempotencyConflict)
 	if !exists || f.session == "" || errors.Is(err, archive.ErrErased) {
@@ -90,6 +92,11 @@ func openSession(ctx context.Context, c *starter.Client, agent, key string, f *r
 		return nil, advisedError{
 			fmt.Errorf("session %q already exists, and its permission mode was fixed when it started", f.session),
 			"Leave out --permission-mode to continue with the mode it has, or give another --session.",
+		}
+	case len(f.inputs) > 0:
+		return nil, advisedError{
+			fmt.Errorf("session %q already exists, and its inputs were fixed when it started", f.session),
+			"Leave out --input and --input-json to continue with the inputs it has, or give another --session.",
 		}
 	}
 	return session, nil
