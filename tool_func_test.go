@@ -153,6 +153,7 @@ func TestTypesThatMarshalThemselvesCanBeGiven(t *testing.T) {
 	takes[struct{ V level }](t, map[string]string{`{"V":"L3"}`: `{"V":3}`})
 	takes[job](t, map[string]string{`{"Name":"a","Every":"1ns"}`: `{"Name":"a","Every":1}`}, `{"Name":1,"Every":"1s"}`, `{"Every":"1s"}`)
 	takes[json.RawMessage](t, map[string]string{`{"a":1}`: ""}, `1`)
+	assert.NotContains(t, string(echo[struct{ V decimal.NullDecimal }](nil).Spec().InputSchema), "Valid", "fields that are not read would mislead a model")
 	require.ErrorContains(t, invalid(echo[decimal.Decimal](nil)), "a struct or a map")
 }
 

@@ -42,7 +42,8 @@ func (d *decoder) findCuts(tokens token.Tokens) {
 		}
 		first, _ := utf8.DecodeRuneInString(t.Value)
 		c := cut{tight: t.Value != "" && !unicode.IsSpace(first) && first != '#'}
-		gap := t.Prev.Origin[len(strings.TrimRight(t.Prev.Origin, " \t\n")):] + t.Origin[:strings.Index(t.Origin, "#")]
+		lead, _, _ := strings.Cut(t.Origin, "#")
+		gap := t.Prev.Origin[len(strings.TrimRight(t.Prev.Origin, " \t\n")):] + lead
 		_, indent, ownLine := strings.Cut(gap, "\n")
 		switch opens := t.Prev.Type == token.MappingValueType || t.Prev.Type == token.SequenceEntryType; {
 		case opens && !ownLine:

@@ -48,8 +48,8 @@ func implements[I any](typ reflect.Type) bool {
 // An inference holds the types that it is inside.
 type inference []reflect.Type
 
-func (outer inference) shape(typ reflect.Type) (*shape, error) {
-	s, err := outer.bare(pointee(typ))
+func (in inference) shape(typ reflect.Type) (*shape, error) {
+	s, err := in.bare(pointee(typ))
 	if err == nil && typ.Kind() == reflect.Pointer {
 		s = s.orNull()
 	}
@@ -57,13 +57,13 @@ func (outer inference) shape(typ reflect.Type) (*shape, error) {
 }
 
 // bare is for a type that is no pointer.
-func (outer inference) bare(typ reflect.Type) (*shape, error) {
-	if slices.Contains(outer, typ) {
+func (in inference) bare(typ reflect.Type) (*shape, error) {
+	if slices.Contains(in, typ) {
 		return nil, fmt.Errorf("the type %v holds itself, and so %w unless it is given one", typ, errNoForm)
 	}
-	in := append(slices.Clip(outer), typ)
+	in = append(slices.Clip(in), typ)
 	if text, ok := declaredBy(typ); ok {
-		return readDeclared(typ, text, len(outer) > 0)
+		return readDeclared(typ, text, len(in) > 1)
 	}
 	switch {
 	case typ == reflect.TypeFor[time.Time]():

@@ -25,7 +25,7 @@ func attempt(run func() error) (err error) {
 }
 
 func declaredBy(typ reflect.Type) (text json.RawMessage, ok bool) {
-	own, ok := reflect.New(typ).Interface().(declarer)
+	own, ok := reflect.TypeAssert[declarer](reflect.New(typ))
 	if !ok {
 		return nil, false
 	}
@@ -157,13 +157,13 @@ func readsFields(typ reflect.Type, plain *shape, zero json.RawMessage) (heeded b
 			return false
 		}
 	}
-	_, empty := try(typ, "{}")
+	emptyMistyped, emptyErr := try(typ, "{}")
 	for _, p := range plain.properties {
 		name, _ := json.Marshal(p.name) // a string always encodes
 		frame := "{" + string(bytes.ReplaceAll(name, []byte("%"), []byte("%%"))) + ":%s}"
 		for _, sample := range []string{"true", "[[]]"} {
-			_, err := try(typ, fmt.Sprintf(frame, sample))
-			heeded = heeded || fmt.Sprint(err) != fmt.Sprint(empty)
+			mistyped, err := try(typ, fmt.Sprintf(frame, sample))
+			heeded = heeded || mistyped != emptyMistyped || (err == nil) != (emptyErr == nil)
 		}
 		if !reads(typ, frame, p.value) {
 			p.value.types, p.value.properties, p.value.items = nil, nil, nil

@@ -54,6 +54,7 @@ func (s *shape) bound(keyword, text string) error {
 	case !known:
 		return fmt.Errorf("%q is not one of %s", keyword, strings.Join(slices.Sorted(maps.Keys(tagKeywords)), ", "))
 	case s.items != nil && bounded != "array":
+		s.narrow("array")
 		return s.items.bound(keyword, text)
 	case keyword == "enum":
 		return s.enumerate(strings.Split(text, "|"))
@@ -63,11 +64,7 @@ func (s *shape) bound(keyword, text string) error {
 	if !s.allows(bounded) {
 		return fmt.Errorf("%s cannot bound a value of the type %s", keyword, strings.Join(s.types, " or "))
 	}
-	if slices.Contains(s.types, "null") {
-		s.types = []string{"null", bounded}
-	} else {
-		s.types = []string{bounded}
-	}
+	s.narrow(bounded)
 	value := json.RawMessage(text)
 	if keyword == "pattern" || keyword == "format" {
 		value, _ = json.Marshal(text) // a string always encodes

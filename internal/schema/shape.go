@@ -30,6 +30,11 @@ func (s *shape) allows(name string) bool {
 	return s.types == nil || slices.Contains(s.types, name) || (name == "integer" && s.allows("number"))
 }
 
+// narrow leaves one type, and null if that was among them.
+func (s *shape) narrow(name string) {
+	s.types = append(slices.DeleteFunc(s.types, func(other string) bool { return other != "null" }), name)
+}
+
 func (s *shape) orNull() *shape {
 	if slices.ContainsFunc(append([]string{"const"}, sameValue.plain...), func(keyword string) bool { return s.keywords[keyword] != nil }) {
 		return of().with("anyOf", []*shape{s, of("null")})
