@@ -38,7 +38,8 @@ func (s *step) screen(ctx context.Context) (prepared bool, err error) {
 				return false, hookFailure(hookErr)
 			}
 			return false, &halt{agents.StopSkipped, decided.Text}
-		case journal.Inline(message).Digest() != before.Digest():
+		// One that a resumed turn screens again was journalled as hidden, so it is restated even if it is unchanged.
+		case journal.Inline(message).Digest() != before.Digest() || s.Resumes > 0:
 			if rewrite.Message, err = archive.Keep(ctx, s.store, message, min(limits.InlineBytes, limits.BurstBytes/len(unseen))); err != nil {
 				return false, err
 			}

@@ -96,8 +96,8 @@ func (r *toolRun) keepable(output agents.ToolOutput) agents.ToolOutput {
 	if err == nil {
 		return output
 	}
-	// The structured content becomes text, which need not be JSON.
-	start, _ := journal.CutForModel(agents.ToolOutput{Content: journal.ModelContent(output)}, r.Limits.ToolResultBytes)
+	// The structured content becomes text, which need not be JSON. With its notes it must stay under the limit, or no fork could take it.
+	start, _ := journal.CutForModel(agents.ToolOutput{Content: journal.ModelContent(output)}, r.Limits.ToolResultBytes/2)
 	note := agents.TextBlock(fmt.Sprintf("[%s ran, but only what follows of its result could be kept: %v.]", r.Call.Tool, err))
 	return agents.ToolOutput{Content: slices.Concat([]agents.Block{note}, start.Content)}
 }

@@ -189,7 +189,7 @@ func TestARetriedReplyResetsItsDeltas(t *testing.T) {
 	deltas := rig.Only[*agents.TextDelta](events)
 	require.True(t, len(deltas) == 2 && !deltas[0].Reset && deltas[1].Reset && deltas[0].EntryID == deltas[1].EntryID, "%+v", deltas)
 	require.Equal(t, "the answer", rig.Shown(events))
-	require.Equal(t, "model", rig.Only[*agents.Notice](events)[0].Source)
+	require.Equal(t, agents.PauseModel, rig.Only[*agents.WaitStarted](events)[0].Wait.Key)
 	require.NoError(t, order.Check(events))
 }
 

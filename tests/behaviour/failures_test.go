@@ -20,12 +20,13 @@ import (
 // Rules: R3, X1, X2, X3, X4, D4.
 func TestAProviderFailureIsARecord(t *testing.T) {
 	for name, c := range map[string]struct {
-		reply    agentstest.Reply
-		want     agents.Failure
+		reply agentstest.Reply
+		want  agents.Failure
+		// attempts is zero for as many as the time for an outage allows.
 		attempts int
 	}{
 		"rejected":     {agentstest.Reply{Status: 404, ErrorCode: "model_not_found"}, agents.Failure{Code: "completion_rejected", Details: agents.FailureDetails{Status: 404, Reason: "model_not_found"}}, 1},
-		"rate limited": {agentstest.Reply{Status: 429, ErrorCode: "rate_limit"}, agents.Failure{Code: "completion_rate_limited", Retryable: true, Details: agents.FailureDetails{Status: 429, Reason: "rate_limit"}}, 5},
+		"rate limited": {agentstest.Reply{Status: 429, ErrorCode: "rate_limit"}, agents.Failure{Code: "completion_rate_limited", Retryable: true, Details: agents.FailureDetails{Status: 429, Reason: "rate_limit"}}, 0},
 		"cut":          {agentstest.Reply{Text: "half a", Cut: true}, agents.Failure{Code: "completion_failed", Retryable: true}, 5},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -35,7 +36,7 @@ func TestAProviderFailureIsARecord(t *testing.T) {
 					return rig.Puppet(ctx, req)
 				}
 				return c.reply
-			}))
+			}), func(f *fixture) { f.agent.OutageLimit = 2 * time.Second })
 			session := f.start()
 			run := func(k string) agents.Record {
 				record, err := session.Run(f.ctx, agents.Text("hello"), &starter.RunOptions{IdempotencyKey: k})
@@ -47,7 +48,13 @@ func TestAProviderFailureIsARecord(t *testing.T) {
 			c.want.Message = failed.Error.Message
 			require.Equal(t, c.want, failed.Error)
 			require.Equal(t, c.reply.Text, failed.Text)
-			require.Len(t, f.server.Requests(), c.attempts)
+			if c.attempts > 0 {
+				require.Len(t, f.server.Requests(), c.attempts)
+			} else {
+				pause := rig.Only[*agents.WaitStarted](f.stored(session))[0].Wait
+				require.Equal(t, pause.Since.Add(2*time.Second), pause.Until)
+				require.False(t, rig.Only[*agents.WaitEnded](f.stored(session))[0].At.Before(pause.Until), "it gave up early")
+			}
 			require.Equal(t, c.reply.Cut, last(rig.Only[*agents.MessageEntry](f.entries(session))).Incomplete)
 
 			mended.Store(true)

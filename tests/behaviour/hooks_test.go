@@ -376,7 +376,7 @@ func TestAFailingHookEndsItsCallOrItsTurnAndNeverTheSession(t *testing.T) {
 		session := start(fault)
 		require.Contains(t, f.complete(session, "call pay").Text, "a hook failed")
 		result := f.toolResults(session)[0]
-		require.True(t, result.IsError && result.Outcome == outcome, fault)
+		require.True(t, result.IsError == (outcome != agents.OutcomeRan) && result.Outcome == outcome, fault)
 		require.NotContains(t, text(result), "paid")
 		require.Contains(t, rig.Only[*agents.Notice](f.stored(session))[0].Message, "out of cheese")
 	}

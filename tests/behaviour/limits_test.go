@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -42,7 +43,7 @@ func TestTheLargestMessageAndResultPassWhole(t *testing.T) {
 func TestEachLimitCanBeSetAndIsNamedWhenItIsPassed(t *testing.T) {
 	f := setUp(t, with(produce, agents.NewTool("complain", "", func(context.Context, none) (string, error) {
 		return "", &agents.ToolError{Message: strings.Repeat("e", 1000)}
-	}, nil)))
+	}, nil), returning("fail", "", errors.New(strings.Repeat("e", 1000)), nil)), func(f *fixture) { f.agent.ToolErrors = agents.ShowToolErrors })
 	f.worker.Close()
 	bounds := agents.Limits{MessageBytes: 100, WaitingMessages: 1, ToolResultBytes: 2048, ShownResultBytes: 10, ErrorBytes: 200, CallsPerReply: 2}
 	w, err := worker.New(f.ctx, f.conn.Temporal(), &worker.Options{Archive: f.bucket(), Limits: bounds, Tuning: f.tuning}, f.agent)
@@ -60,8 +61,13 @@ func TestEachLimitCanBeSetAndIsNamedWhenItIsPassed(t *testing.T) {
 	require.Contains(t, f.complete(session, `call produce {"bytes":2048}`).Text, "at most 10 are shown")
 	require.Len(t, text(last(f.toolResults(session))), 2048)
 	require.Contains(t, f.complete(session, `call produce {"bytes":11}`).Text, "at most 10 are shown")
-	require.Contains(t, f.complete(session, `call produce {"bytes":2049}`).Text, "the limit is 2 KiB")
-	require.Len(t, f.complete(session, "call complain").Text, len("saw: ")+200)
+	f.complete(session, `call produce {"bytes":2049}`)
+	require.Contains(t, text(last(f.toolResults(session))), "the limit is 2 KiB")
+	require.False(t, last(f.toolResults(session)).IsError)
+	require.Contains(t, f.complete(session, "call complain").Text, "at most 10 are shown")
+	require.Len(t, text(last(f.toolResults(session))), 1000)
+	f.complete(session, "call fail")
+	require.Len(t, text(last(f.toolResults(session))), len("The tool failed: ")+200)
 	require.Equal(t, "saw: paid | paid", f.complete(session, "call pay; pay").Text)
 	require.Contains(t, rig.As[*agents.Failed](t, f.run(session, "call pay; pay; pay")).Error.Message, "the limit is 2")
 

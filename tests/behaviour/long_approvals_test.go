@@ -49,7 +49,7 @@ func TestAnAnswerRecordsWhoWhenAndWhy(t *testing.T) {
 	f.answer(turn, blocked.Callbacks[0], agents.Answer{Decision: agents.DecisionDeny, By: " auditor ", Reason: "Over the limit."})
 	require.Contains(t, f.result(turn).Info().Text, "Over the limit.")
 	resolved := rig.Only[*agents.CallbackResolved](f.stored(session))[0]
-	require.Equal(t, &agents.Answer{Decision: agents.DecisionDeny, By: "auditor", Reason: "Over the limit.", At: resolved.At}, resolved.Answer)
+	require.Equal(t, &agents.Answer{Kind: agents.CallbackApproval, Decision: agents.DecisionDeny, By: "auditor", Reason: "Over the limit.", At: resolved.At}, resolved.Answer)
 	require.WithinRange(t, resolved.At, blocked.Callbacks[0].OpenedAt, time.Now())
 }
 

@@ -99,13 +99,15 @@ func TestAMessageThatTheProviderRefusesDoesNotFailLaterTurns(t *testing.T) {
 	f := setUp(t, scripted(func(ctx context.Context, req *agents.ModelRequest) agentstest.Reply {
 		if slices.ContainsFunc(req.Messages, func(m agents.ModelMessage) bool { return len(agents.JoinText(m.Content)) > 10_000 }) {
 			return agentstest.Reply{Status: 400, ErrorCode: "context_length_exceeded"}
+		} else if rig.WantsSummary(req) {
+			return agentstest.Say("<summary>The user typed many letters.</summary>")
 		}
 		return rig.Puppet(ctx, req)
 	}))
 	session, huge := f.start(), strings.Repeat("x", 20_000)
 	require.Equal(t, agents.CodeCompletionContextTooLarge, rig.As[*agents.Failed](t, f.run(session, huge)).Error.Code)
 	require.Equal(t, "echo: shorter", f.complete(session, "shorter").Text)
-	require.Contains(t, f.lastRequest()[0], "The rest is left out")
+	require.Contains(t, f.lastRequest()[0], "The user typed many letters.")
 	require.Equal(t, []string{huge, "shorter"}, f.told(session))
 }
 
@@ -120,11 +122,10 @@ func TestAForkRecoversFromWhatTheProviderRefusedInItsOriginal(t *testing.T) {
 		return rig.Puppet(ctx, req)
 	}))
 	session := f.start()
-	for _, next := range []string{strings.Repeat("x", 20_000), "first in the fork"} {
-		require.Equal(t, agents.CodeCompletionRejected, rig.As[*agents.Failed](t, f.run(session, next)).Error.Code)
-		require.Equal(t, "echo: shorter", f.complete(session, "shorter").Text)
-		session = f.forkOf(session)
-	}
+	require.Equal(t, agents.CodeCompletionRejected, rig.As[*agents.Failed](t, f.run(session, strings.Repeat("x", 20_000))).Error.Code)
+	require.Equal(t, "echo: shorter", f.complete(session, "shorter").Text)
+	require.Equal(t, "echo: first in the fork", f.complete(f.forkOf(session), "first in the fork").Text)
+	require.Contains(t, f.lastRequest()[0], "The rest cannot be shown")
 
 	// Once the provider has taken an import, no later refusal is blamed on it.
 	long := strings.Repeat("y", 5000)
@@ -134,8 +135,9 @@ func TestAForkRecoversFromWhatTheProviderRefusedInItsOriginal(t *testing.T) {
 	f.complete(session, "taken")
 	for range 2 {
 		rig.As[*agents.Failed](t, f.run(session, "refuse"))
-		require.Equal(t, "user: "+long, f.lastRequest()[0])
 	}
+	f.complete(session, "harmless")
+	require.Equal(t, "user: "+long, f.lastRequest()[0])
 }
 
 // Rules: O10.

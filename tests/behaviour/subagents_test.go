@@ -247,11 +247,13 @@ func TestStoppingOnlyASubagentLeavesItsParentGoing(t *testing.T) {
 	require.NoError(t, f.subagents(session, 1)[0].Turn("turn-1").Interrupt(f.ctx))
 	require.Contains(t, rig.As[*agents.Completed](t, f.result(turn)).Text, "the subagent was stopped")
 	require.Len(t, f.entries(session), 4)
+	f.answer(turn, f.result(turn).Info().Doubts[0], agents.DidNotHappen())
 
 	turn = f.begin(session, rig.Spawn("helper", "call slow"))
 	tool := receive(f, f.inSlow)
 	require.NoError(t, f.conn.Temporal().TerminateWorkflow(f.ctx, signals.SessionWorkflowID(f.subagents(session, 2)[0].ID()), "", "test"))
 	require.Contains(t, rig.As[*agents.Completed](t, f.result(turn)).Text, "ended from outside")
+	require.Equal(t, "client.slow", f.result(turn).Info().Doubts[0].Tool.ID)
 	require.Equal(t, []agents.Outcome{agents.OutcomeUnknown, agents.OutcomeUnknown}, outcomes(f.toolResults(session)))
 	receive(f, tool.Done())
 }

@@ -104,13 +104,20 @@ func TestOtherToolErrorsFollowTheAgentsMode(t *testing.T) {
 			for call, code := range map[string]agents.Code{"errs": "tool_raised", "panics": "tool_raised", "misfits": "tool_output_schema_mismatch"} {
 				record := f.run(session, "call "+call)
 				result := last(f.toolResults(session))
-				require.True(t, result.IsError && result.Outcome == agents.OutcomeRan)
-				require.Equal(t, mode == agents.ShowToolErrors, text(result) != "The tool failed.")
+				require.Equal(t, call != "misfits", result.IsError, "a call that succeeded is no failure")
+				require.Equal(t, call == "panics", result.Outcome == agents.OutcomeUnknown)
+				switch call {
+				case "errs":
+					require.Equal(t, mode == agents.ShowToolErrors, text(result) != "The tool failed.")
+				case "misfits":
+					require.JSONEq(t, "1", string(result.StructuredContent))
+					require.Contains(t, last(rig.Only[*agents.Notice](f.stored(session))).Message, "does not fit its schema")
+				}
 				if mode == agents.RaiseToolErrors {
 					failure := rig.As[*agents.Failed](t, record).Error
 					require.True(t, failure.Code == code && !failure.Retryable && strings.Contains(failure.Message, call), "%+v", failure)
 				} else {
-					require.Equal(t, "saw: "+text(result), rig.As[*agents.Completed](t, record).Text)
+					require.Equal(t, "saw: "+text(result)+string(result.StructuredContent), rig.As[*agents.Completed](t, record).Text)
 					require.Equal(t, mode == agents.ShowToolErrors && call != "misfits", strings.Contains(text(result), "secret detail"))
 				}
 			}
