@@ -38,7 +38,7 @@ type Options struct {
 	// PERDURE_DATA or the user's data folder.
 	//
 	// An archive that is not a folder needs its driver imported, such as
-	// gocloud.dev/blob/s3blob for s3://.
+	// package connect/s3 for s3://.
 	DataDir string
 	// Logger takes the Temporal SDK's warnings and errors. Nil means slog's default.
 	Logger *slog.Logger

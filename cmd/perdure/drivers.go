@@ -2,4 +2,4 @@ package main
 
 // The archive's drivers are linked here and not in package connect, so that a
 // program pays only for the cloud that it uses.
-import _ "gocloud.dev/blob/s3blob"
+import _ "github.com/perdure-run/agents/connect/s3"

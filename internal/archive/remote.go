@@ -99,10 +99,20 @@ func (r *remote) remove(ctx context.Context, name string) error {
 	return r.change(ctx, func(ctx context.Context) error { return unlessAbsent(r.bucket.Delete(ctx, name)) })
 }
 
+// BeforeWrite lets a package that links a cloud's SDK adjust each write, through its driver's types.
+var BeforeWrite = func(*blob.Bucket, func(any) bool) {}
+
 func writeOnce(ctx context.Context, bucket *blob.Bucket, name string, data []byte) error {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
-	w, err := bucket.NewWriter(ctx, name, &blob.WriterOptions{ContentType: "application/octet-stream", IfNotExist: true})
+	w, err := bucket.NewWriter(ctx, name, &blob.WriterOptions{
+		ContentType: "application/octet-stream",
+		IfNotExist:  true,
+		BeforeWrite: func(as func(any) bool) error {
+			BeforeWrite(bucket, as)
+			return nil
+		},
+	})
 	if err != nil {
 		return err
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/perdure-run/agents/internal/archive"
 )
 
-// drivers names the package under gocloud.dev/blob for each cloud's scheme.
-var drivers = map[string]string{"s3": "s3blob", "gs": "gcsblob", "azblob": "azureblob"}
-
-const checksums = "response_checksum_validation"
+// drivers names the package to import for each cloud's scheme.
+var drivers = map[string]string{
+	"s3": "github.com/perdure-run/agents/connect/s3", "gs": "gocloud.dev/blob/gcsblob", "azblob": "gocloud.dev/blob/azureblob",
+}
 
 // OpenArchive opens the bucket, and creates nothing. Any scheme but file needs its driver to be linked.
 func (t *Target) OpenArchive(ctx context.Context) (*blob.Bucket, error) {
@@ -62,13 +62,15 @@ func (t *Target) openBucket(ctx context.Context) (*blob.Bucket, error) {
 	if !blob.DefaultURLMux().ValidBucketScheme(address.Scheme) {
 		advice := "a Go program can import one from gocloud.dev/blob"
 		if driver, ok := drivers[address.Scheme]; ok {
-			advice = fmt.Sprintf("a Go program links it with: import _ %q", "gocloud.dev/blob/"+driver)
+			advice = fmt.Sprintf("a Go program links it with: import _ %q", driver)
 		}
 		return nil, fmt.Errorf("this program has no driver for the %s:// in %s; %s", address.Scheme, ArchiveVariable, advice)
 	}
-	if query := address.Query(); address.Scheme == "s3" && query.Has("endpoint") && !query.Has(checksums) {
-		// Other stores than Amazon's may send no checksum, and its SDK would log a warning at every read.
-		address.RawQuery += "&" + checksums + "=when_required"
+	// Other stores than Amazon's may refuse a checksum, or send none, at which its SDK logs a warning for every read.
+	for _, checksums := range []string{"request_checksum_calculation", "response_checksum_validation"} {
+		if query := address.Query(); address.Scheme == "s3" && query.Has("endpoint") && !query.Has(checksums) {
+			address.RawQuery += "&" + checksums + "=when_required"
+		}
 	}
 	bucket, err := blob.OpenBucket(ctx, address.String())
 	if err != nil && address.RawQuery != "" {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	_ "gocloud.dev/blob/s3blob" // for the processes that are given Env
 
+	_ "github.com/perdure-run/agents/connect/s3" // for the processes that are given Env
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
