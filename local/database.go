@@ -37,7 +37,8 @@ func sqliteFile(path string, pragmas map[string]string) *config.SQL {
 
 func (r *Runtime) dataStore(file string) config.DataStore {
 	// Full synchronization: what the server has acknowledged survives a power cut.
-	return config.DataStore{SQL: sqliteFile(r.dir.File(file), map[string]string{"journal_mode": "wal", "synchronous": "2"})}
+	// Secure deletion is what package scrub builds on.
+	return config.DataStore{SQL: sqliteFile(r.dir.File(file), map[string]string{"journal_mode": "wal", "synchronous": "2", "secure_delete": "1"})}
 }
 
 // prepareStores makes the archive and databases of a new folder. The workflows' comes last, and so says that all are whole.
@@ -46,10 +47,14 @@ func (r *Runtime) prepareStores(ctx context.Context) error {
 		if _, err := os.Stat(r.dir.File(listsFile)); err != nil {
 			return fmt.Errorf("the data folder has %s without %s; restore the whole folder from a backup: %w", workflowsFile, listsFile, err)
 		}
-		return r.findArchive(ctx)
+		if err := r.findArchive(ctx); err != nil {
+			return err
+		}
+		return r.rebuildOnce(ctx)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	r.record.SecureDelete = true
 	if err := r.createArchive(ctx); err != nil {
 		return err
 	}

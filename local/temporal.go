@@ -73,6 +73,7 @@ func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts) err
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(logger),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithChainedFrontendGrpcInterceptors(r.scrubWhenAsked(logger)),
 		temporal.WithDynamicConfigClient(tuning),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 	)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/perdure-run/agents/internal/cache"
@@ -33,6 +34,8 @@ type Archive struct {
 	keyUnrecorded atomic.Bool
 	bodies        *cache.Cache[[]byte]
 	pages         *cache.Cache[[]journal.Item]
+	// watches holds when a write last failed, by the root of its session.
+	watches sync.Map
 }
 
 // objects are those of one archive. Every method fails unless the archive's

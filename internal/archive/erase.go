@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -36,20 +38,39 @@ func (s *Store) Bury(ctx context.Context) error {
 	return s.archive.write(ctx, s.root+tombstone, nil)
 }
 
-// Clear deletes all but the tombstone.
+// mostSweeps is how often Clear deletes before it takes what is still listed as undeletable.
+const mostSweeps = 4
+
+// Clear deletes all but the tombstone, and fails unless the store then lists nothing else.
 func (s *Store) Clear(ctx context.Context) error {
 	s.archive.bodies.Forget(s.root)
 	s.archive.pages.Forget(s.root)
-	names, err := s.archive.list(ctx, s.root)
-	deletes, ctx := errgroup.WithContext(ctx)
-	deletes.SetLimit(16)
-	for _, name := range names {
-		if name == s.root+tombstone {
-			continue
+	for sweep := 0; ; sweep++ {
+		names, err := s.archive.list(ctx, s.root)
+		names = slices.DeleteFunc(names, func(name string) bool { return name == s.root+tombstone })
+		switch {
+		// One list alone can miss a file that is given its name meanwhile.
+		case err != nil, len(names) == 0 && sweep > 0:
+			return err
+		case sweep == mostSweeps:
+			return unavailable(fmt.Errorf("%d objects, such as %s, are still there after they were deleted", len(names), names[0]))
 		}
-		deletes.Go(func() error { return s.archive.remove(ctx, name) })
+		deletes, ctx := errgroup.WithContext(ctx)
+		deletes.SetLimit(16)
+		for _, name := range names {
+			deletes.Go(func() error { return s.archive.remove(ctx, name) })
+		}
+		if err := deletes.Wait(); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(deletes.Wait(), err)
+}
+
+// tombstoneOver returns the name of the tombstone that forbids an object, if it is a session's.
+func tombstoneOver(name string) (string, bool) {
+	rest, inSession := strings.CutPrefix(name, sessionsPrefix)
+	session, object, _ := strings.Cut(rest, "/")
+	return sessionsPrefix + session + "/" + tombstone, inSession && object != tombstone
 }
 
 // lookAfterFailure bounds the look for a tombstone in an archive that may be down.
@@ -67,12 +88,40 @@ func (s *Store) unlessErased(ctx context.Context, written error) error {
 		defer cancel()
 	}
 	err := s.CheckErased(look)
-	if errors.Is(err, ErrErased) {
-		if left := s.Clear(ctx); left != nil {
-			// Only its text is kept: there is no point in waiting to write again.
-			return fmt.Errorf("%w, but a late write may be left: %s", err, left.Error())
-		}
-		return err
+	erased, failure := errors.Is(err, ErrErased), err
+	if erased {
+		failure = s.Clear(ctx)
 	}
-	return cmp.Or(written, err)
+	if failure = cmp.Or(written, failure); failure != nil {
+		s.watch()
+	}
+	if erased {
+		return ErrErased
+	}
+	return failure
+}
+
+// watchLasts is well beyond the time for which a store works on a request whose sender has gone.
+const watchLasts = time.Hour
+
+// watch goes on looking for a tombstone, ever less often. A write that was given
+// up on may yet land, even after an eraser has listed and the writer has looked.
+func (s *Store) watch() {
+	began := time.Now()
+	s.archive.watches.Store(s.root, began)
+	var look func()
+	look = func() {
+		if latest, _ := s.archive.watches.Load(s.root); latest != began {
+			return // a later failure has its own watch
+		}
+		if ctx := context.Background(); errors.Is(s.CheckErased(ctx), ErrErased) {
+			_ = s.Clear(ctx) // the next look tries again
+		}
+		if age := time.Since(began); age < watchLasts {
+			time.AfterFunc(age, look)
+		} else {
+			s.archive.watches.CompareAndDelete(s.root, began)
+		}
+	}
+	time.AfterFunc(time.Second, look)
 }

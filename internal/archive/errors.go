@@ -14,7 +14,7 @@ import (
 
 // unavailable marks an error of the store. A caller that gives up is no fault of the store's.
 func unavailable(err error) error {
-	if err == nil || errors.Is(err, ErrUnavailable) || errors.Is(err, context.Canceled) {
+	if err == nil || errors.Is(err, ErrUnavailable) || errors.Is(err, ErrErased) || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,7 +13,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/driver"
 	"gocloud.dev/blob/s3blob"
+	"gocloud.dev/gcerrors"
+	"google.golang.org/api/googleapi"
 )
 
 // refusing returns a session's store on an S3 that gives one error to all but a read of the identity, with 301 in its request id.
@@ -55,4 +60,27 @@ func TestOnlyS3sOwnWordMakesAnObjectAbsent(t *testing.T) {
 	require.NoError(t, empty.CheckErased(ctx))
 
 	require.NoError(t, refusing(t, 412, "PreconditionFailed").Bury(ctx), "an object that is there already is as good as written")
+}
+
+// allNotFound calls its error NotFound, as the drivers of Google and Azure do with these. Linking them would take minutes.
+type allNotFound struct {
+	driver.Bucket
+	err error
+}
+
+func (b allNotFound) Delete(context.Context, string) error { return b.err }
+func (allNotFound) ErrorCode(error) gcerrors.ErrorCode     { return gcerrors.NotFound }
+func (allNotFound) Close() error                           { return nil }
+
+// Rules: T10, D9.
+func TestARefusalOrAnUnknownHostMakesNoObjectAbsent(t *testing.T) {
+	for err, absent := range map[error]bool{
+		&googleapi.Error{Code: http.StatusNotFound}:                         true,
+		&googleapi.Error{Code: http.StatusForbidden}:                        false,
+		&net.DNSError{Err: "no such host", Name: "account.example.invalid"}: false,
+	} {
+		bucket := blob.NewBucket(allNotFound{err: err})
+		require.Equal(t, absent, isAbsent(bucket.Delete(t.Context(), "object")), err)
+		require.NoError(t, bucket.Close())
+	}
 }

@@ -37,7 +37,7 @@ func createFolder(ctx context.Context, idPath string, id []byte) error {
 		return err
 	}
 	defer root.Close()
-	return writeFile(ctx, root, f.prefix+idName, id)
+	return f.writeFile(ctx, root, idName, id)
 }
 
 // within holds the folder open while it works. So all of the work is done in the
@@ -98,14 +98,15 @@ func (f *folder) list(_ context.Context, prefix string) (names []string, err err
 }
 
 func (f *folder) write(ctx context.Context, name string, data []byte) error {
-	return f.within(func(root *os.Root) error { return writeFile(ctx, root, f.prefix+name, data) })
+	return f.within(func(root *os.Root) error { return f.writeFile(ctx, root, name, data) })
 }
 
 func (f *folder) remove(_ context.Context, name string) error {
 	return f.within(func(root *os.Root) error { return ignore(root.Remove(f.prefix+name), fs.ErrNotExist) })
 }
 
-func writeFile(ctx context.Context, root *os.Root, name string, data []byte) error {
+func (f *folder) writeFile(ctx context.Context, root *os.Root, object string, data []byte) error {
+	name := f.prefix + object
 	if err := makeFolder(root, path.Dir(name)); err != nil {
 		return err
 	}
@@ -114,7 +115,11 @@ func writeFile(ctx context.Context, root *os.Root, name string, data []byte) err
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	// An eraser that buries after this look lists the draft and deletes it. So no
+	// write outlives an erasure, however slow it is and whenever its writer dies.
+	if err = f.checkErased(root, object); err == nil {
+		_, err = file.Write(data)
+	}
 	if err = cmp.Or(err, file.Sync(), file.Close(), ctx.Err()); err == nil {
 		err = publish(root, draft, name)
 	}
@@ -123,6 +128,18 @@ func writeFile(ctx context.Context, root *os.Root, name string, data []byte) err
 		syncFolder(root, path.Dir(name))
 	}
 	return err
+}
+
+func (f *folder) checkErased(root *os.Root, object string) error {
+	name, erasable := tombstoneOver(object)
+	if !erasable {
+		return nil
+	}
+	_, err := root.Stat(f.prefix + name)
+	if err == nil {
+		return ErrErased
+	}
+	return ignore(err, fs.ErrNotExist)
 }
 
 // publish gives a draft its name, unless that is taken. Of writers that race, a link lets only one succeed.

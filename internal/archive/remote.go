@@ -55,13 +55,6 @@ func (r *remote) check(ctx context.Context) error {
 	return err
 }
 
-// change relies on no earlier sighting, so that it leaves nothing in a bucket that is not the archive.
-func (r *remote) change(ctx context.Context, request func(context.Context) error) error {
-	r.sighted.Store(nil)
-	_, err := r.within(ctx, func(ctx context.Context) (bool, error) { return false, request(ctx) })
-	return err
-}
-
 func (r *remote) read(ctx context.Context, name string) (data []byte, found bool, err error) {
 	found, err = r.within(ctx, func(ctx context.Context) (_ bool, err error) {
 		data, err = r.bucket.ReadAll(ctx, name)
@@ -92,11 +85,17 @@ func (r *remote) list(ctx context.Context, prefix string) (names []string, err e
 }
 
 func (r *remote) write(ctx context.Context, name string, data []byte) error {
-	return r.change(ctx, func(ctx context.Context) error { return writeOnce(ctx, r.bucket, name, data) })
+	r.sighted.Store(nil) // so that nothing is left in a bucket that has just stopped being the archive
+	_, err := r.within(ctx, func(ctx context.Context) (bool, error) { return false, writeOnce(ctx, r.bucket, name, data) })
+	return err
 }
 
 func (r *remote) remove(ctx context.Context, name string) error {
-	return r.change(ctx, func(ctx context.Context) error { return unlessAbsent(r.bucket.Delete(ctx, name)) })
+	_, err := r.within(ctx, func(ctx context.Context) (bool, error) {
+		err := r.bucket.Delete(ctx, name)
+		return err == nil, unlessAbsent(err)
+	})
+	return err
 }
 
 // BeforeWrite lets a package that links a cloud's SDK adjust each write, through its driver's types.

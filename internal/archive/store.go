@@ -12,6 +12,8 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
+const sessionsPrefix = "sessions/"
+
 // The kinds of object that are named by a hash.
 const (
 	bodyKind  = "body-"
@@ -30,7 +32,7 @@ type Store struct {
 // is safe as a path, also where letter case is ignored.
 func (a *Archive) Session(id string) *Store {
 	rootID := signals.RootOf(id)
-	root := "sessions/" + hashOf(rootID)[:32] + "/"
+	root := sessionsPrefix + hashOf(rootID)[:32] + "/"
 	if id == rootID {
 		return &Store{archive: a, root: root, prefix: root}
 	}

@@ -65,6 +65,9 @@ type Runtime struct {
 	NATSPort int `json:"nats_port"`
 	// Archive is the identity of the folder's archive, by which another in its place is known.
 	Archive string `json:"archive,omitempty"`
+	// SecureDelete says that the databases have overwritten all that they deleted.
+	// A release that does not do so drops this field, as it rewrites the record.
+	SecureDelete bool `json:"secure_delete,omitempty"`
 }
 
 // Address returns the loopback address of a port.

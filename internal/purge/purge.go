@@ -17,7 +17,11 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
-const checkEvery = 500 * time.Millisecond
+const (
+	checkEvery = 500 * time.Millisecond
+	// mostUnlisted is for how many checks a run may exist that no list shows.
+	mostUnlisted = 60
+)
 
 type run struct{ workflowID, runID string }
 
@@ -27,7 +31,8 @@ type purge struct {
 	sessionID string
 }
 
-// Session stops a session's workflows, deletes them and waits until they are gone.
+// Session stops a session's workflows, deletes them and waits until they are
+// gone: on the embedded server, from every byte of its files.
 func Session(ctx context.Context, c client.Client, source *history.Source, sessionID string) error {
 	p := &purge{client: c, source: source, sessionID: sessionID}
 	workflowID := signals.SessionWorkflowID(sessionID)
@@ -38,13 +43,17 @@ func Session(ctx context.Context, c client.Client, source *history.Source, sessi
 	if err != nil {
 		return err
 	}
-	for asked := map[run]bool{}; ; {
+	for asked, unlisted := map[run]bool{}, 0; ; {
 		listed, err := p.listed(ctx)
 		if err != nil {
 			return err
 		}
 		if left = append(left, listed...); len(left) == 0 {
-			return nil
+			// The embedded server knows of runs that no list shows yet, or any more.
+			if err := p.scrub(ctx); !isNotReady(err) || unlisted == mostUnlisted {
+				return err
+			}
+			unlisted++
 		}
 		for _, r := range left {
 			if !asked[r] {
