@@ -77,6 +77,7 @@ func (c *call) admit(rule access) error {
 		c.who, refusal = c.auth.identify(c.r, c.site.readCookie(c.r, tokenCookie))
 	}
 	c.account = account(c.r, c.who)
+	c.room.account = c.account
 	switch err := c.traffic.pace(c.account); {
 	case err != nil:
 		return err
@@ -165,7 +166,7 @@ func (c *call) reply(status int, value any) error {
 	if err != nil {
 		return err
 	}
-	// Any other request has taken effect, and so can no longer be refused.
+	// Any other request has taken effect, and its answer must not wait.
 	if reads(c.r) {
 		if err := c.reserve(len(data)); err != nil {
 			return err
@@ -193,7 +194,10 @@ func (c *call) send(data []byte) error {
 	control := http.NewResponseController(c.w)
 	// The deadline is lifted between sends, or HTTP/2 would end a quiet stream.
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	defer c.room.beginPiece(nil)
+	drop := func() { _ = control.SetWriteDeadline(time.Now()) }
 	for piece := range slices.Chunk(data, 64*limits.KiB) {
+		c.room.beginPiece(drop)
 		_ = control.SetWriteDeadline(time.Now().Add(c.limits.Stall)) // some wrapped writers have none
 		if _, err := c.w.Write(piece); err != nil {
 			return err

@@ -81,8 +81,6 @@ func (c *call) follow() error {
 		return err
 	}
 	switch over, err := c.isOver(from, after); {
-	case tooMany.is(err):
-		// The stream says so, and an EventSource comes back. At a status it would not.
 	case err != nil:
 		return err
 	case over:

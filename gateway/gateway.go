@@ -58,6 +58,7 @@ type Gateway struct {
 	site    site
 	auth    *authenticator
 	traffic *traffic
+	rooms   *rooms
 	loading chan struct{}
 	mux     *http.ServeMux
 	openAPI []byte
@@ -86,7 +87,7 @@ func New(ctx context.Context, client *starter.Client, opts *Options) (*Gateway, 
 	if g.auth.open() && g.site.url != nil && !isLoopback(g.site.url.Host) {
 		return nil, fmt.Errorf("a gateway at %s needs authentication: give it tokens or OIDC", g.site.url)
 	}
-	g.traffic, g.loading = newTraffic(g.limits), make(chan struct{}, loadsAtOnce)
+	g.traffic, g.rooms, g.loading = newTraffic(g.limits), newRooms(g.limits), make(chan struct{}, loadsAtOnce)
 	g.stopping, g.stop = context.WithCancel(context.WithoutCancel(ctx))
 	g.mux = http.NewServeMux()
 	for _, route := range routes() {

@@ -18,7 +18,8 @@ import (
 type Limits struct {
 	// BodyBytes bounds a request's body. The default is 16 MiB, which holds the
 	// largest message in base64. One caller's open requests may hold twice as
-	// much in bodies and large responses, and all callers' together eight times.
+	// much in bodies, and all callers' together eight times. Large responses have
+	// as much again, for which they wait.
 	BodyBytes int
 	// RequestsPerSecond is for one caller, who may also send ten seconds' worth at once. The default is 200.
 	RequestsPerSecond int
@@ -29,6 +30,7 @@ type Limits struct {
 	Wait time.Duration
 	// Stall is how long a client may take to send its body, or to accept a
 	// piece of the response, before it is dropped. The default is 30 seconds.
+	// A reader has only a second while another waits for the memory that it holds.
 	Stall time.Duration
 }
 
@@ -58,7 +60,7 @@ type traffic struct {
 	total load
 }
 
-// A load is what open requests hold.
+// A load is what open requests hold. Its bytes are those of their bodies.
 type load struct{ requests, bytes int }
 
 func (l load) plus(m load) load { return load{l.requests + m.requests, l.bytes + m.bytes} }

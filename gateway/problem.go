@@ -80,11 +80,6 @@ func (f fault) because(format string, args ...any) *problem {
 	return &problem{Type: problemPrefix + f.code, Title: f.title, Status: f.status, Detail: limits.Clip(fmt.Sprintf(format, args...), limits.ErrorBytes)}
 }
 
-func (f fault) is(err error) bool {
-	p, ok := errors.AsType[*problem](err)
-	return ok && p.Type == problemPrefix+f.code
-}
-
 // explain is the one place where errors become what a caller reads.
 func (c *call) explain(err error) *problem {
 	p := c.classify(err)

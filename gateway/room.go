@@ -1,10 +1,6 @@
 package gateway
 
-import (
-	"sync"
-
-	"github.com/perdure-run/agents/internal/limits"
-)
+import "github.com/perdure-run/agents/internal/limits"
 
 const (
 	// smallBytes is what a response or an event may have and take no room.
@@ -13,59 +9,54 @@ const (
 	loadsAtOnce = 16
 )
 
-// A room is what a call holds for a large response or event, from the loading of
-// its body until it is sent, so that many readers of one cannot fill the memory.
-type room struct {
-	mu    sync.Mutex
-	bytes int
-}
-
-// reserve grows the call's room to a size. One alone always fits.
+// reserve grows the call's room to the size of what it has in memory.
 func (c *call) reserve(size int) error {
-	if size <= smallBytes {
+	if c.tryReserve(size) {
 		return nil
 	}
-	c.room.mu.Lock()
-	defer c.room.mu.Unlock()
-	more := min(size, c.limits.BodyBytes) - c.room.bytes
-	if more <= 0 {
-		return nil
-	}
-	if err := c.traffic.take(c.account, load{bytes: more}); err != nil {
-		return err
-	}
-	c.room.bytes += more
-	return nil
+	return c.awaitRoom(size, true)
 }
 
-func (c *call) vacate() {
-	c.room.mu.Lock()
-	defer c.room.mu.Unlock()
-	if c.room.bytes > 0 {
-		c.traffic.release(c.account, load{bytes: c.room.bytes})
-		c.room.bytes = 0
-	}
+// tryReserve counts no call for more than a body's limit, so that one alone always fits.
+func (c *call) tryReserve(size int) bool {
+	return size <= smallBytes || c.rooms.tryGrow(&c.room, min(size, c.limits.BodyBytes))
 }
+
+func (c *call) awaitRoom(size int, inMemory bool) error {
+	ctx, stop := c.lasting()
+	defer stop()
+	return c.rooms.grow(ctx, &c.room, min(size, c.limits.BodyBytes), inMemory)
+}
+
+func (c *call) vacate() { c.rooms.vacate(&c.room) }
 
 // meterLoads makes each stored body need room before it is decoded. It is not
-// for a call that reads after it has taken effect, which can no longer be refused.
+// for a call that reads after it has taken effect, whose answer must not wait.
 func (c *call) meterLoads() {
 	request := c.ctx
-	c.ctx = limits.WithMeter(request, func(load func() ([]byte, error)) ([]byte, error) {
+	// try keeps nothing of a body that has no room, since its caller is about to wait.
+	try := func(load func() ([]byte, error)) (_ []byte, lacks int, _ error) {
 		select {
 		case c.loading <- struct{}{}:
 			defer func() { <-c.loading }()
 		case <-request.Done():
-			return nil, request.Err()
+			return nil, 0, request.Err()
 		}
 		data, err := load()
-		if err == nil {
-			// An entry has a message twice, as its text and in its content.
-			err = c.reserve(2 * len(data))
+		// An entry has a message twice, as its text and in its content.
+		if size := 2 * len(data); err == nil && !c.tryReserve(size) {
+			return nil, size, nil
 		}
-		if err != nil {
+		return data, 0, err
+	}
+	c.ctx = limits.WithMeter(request, func(load func() ([]byte, error)) ([]byte, error) {
+		data, lacks, err := try(load)
+		if lacks == 0 {
+			return data, err
+		}
+		if err := c.awaitRoom(lacks, false); err != nil {
 			return nil, err
 		}
-		return data, nil
+		return load()
 	})
 }

@@ -31,11 +31,7 @@ func (c *call) openStream(drop func()) *stream {
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	s := &stream{call: c, drop: drop}
 	s.mu.Lock()
-	s.quiet = time.AfterFunc(keepAlive, func() {
-		_ = s.write([]byte(":\n\n"))
-		// A large body may have yielded no large event. This is after the write, which waits for one that has stalled.
-		c.vacate()
-	})
+	s.quiet = time.AfterFunc(keepAlive, func() { _ = s.write([]byte(":\n\n")) })
 	s.mu.Unlock()
 	_ = s.write([]byte("retry: 1000\n\n")) // the next write fails likewise
 	return s
@@ -47,7 +43,12 @@ func (s *stream) send(fields string, value any) error {
 	if err != nil {
 		return err
 	}
-	return s.write(slices.Concat([]byte(fields+"data: "), data, []byte("\n\n")))
+	data = slices.Concat([]byte(fields+"data: "), data, []byte("\n\n"))
+	// Before the lock, so that a stream that waits for room is kept alive.
+	if err := s.call.reserve(len(data)); err != nil {
+		return err
+	}
+	return s.write(data)
 }
 
 func (s *stream) write(data []byte) error {
@@ -57,8 +58,7 @@ func (s *stream) write(data []byte) error {
 		return s.err
 	}
 	err := s.call.sendItem(data)
-	// After a refusal, the stream can still say why it ends.
-	if err != nil && !tooMany.is(err) {
+	if err != nil {
 		s.err = err
 		s.drop()
 	}

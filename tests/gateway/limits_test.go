@@ -144,36 +144,44 @@ func TestOpenRequestsAndTheirBodiesAreBounded(t *testing.T) {
 	f.eventually("its place is free", func() bool { return f.owner.get("/v1/me").status == http.StatusOK })
 }
 
-func TestSlowReadersOfALargeEventAreBounded(t *testing.T) {
+func TestAStalledReaderCostsNoOtherRequestARefusal(t *testing.T) {
 	f := setUp(t, func(f *fixture) {
 		f.options.Limits = gateway.Limits{BodyBytes: 300_000, Stall: time.Hour}
 		f.script = agentstest.Sequence(agentstest.Say("ok"))
 	})
 	session := f.session("")
 	// Its event is more than the sockets between the two ends hold.
-	f.run(session, strings.Repeat("a", 400<<10))
+	large := strings.Repeat("a", 400<<10)
+	f.run(session, large)
 	require.NoError(t, session.Cancel(f.ctx))
 	path := pathOf(session) + "/events"
-	stalled := []io.ReadCloser{f.owner.follow(path), f.owner.follow(path)}
-	// Any other request, sent before both have reached the event, could take the room of one.
-	for _, stream := range stalled {
-		_, err := io.CopyN(io.Discard, stream, 10_000)
-		require.NoError(t, err)
+	// Two take all of the caller's room.
+	stall := func() (streams []io.ReadCloser) {
+		for range 2 {
+			stream := f.owner.follow(path)
+			_, err := io.CopyN(io.Discard, stream, 10_000)
+			require.NoError(t, err)
+			streams = append(streams, stream)
+		}
+		return streams
 	}
 
-	f.owner.post(pathOf(session)+"/messages", hello).refused(429, "too_many_requests", "600000 bytes")
-	f.owner.get(path).refused(429, "too_many_requests", "600000 bytes")
+	stalled := stall()
+	f.owner.post(pathOf(f.session(""))+"/messages", hello).is(http.StatusOK)
 	third, err := io.ReadAll(f.owner.follow(path))
 	require.NoError(t, err)
-	require.Regexp(t, `event: problem\ndata: .*too_many_requests.*\n\n$`, string(third))
+	require.NotContains(t, string(third), "event: problem")
+	require.Contains(t, string(third), large)
+	_, first := io.ReadAll(stalled[0])
+	_, second := io.ReadAll(stalled[1])
+	require.Error(t, errors.Join(first, second), "the room is bounded, so one was dropped")
+
+	stall()
+	f.owner.get(path).is(http.StatusOK)
 	// These give little, but load the body on their way.
-	f.owner.get(pathOf(session)+"/audit").refused(429, "too_many_requests")
-	f.owner.post(pathOf(session)+"/fork", "").refused(429, "too_many_requests")
-	resumed, err := io.ReadAll(f.owner.follow(path, "Last-Event-ID", string(f.stored(session)[0].Position())))
-	require.NoError(t, err)
-	require.Contains(t, string(resumed), "too_many_requests", "a status would stop an EventSource for good")
-	require.NoError(t, stalled[0].Close())
-	f.eventually("there is room again", func() bool { return f.owner.get(path+"?limit=3").status == http.StatusOK })
+	stall()
+	f.owner.get(pathOf(session) + "/audit").is(http.StatusOK)
+	f.owner.post(pathOf(session)+"/fork", "").is(http.StatusCreated)
 }
 
 func TestManyReadersOfALargeEventDoNotFillTheMemory(t *testing.T) {
@@ -188,23 +196,29 @@ func TestManyReadersOfALargeEventDoNotFillTheMemory(t *testing.T) {
 	f.run(session, strings.Repeat("a", 1<<20))
 	path := pathOf(session) + "/events"
 
-	var group errgroup.Group
+	reached := make(chan error, readers)
+	var connecting errgroup.Group
 	for range readers {
 		r := f.nobody.request(http.MethodGet, path, nil, "Accept", eventStream)
-		group.Go(func() error {
+		connecting.Go(func() error {
 			got, err := direct.Do(r) //nolint:bodyclose // it stays open, until the request's context ends
 			if err != nil {
 				return err
 			}
 			assert.Equal(t, http.StatusOK, got.StatusCode)
-			// Each reads as far as the large event's start, or the refusal, and then stalls.
-			if _, err = io.CopyN(io.Discard, got.Body, 10_000); errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
+			// Each reads as far as the large event's start, and then stalls.
+			go func() {
+				_, err := io.CopyN(io.Discard, got.Body, 10_000)
+				reached <- err
+			}()
+			return nil
 		})
 	}
-	require.NoError(t, group.Wait())
+	require.NoError(t, connecting.Wait())
+	// The room holds 16, so by then it has changed hands several times, with all the others waiting for it.
+	for range 64 {
+		require.NoError(t, <-reached)
+	}
 	peak := served.memory("VmHWM") >> 10
 	t.Logf("resident memory at its peak: %d MiB", peak)
 	require.Less(t, peak, 2000, "MiB; a copy for each reader makes about 5,000")
