@@ -13,8 +13,8 @@ import (
 
 // Erase stops the session and removes it and its subagents from Temporal and the archive, for
 // good. It needs no worker, and returns once all is gone, which can take a
-// cluster a minute or two. If it is cut short, the error matches
-// [agents.ErrOutcomeUnknown]: call it again. Forks stay whole.
+// cluster a minute or two. On `perdure dev`, no file of the data folder then holds its text.
+// If it is cut short or cannot delete, the error matches [agents.ErrOutcomeUnknown]: call it again. Forks stay whole.
 func (s *Session) Erase(ctx context.Context) error {
 	if err := s.onlyForRoot("erase"); err != nil {
 		return err
