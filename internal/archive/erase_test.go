@@ -91,7 +91,8 @@ func TestInAFolderNoWriteOutlivesAnErasureEvenIfItsWriterNeverLooks(t *testing.T
 		var writers sync.WaitGroup
 		for _, name := range []string{"1", "2", "3", "sub/4"} {
 			writers.Go(func() {
-				for a.write(ctx, store.root+name, []byte("late")) == nil {
+				for err := error(nil); err == nil; {
+					err = a.write(ctx, store.root+name, []byte("late"))
 				}
 			})
 		}

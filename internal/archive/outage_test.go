@@ -145,7 +145,8 @@ func TestAFolderThatComesAndGoesNeverLies(t *testing.T) {
 	moving, stop := context.WithCancel(ctx)
 	var mover sync.WaitGroup
 	mover.Go(func() {
-		for moving.Err() == nil && assert.NoError(t, errors.Join(os.Rename(dir, away), os.Rename(away, dir))) {
+		for moving.Err() == nil && !t.Failed() {
+			assert.NoError(t, errors.Join(os.Rename(dir, away), os.Rename(away, dir)))
 		}
 	})
 	defer mover.Wait()
