@@ -20,7 +20,7 @@ build: ## Write bin/perdure
 	@test -x bin/perdure || echo "The first build compiles the Temporal server and takes some minutes." >&2
 	$(GO) build -o bin/perdure ./cmd/perdure
 
-demo: build ## Run the payment reviewer, start to finish
+demo: build ## Watch the payment reviewer pay exactly once while things go wrong
 	@bin/perdure demo
 
 test: build ## Run the tests against the real server

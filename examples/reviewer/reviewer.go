@@ -3,6 +3,7 @@
 package reviewer
 
 import (
+	"net/http"
 	"os"
 	"strings"
 
@@ -18,6 +19,8 @@ const (
 	ReviewKey = "alert:4711:review"
 	// FollowUpMessage is the second turn, which only the history can answer.
 	FollowUpMessage = "What is the id of the case you just opened? Reply with the id and nothing else."
+	// RefundMessage is a third turn, for a reviewer that has the tool [Refund].
+	RefundMessage = "The customer confirms the fraud. Refund the payment of alert 4711."
 )
 
 const (
@@ -55,11 +58,15 @@ func Policy() *agents.PermissionPolicy {
 // Model returns Mistral if MISTRAL_API_KEY is set, and otherwise the same
 // client code pointed at a loopback server that plays [Script]. The label
 // tells the user which it is, and stop closes the server.
-func Model() (model agents.Model, label string, stop func()) {
+func Model() (model agents.Model, label string, stop func()) { return ModelVia(http.DefaultClient) }
+
+// ModelVia is [Model] with an HTTP client of the caller's.
+func ModelVia(client *http.Client) (model agents.Model, label string, stop func()) {
 	if strings.TrimSpace(os.Getenv(mistral.DefaultAPIKeyEnv)) != "" {
-		return mistral.New(modelName, nil), "Mistral (" + modelName + ")", func() {}
+		return mistral.New(modelName, &mistral.Options{HTTPClient: client}), "Mistral (" + modelName + ")", func() {}
 	}
 	server := agentstest.NewMistralServer(Script)
 	server.StopRecording()
-	return server.Model(), "scripted model (set " + mistral.DefaultAPIKeyEnv + " to use Mistral)", server.Close
+	model = mistral.New("scripted", &mistral.Options{BaseURL: server.URL(), APIKey: "no-key-needed", HTTPClient: client})
+	return model, "scripted model (set " + mistral.DefaultAPIKeyEnv + " to use Mistral)", server.Close
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -121,6 +124,16 @@ func TestALostCallIsNotReportedAsNoCase(t *testing.T) {
 	c.instead["client.open_case"] = result("The call was lost and its outcome is unknown.", true)
 	answer, _ := c.turn(reviewer.ReviewMessage)
 	assert.Contains(t, answer, "cannot tell whether")
+}
+
+func TestARefundIsPostedToTheBank(t *testing.T) {
+	bank := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }))
+	defer bank.Close()
+	c := converse(t)
+	c.agent.Tools = append(c.agent.Tools, reviewer.Refund(bank.URL))
+	answer, called := c.turn(reviewer.RefundMessage)
+	assert.Equal(t, []string{"client.get_alert", "client.refund"}, called)
+	assert.Equal(t, `The payment is refunded. {"account":"FR76-3000-4471","amount":9800}`, answer)
 }
 
 func TestNoCaseWithoutFlagsOrAlert(t *testing.T) {

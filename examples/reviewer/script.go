@@ -22,6 +22,7 @@ var (
 	reviewAsked  = regexp.MustCompile(`(?is)\b(?:review|check|examine|investigate)\b.*?\b(\d+)\b`)
 	alertNamed   = regexp.MustCompile(`(?i)\balert\W*(\d+)\b`)
 	caseIDAsked  = regexp.MustCompile(`(?is)\bcase\b.*\b(id|number)\b|\b(id|number|which)\b.*\bcase\b`)
+	refundAsked  = regexp.MustCompile(`(?i)\brefund\b`)
 	caseID       = regexp.MustCompile(`\bCASE-\d+`)
 	outcomeDoubt = regexp.MustCompile(`(?i)outcome\b.{0,20}\bunknown|unknown (outcome|whether)|\bmay (or may not )?have\b`)
 )
@@ -29,7 +30,8 @@ var (
 // Script plays the reviewer's model. It knows no alert and keeps no state:
 // each reply is worked out from the conversation that it is sent.
 func Script(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
-	reply := answer(req.Messages)
+	mayRefund := slices.ContainsFunc(req.Tools, func(t agents.ModelTool) bool { return t.ID == refundID })
+	reply := answer(req.Messages, mayRefund)
 	reply.Usage = estimateUsage(req, reply)
 	reply.Chunks, reply.Text = strings.SplitAfter(reply.Text, " "), ""
 	return reply
@@ -37,19 +39,21 @@ func Script(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
 
 // answer acts on the latest request that it understands among those not yet
 // answered, so that a remark in the middle of a review does not derail it.
-func answer(messages []agents.ModelMessage) agentstest.Reply {
+func answer(messages []agents.ModelMessage, mayRefund bool) agentstest.Reply {
 	for i, m := range slices.Backward(messages) {
 		if m.Role == agents.RoleAssistant && len(m.ToolCalls) == 0 {
 			break
 		}
-		if m.Role != agents.RoleUser {
+		text := agents.JoinText(m.Content)
+		if m.Role != agents.RoleUser || strings.HasPrefix(text, findingPrefix) {
 			continue
 		}
-		text := agents.JoinText(m.Content)
 		named, asked := alertNamed.FindStringSubmatch(text), reviewAsked.FindStringSubmatch(text)
 		switch {
 		case asked == nil && caseIDAsked.MatchString(text):
 			return agentstest.Say(latestCase(messages))
+		case named != nil && mayRefund && refundAsked.MatchString(text):
+			return refund(named[1], messages[i:])
 		case named != nil:
 			return review(named[1], messages[i:])
 		case asked != nil:
@@ -59,18 +63,25 @@ func answer(messages []agents.ModelMessage) agentstest.Reply {
 	return agentstest.Say(help)
 }
 
-// review takes the next step, given the messages since the review was asked for.
-func review(id string, since []agents.ModelMessage) agentstest.Reply {
+// readAlert returns the alert, or else the reply that asks for it or says why it cannot be had.
+func readAlert(id string, since []agents.ModelMessage, so string) (a *alert, _ agentstest.Reply) {
 	read := lastResult(since, getAlertID)
 	if read == nil {
-		return call(getAlertID, alertArguments{AlertID: id})
+		return nil, call(getAlertID, alertArguments{AlertID: id})
 	}
-	var a alert
 	text := agents.JoinText(read.Content)
-	if read.IsError || json.Unmarshal([]byte(text), &a) != nil {
-		return agentstest.Say(fmt.Sprintf("I could not read alert %s, so no case was opened. %s", id, text))
+	if read.IsError || json.Unmarshal([]byte(text), &a) != nil || a == nil {
+		return nil, agentstest.Say(fmt.Sprintf("I could not read alert %s, so %s. %s", id, so, text))
 	}
+	return a, agentstest.Reply{}
+}
 
+// review takes the next step, given the messages since the review was asked for.
+func review(id string, since []agents.ModelMessage) agentstest.Reply {
+	a, instead := readAlert(id, since, "no case was opened")
+	if a == nil {
+		return instead
+	}
 	payment := message.NewPrinter(language.English).Sprintf("%d %s left account %s.", a.Amount, a.Currency, a.Account)
 	findings := fmt.Sprintf("Alert %s: %s %s", id, payment, strings.Join(a.Facts, " "))
 	if len(a.Flags) == 0 {
@@ -115,7 +126,7 @@ func lastResult(messages []agents.ModelMessage, toolID string) *agents.ModelMess
 	return nil
 }
 
-func call[T alertArguments | caseArguments](toolID string, arguments T) agentstest.Reply {
+func call[T alertArguments | caseArguments | refundArguments](toolID string, arguments T) agentstest.Reply {
 	data, _ := json.Marshal(arguments) // strings always encode
 	return agentstest.CallTool(toolID, string(data))
 }

@@ -43,7 +43,7 @@ var (
 	// memberKeys are those of any agent, and rootKeys those that a subagent takes from the root.
 	memberKeys = []string{
 		"name", "description", "model", "base_url", "api_key_env", "fallbacks", "instructions",
-		"reasoning_effort", "temperature", "max_output_tokens", "max_iterations", "context_turns", "auto_compact_threshold",
+		"reasoning_effort", "temperature", "max_output_tokens", "max_iterations", "context_turns", "auto_compact_threshold", "outage_limit",
 		"mcp", "output_schema", "output_validation", "subagents",
 	}
 	rootKeys = []string{
@@ -83,6 +83,7 @@ func (d *decoder) member(o object) *agents.Agent {
 		MaxIterations:        d.count(o.get("max_iterations")),
 		ContextTurns:         d.count(o.get("context_turns")),
 		AutoCompactThreshold: d.threshold(o.get("auto_compact_threshold")),
+		OutageLimit:          d.duration(o.get("outage_limit")),
 		ToolSources:          d.servers(o.get("mcp")),
 		OutputType:           d.outputType(o.get("output_schema")),
 		Hooks:                d.outputValidation(o),

@@ -46,6 +46,7 @@ permissions:
 approvals: {timeout: 7d}
 idle_limit: 1h30m
 lifetime_limit: 1d12h
+outage_limit: 2h
 `
 
 const fullJSON = `{
@@ -61,7 +62,7 @@ const fullJSON = `{
 			 "sensitive": [{"argument": "note", "pattern": ".+"}], "allowlist": [{"argument": "amount", "pattern": "\\d{1,2}"}]}
 		]
 	},
-	"approvals": {"timeout": "168h"}, "idle_limit": "90m", "lifetime_limit": "36h"
+	"approvals": {"timeout": "168h"}, "idle_limit": "90m", "lifetime_limit": "36h", "outage_limit": "120m"
 }`
 
 // local is the least that a file needs, in two lines.
@@ -79,7 +80,7 @@ func TestEverySpellingGivesTheSameAgent(t *testing.T) {
 	want := &agents.Agent{
 		Name: "helpdesk", Description: "Answers à la carte 🙂", Instructions: "You answer questions.\nBe brief.\n",
 		Model:           chat.New("org/model:8b", &chat.Options{BaseURL: "http://localhost:11434/v1", APIKeyEnv: "HELPDESK_KEY"}),
-		ReasoningEffort: "high", Temperature: new(0.0), MaxOutputTokens: 4096, MaxIterations: 12, ContextTurns: 30,
+		ReasoningEffort: "high", Temperature: new(0.0), MaxOutputTokens: 4096, MaxIterations: 12, ContextTurns: 30, OutageLimit: 2 * time.Hour,
 		PermissionMode: agents.PermissionAuto,
 		Permissions: &agents.PermissionPolicy{Default: agents.DecisionAsk, Rules: []agents.PermissionRule{
 			{Tools: []string{"shop.get_*"}, Decision: agents.DecisionAllow},

@@ -67,9 +67,10 @@ func (f *Follower) syncSession(ctx context.Context) (open bool, err error) {
 			return false, err
 		}
 		f.mu.Lock()
-		cutOff := f.run == run && run.closed
+		// The run that was left may be a reset, whose journal lies in another.
+		left, cutOff := f.run != run, run.closed
 		f.mu.Unlock()
-		if current || cutOff {
+		if !left && (current || cutOff) {
 			return !cutOff && info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, nil
 		}
 	}

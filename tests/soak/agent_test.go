@@ -1,8 +1,11 @@
 package soak_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -42,7 +45,8 @@ type toolArguments struct {
 	Message string `json:"message"`
 	Step    int    `json:"step"`
 	// Millis keeps the tool running for long enough that kills and interrupts hit it.
-	Millis int `json:"millis"`
+	Millis int  `json:"millis"`
+	Lose   loss `json:"lose,omitempty"`
 	// Agent and Task are a spawn's.
 	Agent string `json:"agent,omitempty"`
 	Task  string `json:"task,omitempty"`
@@ -51,10 +55,24 @@ type toolArguments struct {
 	ToolCallID string `json:"tool_call_id,omitempty"`
 }
 
-func (in toolArguments) enter(ctx context.Context, book ledger, effect check.Effect) error {
-	effect.SessionID, effect.ToolCallID = in.SessionID, in.ToolCallID
+// A loss is what a call's connection swallows.
+type loss string
+
+const (
+	lostRequest loss = "?"
+	lostAnswer  loss = "!"
+)
+
+func (in toolArguments) enter(ctx context.Context, tool string, book ledger, effect check.Effect) error {
+	if in.Lose == lostRequest {
+		return io.ErrUnexpectedEOF
+	}
+	effect.SessionID, effect.ToolCallID, effect.Intent = in.SessionID, in.ToolCallID, fmt.Sprintf("%s in step %d of %s", tool, in.Step, in.Message)
 	if err := book.add(effect); err != nil {
 		return err
+	}
+	if in.Lose == lostAnswer {
+		return io.ErrUnexpectedEOF
 	}
 	return sleep(ctx, time.Duration(in.Millis)*time.Millisecond)
 }
@@ -62,16 +80,25 @@ func (in toolArguments) enter(ctx context.Context, book ledger, effect check.Eff
 func newTool(name string, book ledger, declared check.Effect) agents.Tool {
 	return agents.NewTool(name, "", func(ctx context.Context, in toolArguments) (string, error) {
 		in.SessionID, in.ToolCallID = agents.CallFrom(ctx).SessionID, agents.CallFrom(ctx).ToolCallID
-		return "done", in.enter(ctx, book, declared)
+		return "done", in.enter(ctx, name, book, declared)
 	}, &agents.ToolOptions{Idempotent: !declared.AtMostOnce})
 }
 
 func newBank(book ledger) *httptest.Server {
 	bank := mcp.NewServer(&mcp.Implementation{Name: "bank"}, nil)
 	mcp.AddTool(bank, &mcp.Tool{Name: "wire"}, func(ctx context.Context, _ *mcp.CallToolRequest, in toolArguments) (*mcp.CallToolResult, any, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "done"}}}, nil, in.enter(ctx, book, check.Effect{AtMostOnce: true})
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "done"}}}, nil, in.enter(ctx, "wire", book, check.Effect{AtMostOnce: true})
 	})
-	return httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return bank }, nil))
+	serve := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return bank }, nil)
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // a broken one is the server's to refuse
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if bytes.Contains(body, []byte(`"lose":`)) {
+			serve.ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
+		}
+		serve.ServeHTTP(w, r)
+	}))
 }
 
 // stamp numbers a session's results from its state, so a lost or repeated update shows.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -99,18 +100,42 @@ func (c *caller) mustRefuse(ctx context.Context, how sender, text string) error 
 }
 
 func (c *caller) answer(ctx context.Context, session *starter.Session, callback agents.Callback, decision agents.Decision, name string) error {
+	return c.give(ctx, session, callback, agents.Answer{Decision: decision}, name)
+}
+
+// settle says whether a call happened by what the ledger has of it, unless the caller is mistaken.
+func (c *caller) settle(ctx context.Context, doubt agents.Callback, mistaken bool) error {
+	effects, err := c.cluster.ledger.bySession()
+	if err != nil {
+		return err
+	}
+	given := agents.DidNotHappen()
+	if !mistaken && slices.ContainsFunc(effects[doubt.SessionID], func(e check.Effect) bool { return e.ToolCallID == doubt.ToolCallID }) {
+		given = agents.Happened("done")
+	}
+	return c.give(ctx, c.session, doubt, given, c.name())
+}
+
+func (c *caller) hasAnswered(callback agents.Callback) (answered bool) {
+	c.note(func(s *check.Session) {
+		answered = slices.ContainsFunc(s.Answers, func(a check.Answer) bool { return a.CallbackID == callback.ID })
+	})
+	return answered
+}
+
+func (c *caller) give(ctx context.Context, session *starter.Session, callback agents.Callback, given agents.Answer, name string) error {
 	size, err := c.cluster.ledger.size()
 	if err != nil {
 		return err
 	}
-	given := agents.Answer{Decision: decision, Reason: name}
+	given.Reason = name
 	return c.insist(ctx, func() error {
 		told, err := session.Answer(ctx, callback.ID, given, &starter.AnswerOptions{IdempotencyKey: name})
 		if err != nil {
 			return fmt.Errorf("answering %s: %w", callback.ID, err)
 		}
 		c.note(func(s *check.Session) {
-			s.Answers = append(s.Answers, check.Answer{CallbackID: callback.ID, Given: given, Told: *told, AtAncestor: callback.SessionID != session.ID(), LedgerSize: size})
+			s.Answers = append(s.Answers, check.Answer{CallbackID: callback.ID, Given: given, Told: *told, AtAncestor: callback.SessionID != session.ID() && callback.Kind != agents.CallbackDoubt, LedgerSize: size})
 		})
 		return nil
 	})

@@ -5,28 +5,48 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"time"
 )
 
-// An outage is some services killed at one moment.
+// An outage is something taken away for a while.
 type outage struct {
-	victims []*service
-	// kills names the count to which each victim adds.
-	kills count
-	// downtime bounds the pause before they are started again.
+	begin, end func() error
+	// It adds weight to the count.
+	count  count
+	weight int
+	// downtime bounds how long it lasts.
 	downtime time.Duration
 }
 
+func killing(counted count, downtime time.Duration, victims ...*service) outage {
+	return outage{
+		begin: func() error { return each(victims, (*service).kill) },
+		end:   func() error { return each(victims, (*service).start) },
+		count: counted, weight: len(victims), downtime: downtime,
+	}
+}
+
 func (r *run) planOutages(random *rand.Rand) []outage {
+	c := r.cluster
+	setProvider := func(down bool) func() error {
+		return func() error {
+			c.provider.down.Store(down)
+			return nil
+		}
+	}
+	move := func(from, to string) func() error { return func() error { return os.Rename(from, to) } }
 	var plan []outage
 	for range r.oneWorker {
-		plan = append(plan, outage{[]*service{pick(random, r.cluster.workers)}, workerKills, 500 * time.Millisecond})
+		plan = append(plan, killing(workerKills, 500*time.Millisecond, pick(random, c.workers)))
 	}
 	plan = slices.Concat(plan,
-		slices.Repeat([]outage{{r.cluster.workers, workerKills, 4 * time.Second}}, r.allWorkers),
-		slices.Repeat([]outage{{[]*service{r.cluster.temporal}, temporalKills, 2 * time.Second}}, r.temporal),
-		slices.Repeat([]outage{{[]*service{r.cluster.nats}, natsKills, 500 * time.Millisecond}}, r.nats))
+		slices.Repeat([]outage{killing(workerKills, 4*time.Second, c.workers...)}, r.allWorkers),
+		slices.Repeat([]outage{killing(temporalKills, 2*time.Second, c.temporal)}, r.temporal),
+		slices.Repeat([]outage{killing(natsKills, 500*time.Millisecond, c.nats)}, r.nats),
+		slices.Repeat([]outage{{setProvider(true), setProvider(false), providerOutages, 1, 4 * time.Second}}, r.provider),
+		slices.Repeat([]outage{{move(c.archive, c.archive+".away"), move(c.archive+".away", c.archive), archiveOutages, 1, 4 * time.Second}}, r.archive))
 	return shuffled(random, plan)
 }
 
@@ -54,9 +74,9 @@ func (r *run) wreak(ctx context.Context, random *rand.Rand) error {
 }
 
 func (r *run) inflict(ctx context.Context, o outage, downtime time.Duration) error {
-	if err := errors.Join(each(o.victims, (*service).kill), sleep(ctx, downtime)); err != nil {
+	if err := errors.Join(o.begin(), sleep(ctx, downtime)); err != nil {
 		return err
 	}
-	r.tally.add(o.kills, len(o.victims))
-	return each(o.victims, (*service).start)
+	r.tally.add(o.count, o.weight)
+	return o.end()
 }

@@ -57,6 +57,8 @@ func (s *service) kill() error {
 // A cluster is Temporal, NATS and the workers, each in a process of its own.
 type cluster struct {
 	ledger         ledger
+	archive        string
+	provider       provider
 	temporal, nats *service
 	workers        []*service
 }
@@ -65,11 +67,12 @@ func startCluster(t *testing.T, workers int) *cluster {
 	dir := keptOnFailure(t)
 	c := &cluster{ledger: ledger(filepath.Join(dir, "ledger"))}
 	archive, config := filepath.Join(dir, "archive"), filepath.Join(dir, "temporal.toml")
+	c.archive = archive
 	require.NoError(t, errors.Join(os.Mkdir(archive, 0o700), os.WriteFile(config, nil, 0o600), os.WriteFile(string(c.ledger), nil, 0o600)))
 	log, err := os.Create(filepath.Join(dir, "processes.log"))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = log.Close() })
-	model := agentstest.NewServer(script)
+	model := agentstest.NewServer(c.provider.script)
 	model.StopRecording()
 	t.Cleanup(model.Close)
 	bank := newBank(c.ledger)

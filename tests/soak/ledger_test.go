@@ -37,7 +37,8 @@ func (l ledger) bySession() (map[string][]check.Effect, error) {
 	}
 	effects := map[string][]check.Effect{}
 	var offset int64
-	for line := range bytes.Lines(data) {
+	// A line that is being written may be there only in part.
+	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
 		effect := check.Effect{Offset: offset}
 		if err := json.Unmarshal(line, &effect); err != nil {
 			return nil, fmt.Errorf("the ledger at byte %d: %w", offset, err)

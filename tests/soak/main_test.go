@@ -1,5 +1,6 @@
 // Package soak_test drives many sessions at once while it kills workers,
-// Temporal and NATS, and then has package check judge all that was observed.
+// Temporal and NATS, takes the provider and the archive away and loses tools'
+// answers, and then has package check judge all that was observed.
 //
 //	go test ./tests/soak/...                              the short form
 //	go test -v -timeout 90m ./tests/soak -soak.full       the full form

@@ -32,7 +32,7 @@ func (r *run) readBack(ctx context.Context, sessions []*check.Session) error {
 	}
 	defer rt.Close()
 	for _, session := range sessions {
-		for _, member := range tree(session) {
+		for _, member := range session.Tree() {
 			member.Ledger = effects[member.ID]
 			delete(effects, member.ID)
 			if member.Stored, err = r.readStored(ctx, rt.Client().Session(member.ID), true); err != nil {
@@ -67,7 +67,8 @@ func (r *run) adopt(ctx context.Context, parent, root *check.Session) error {
 		child := &check.Session{ID: session.ID()}
 		parent.Children = append(parent.Children, child)
 		root.Answers = slices.DeleteFunc(root.Answers, func(answer check.Answer) bool {
-			own := strings.HasSuffix(answer.CallbackID, strings.TrimPrefix(child.ID, root.ID))
+			// A doubt is its root's, whoever made the call.
+			own := answer.Given.Happened == nil && strings.HasSuffix(answer.CallbackID, strings.TrimPrefix(child.ID, root.ID))
 			if own {
 				child.Answers = append(child.Answers, answer)
 			}
@@ -81,12 +82,4 @@ func (r *run) adopt(ctx context.Context, parent, root *check.Session) error {
 		}
 	}
 	return err
-}
-
-func tree(session *check.Session) []*check.Session {
-	all := []*check.Session{session}
-	for _, child := range session.Children {
-		all = append(all, tree(child)...)
-	}
-	return all
 }

@@ -29,6 +29,10 @@ var scenes = []scene{
 	{name: "a grandchild's approval", plan: "sub>sub>pay+wire", during: onApproval(answering(agents.DecisionAllow))},
 	{name: "interrupt racing a subagent's allow", plan: "sub>pay+mail hang", during: onApproval((*wait).interruptAllow)},
 	{name: "interrupt as a subagent starts", plan: "sub>mail", during: (*wait).interruptSoon},
+	{name: "an outage of the provider", plan: "mail down>put"},
+	{name: "lost answers", plan: "pay!+wire!"},
+	{name: "a subagent's lost answer and lost request", plan: "sub>mail!+wire?"},
+	{name: "a mistaken person", plan: "mail!+wire!", during: (*wait).beMistaken},
 	{name: "repeated keys", after: (*wait).repeatKeys},
 }
 
@@ -87,6 +91,11 @@ func (w *wait) pester(ctx context.Context, callback agents.Callback) error {
 	}
 	w.tally.add(sentJoined, 1)
 	return w.answer(ctx, w.session, callback, agents.DecisionAllow, w.name())
+}
+
+func (w *wait) beMistaken(context.Context) error {
+	w.mistaken = true
+	return nil
 }
 
 func (w *wait) steerTooLate(ctx context.Context) error {

@@ -5,8 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -14,54 +18,113 @@ import (
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
+// A provider is the scripted model, with its outages.
+type provider struct {
+	down atomic.Bool
+	// met holds the steps "down" that have had their outage.
+	met sync.Map
+}
+
 // script follows the plan in the last user message, which reads "NAME: STEP STEP…".
 // A step is "hang", a reply that never ends; or tools to call at once, as in
-// "pay+put"; or "sub>" and a step for a subagent. After the last step the model
-// quotes the message. It keeps no state, so a repeated request gets the same reply.
-func script(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
+// "pay+put"; or "sub>" and a step for a subagent. A tool with "!" loses its first answer, and
+// one with "?" its first request. "down>" before a step makes its first request fail.
+//
+// After the last step the model quotes the message. Like a real one, it repeats a call
+// whose outcome is unknown, unless it has been told that the call happened.
+func (p *provider) script(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
 	reply := agentstest.Reply{Delay: 20 * time.Millisecond}
 	message, done := placeInPlan(req.Messages)
 	name, plan, _ := strings.Cut(message, ":")
-	steps := strings.Fields(plan)
+	var step string
+	if steps := strings.Fields(plan); done < len(steps) {
+		step = steps[done]
+	}
+	step, down := strings.CutPrefix(step, "down>")
+	if down {
+		_, met := p.met.LoadOrStore(fmt.Sprint(message, done), true)
+		down = !met
+	}
 	call := func(toolID string, in toolArguments) {
-		in.Message, in.Step, in.Millis = message, done, int(crc32.ChecksumIEEE(fmt.Append(nil, message, done, toolID))%300)
+		in.Millis = int(crc32.ChecksumIEEE(fmt.Append(nil, in.Message, in.Step, toolID)) % 300)
 		arguments, _ := json.Marshal(in) // strings and numbers always encode
 		reply.ToolCalls = append(reply.ToolCalls, agents.ModelToolCall{ToolID: toolID, Arguments: arguments})
 	}
 
-	switch {
+	switch uncertain := uncertainCalls(req.Messages); {
+	case down || p.down.Load():
+		reply.Status = http.StatusServiceUnavailable
 	case rig.WantsSummary(req):
-		reply.Text = "<summary>Plans were followed.</summary>"
-	case done >= len(steps):
+		places := placeLine.FindAllString(agents.JoinText(req.Messages[0].Content), -1)
+		reply.Text = "<summary>Plans were followed.\n" + strings.Join(places[max(0, len(places)-1):], "") + "</summary>"
+	case len(uncertain) > 0:
+		for _, earlier := range uncertain {
+			var in toolArguments
+			_ = json.Unmarshal(earlier.Arguments, &in) // placeInPlan has read them
+			call(earlier.ToolID, toolArguments{Message: in.Message, Step: in.Step})
+		}
+	case step == "":
 		reply.Chunks = []string{"I ", "have ", "read ", message}
-	case steps[done] == "hang":
+	case step == "hang":
 		reply.Chunks, reply.Wait = []string{"Let ", "me ", "think"}, make(chan struct{})
-	case strings.HasPrefix(steps[done], "sub>"):
-		call(agents.SpawnTool, toolArguments{Agent: "clerk", Task: fmt.Sprintf("%s/%d: %s", name, done, strings.TrimPrefix(steps[done], "sub>"))})
+	case strings.HasPrefix(step, "sub>"):
+		call(agents.SpawnTool, toolArguments{Message: message, Step: done, Agent: "clerk", Task: fmt.Sprintf("%s/%d: %s", name, done, strings.TrimPrefix(step, "sub>"))})
 	default:
 		if done == 0 {
 			reply.Chunks = []string{"On ", "it."}
 		}
-		for tool := range strings.SplitSeq(steps[done], "+") {
+		for word := range strings.SplitSeq(step, "+") {
+			tool := strings.TrimRight(word, "!?")
+			id := "client." + tool
 			if tool == "wire" {
-				call("bank.wire", toolArguments{})
-			} else {
-				call("client."+tool, toolArguments{})
+				id = "bank.wire"
 			}
+			call(id, toolArguments{Message: message, Step: done, Lose: loss(word[len(tool):])})
 		}
 	}
 	return reply
 }
 
+// placeLine finds a message or a call in what is to be summarized. The summary keeps the last.
+var placeLine = regexp.MustCompile(`(?m)^\[(?:user\] (` + sessionPrefix + `.*)|calls \S+\] (.*))$`)
+
 // placeInPlan reads the latest call if that is newer than the message, which a compaction may have replaced.
 func placeInPlan(messages []agents.ModelMessage) (message string, done int) {
 	for _, m := range slices.Backward(messages) {
+		text, arguments := agents.JoinText(m.Content), ""
+		if summarized := placeLine.FindStringSubmatch(text); summarized != nil {
+			text, arguments = summarized[1], summarized[2]
+		} else if len(m.ToolCalls) > 0 {
+			arguments = string(m.ToolCalls[0].Arguments)
+		}
 		var in toolArguments
-		if text := agents.JoinText(m.Content); m.Role == agents.RoleUser && strings.HasPrefix(text, sessionPrefix) {
+		if m.Role == agents.RoleUser && strings.HasPrefix(text, sessionPrefix) {
 			return text, 0
-		} else if len(m.ToolCalls) > 0 && json.Unmarshal(m.ToolCalls[0].Arguments, &in) == nil {
+		} else if json.Unmarshal([]byte(arguments), &in) == nil {
 			return in.Message, in.Step + 1
 		}
 	}
 	return "", 0
+}
+
+// uncertainCalls returns those of the latest reply that may not have happened, as far as the model has been told.
+func uncertainCalls(messages []agents.ModelMessage) (uncertain []agents.ModelToolCall) {
+	results, findings := map[string]string{}, ""
+	for _, m := range slices.Backward(messages) {
+		switch text := agents.JoinText(m.Content); {
+		case m.Role == agents.RoleTool:
+			results[m.ToolCallID] = text
+		case m.Role == agents.RoleUser && !strings.HasPrefix(text, sessionPrefix):
+			findings += text
+		default:
+			for _, call := range m.ToolCalls {
+				happened := strings.Contains(findings, fmt.Sprintf("%s with %s: it did happen", call.ToolID, call.Arguments))
+				if call.ToolID != agents.SpawnTool && strings.HasPrefix(results[call.ID], "The outcome is unknown") && !happened {
+					uncertain = append(uncertain, call)
+				}
+			}
+			return uncertain
+		}
+	}
+	return nil
 }

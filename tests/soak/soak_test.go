@@ -19,7 +19,7 @@ import (
 type form struct {
 	sessions, turns, workers int
 	// These are the numbers of outages, by victim.
-	oneWorker, allWorkers, temporal, nats int
+	oneWorker, allWorkers, temporal, nats, provider, archive int
 	// limit ends a run that is stuck.
 	limit time.Duration
 	// byChance lists what happens only when timing has it so. A short run cannot count on any.
@@ -27,26 +27,29 @@ type form struct {
 }
 
 var (
-	shortForm = form{sessions: 3, turns: 42, workers: 2, oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, limit: 5 * time.Minute}
+	shortForm = form{sessions: 3, turns: 42, workers: 2, oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, provider: 1, archive: 1, limit: 5 * time.Minute}
 	fullForm  = form{
-		sessions: 50, turns: 2000, workers: 3, oneWorker: 80, allWorkers: 12, temporal: 30, nats: 60, limit: 80 * time.Minute,
-		byChance: []count{toolsUnknown, toolsRetried, modelRetries, sentStarted, pendingErrors, unknownErrors, lostErrors},
+		sessions: 50, turns: 2000, workers: 3, oneWorker: 80, allWorkers: 12, temporal: 30, nats: 60, provider: 20, archive: 20, limit: 80 * time.Minute,
+		byChance: []count{toolsRetried, archivePauses, sentStarted, pendingErrors, unknownErrors, lostErrors},
 	}
 )
 
 // least returns the counts below which a run has not shown what it claims.
 func (f form) least() map[count]int {
 	least := map[count]int{
-		turnsEnded:    f.turns,
-		workerKills:   f.oneWorker + f.allWorkers*f.workers,
-		temporalKills: f.temporal,
-		natsKills:     f.nats,
+		turnsEnded:      f.turns,
+		workerKills:     f.oneWorker + f.allWorkers*f.workers,
+		temporalKills:   f.temporal,
+		natsKills:       f.nats,
+		providerOutages: f.provider,
+		archiveOutages:  f.archive,
 		// Kills may make some turns fail, but a runtime that fails most of them proves nothing.
 		turnsCompleted: f.turns / 2,
 	}
 	for _, name := range []count{
 		turnsInterrupted, sessionRollovers, turnRollovers, allowed, denied, outrun, steered, sentJoined,
 		repeatedKeys, refusedBusy, refusedLate, refusedKey, toolsRan, toolsNotRun, liveDeltas, readerHops, subagents, compactions, mcpCalls,
+		toolsUnknown, modelPauses, holds, settledHappened, settledNot, effectsRepeated,
 	} {
 		least[name] = f.turns / (2 * len(scenes))
 	}
@@ -88,7 +91,7 @@ func TestPromisesHoldThroughKills(t *testing.T) {
 			t.Error(fault)
 		}
 	}
-	for _, session := range tree(&check.Session{Children: sessions})[1:] {
+	for _, session := range (&check.Session{Children: sessions}).Tree()[1:] {
 		assert.NoError(t, order.Check(session.Stored), session.ID)
 		for _, end := range check.Events[*agents.TurnEnded](session.Stored) {
 			// Kills can use up a model call's attempts. Nothing else here may fail

@@ -28,6 +28,8 @@ const (
 	workerKills      count = "kills of a worker"
 	temporalKills    count = "kills of Temporal"
 	natsKills        count = "kills of NATS"
+	providerOutages  count = "outages of the provider"
+	archiveOutages   count = "outages of the archive"
 	sessionRollovers count = "rollovers of a session"
 	turnRollovers    count = "rollovers of a turn"
 	allowed          count = "answers that allowed"
@@ -44,7 +46,12 @@ const (
 	toolsNotRun      count = "tool outcomes not_run"
 	toolsUnknown     count = "tool outcomes unknown"
 	toolsRetried     count = "tools entered again"
-	modelRetries     count = "model calls retried"
+	modelPauses      count = "pauses for the model"
+	archivePauses    count = "pauses for the archive"
+	holds            count = "calls held by a doubt"
+	settledHappened  count = "doubts settled as happened"
+	settledNot       count = "doubts settled as not happened"
+	effectsRepeated  count = "effects repeated on a person's word"
 	subagents        count = "subagents"
 	compactions      count = "compactions"
 	mcpCalls         count = "MCP calls that ran"
@@ -106,9 +113,13 @@ func (t *tally) addSession(s *check.Session) {
 			t.add(turnsFailed, 1)
 		}
 	}
-	for _, notice := range check.Events[*agents.Notice](s.Stored) {
-		if notice.Source == "model" {
-			t.add(modelRetries, 1)
+	for _, started := range check.Events[*agents.WaitStarted](s.Stored) {
+		switch wait := started.Wait; {
+		case wait.SessionID != s.ID:
+		case wait.Kind == agents.WaitHold:
+			t.add(holds, 1)
+		default:
+			t.add("pauses for the "+count(wait.Key), 1)
 		}
 	}
 	for _, result := range check.Entries[*agents.ToolResultEntry](s.Stored) {
@@ -117,15 +128,20 @@ func (t *tally) addSession(s *check.Session) {
 			t.add(mcpCalls, 1)
 		}
 	}
-	entered := map[string]bool{}
+	entered, intended := map[string]bool{}, map[string]bool{}
 	for _, effect := range s.Ledger {
-		entered[effect.ToolCallID] = true
+		entered[effect.ToolCallID], intended[effect.Intent] = true, true
 	}
+	t.add(effectsRepeated, len(entered)-len(intended))
 	t.add(toolsRetried, len(s.Ledger)-len(entered))
 	for _, answer := range s.Answers {
 		switch {
 		case answer.Told.Status != starter.Answered:
 			t.add(outrun, 1)
+		case answer.Given.Happened != nil && *answer.Given.Happened:
+			t.add(settledHappened, 1)
+		case answer.Given.Happened != nil:
+			t.add(settledNot, 1)
 		case answer.Given.Decision == agents.DecisionAllow:
 			t.add(allowed, 1)
 		default:

@@ -2,7 +2,10 @@ package soak_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -16,6 +19,8 @@ type wait struct {
 	check.Wait
 	turn   *starter.Turn
 	cursor agents.Cursor
+	// mistaken has the caller say of every doubt that its call did not happen. finishing has it allow all that still asks.
+	mistaken, finishing bool
 }
 
 // begin starts a turn. The one before was seen to end, so it cannot be refused.
@@ -49,6 +54,9 @@ func (w *wait) until(ctx context.Context, timeout time.Duration, done func() boo
 			w.Record, w.cursor = record, record.Position()
 			return nil
 		})
+		if err == nil {
+			err = w.unblock(ctx)
+		}
 		if err != nil {
 			return fmt.Errorf("waiting for %s, last seen as %T: %w", w.turn.ID(), w.Record, err)
 		}
@@ -56,11 +64,33 @@ func (w *wait) until(ctx context.Context, timeout time.Duration, done func() boo
 	return nil
 }
 
+// unanswered returns the callbacks of a kind that the turn was last seen to be blocked on.
+func (w *wait) unanswered(kind agents.CallbackKind) []agents.Callback {
+	blocked, ok := w.Record.(*agents.Blocked)
+	if !ok {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(blocked.Callbacks), func(c agents.Callback) bool { return c.Kind != kind || w.hasAnswered(c) })
+}
+
+// unblock settles the doubts that hold calls, which a kill can open in any scene. A payment that is then repeated asks again.
+func (w *wait) unblock(ctx context.Context) (err error) {
+	for _, doubt := range w.unanswered(agents.CallbackDoubt) {
+		err = errors.Join(err, w.settle(ctx, doubt, w.mistaken))
+	}
+	if w.finishing {
+		for _, approval := range w.unanswered(agents.CallbackApproval) {
+			err = errors.Join(err, w.answer(ctx, w.session, approval, agents.DecisionAllow, w.name()))
+		}
+	}
+	return err
+}
+
 // approval returns the turn's open approval, or nil if the turn ended without one.
 func (w *wait) approval(ctx context.Context) (callback *agents.Callback, err error) {
 	err = w.until(ctx, 3*time.Second, func() bool {
-		if blocked, ok := w.Record.(*agents.Blocked); ok {
-			callback = &blocked.Callbacks[0]
+		if open := w.unanswered(agents.CallbackApproval); len(open) > 0 {
+			callback = &open[0]
 		}
 		return callback != nil
 	})
@@ -76,9 +106,18 @@ func (w *wait) speaking(ctx context.Context) error {
 }
 
 // finish waits for the turn's end, and notes what was seen on the way.
+// Half of the doubts that it leaves are settled at once, and the rest when they hold a later turn's call.
 func (w *wait) finish(ctx context.Context) error {
+	w.finishing = true
 	if err := w.until(ctx, 3*time.Second, w.ended); err != nil {
 		return err
+	}
+	for _, doubt := range w.Record.Info().Doubts {
+		if crc32.ChecksumIEEE([]byte(doubt.SessionID+doubt.ID))%2 == 0 && !w.hasAnswered(doubt) {
+			if err := w.settle(ctx, doubt, false); err != nil {
+				return err
+			}
+		}
 	}
 	w.note(func(s *check.Session) { s.Waits = append(s.Waits, w.Wait) })
 	w.tally.add(turnsEnded, 1)

@@ -35,6 +35,9 @@ func describe(agent *agents.Agent, tuning worker.Tuning) (order Order, err error
 		if reflect.TypeOf(tool) != functionTool {
 			return order, fmt.Errorf("%w: it has a %T", ErrNotPortable, tool)
 		}
+		if tool.Spec().Reconcile != nil {
+			return order, fmt.Errorf("%w: it has a reconciler", ErrNotPortable)
+		}
 		order.Tools = append(order.Tools, tool.Spec())
 	}
 	if model, ok := agent.Model.(agents.ModelDescriber); ok {

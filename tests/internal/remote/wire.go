@@ -36,9 +36,11 @@ type frame struct {
 
 // A flatError keeps an error's text, and the types in it that the runtime looks for.
 type flatError struct {
-	Text  string
-	Model *agents.ModelError
-	Tool  *agents.ToolError
+	Text    string
+	Model   *agents.ModelError
+	Tool    *agents.ToolError
+	Source  *agents.SourceError
+	Unknown bool
 }
 
 func flatten(err error) *flatError {
@@ -48,6 +50,8 @@ func flatten(err error) *flatError {
 	flat := &flatError{Text: err.Error()}
 	flat.Model, _ = errors.AsType[*agents.ModelError](err)
 	flat.Tool, _ = errors.AsType[*agents.ToolError](err)
+	flat.Source, _ = errors.AsType[*agents.SourceError](err)
+	flat.Unknown = errors.Is(err, agents.ErrOutcomeUnknown)
 	return flat
 }
 
@@ -66,6 +70,10 @@ func (e *flatError) Unwrap() error {
 		return e.Model
 	case e.Tool != nil:
 		return e.Tool
+	case e.Source != nil:
+		return e.Source
+	case e.Unknown:
+		return agents.ErrOutcomeUnknown
 	}
 	return nil
 }

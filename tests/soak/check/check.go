@@ -21,6 +21,8 @@ const (
 	EnteredTwice      Kind = "an at-most-once tool was entered twice"
 	EnteredUnapproved Kind = "a tool was entered without its approval"
 	EnteredUncalled   Kind = "a tool was entered for no recorded call"
+	EffectTwice       Kind = "an effect happened twice, and no person had said that the first had not"
+	NoDoubt           Kind = "an unknown outcome opened no doubt"
 	FalseOutcome      Kind = "an outcome disagrees with the ledger"
 	NotOneResult      Kind = "a tool call does not have exactly one result"
 	FalseAnswer       Kind = "an approver was told something that is not stored"
@@ -52,6 +54,7 @@ func Faults(s *Session) []Fault {
 	c.messages()
 	c.tools()
 	c.answers()
+	c.doubts()
 	c.hooks()
 	c.subagents()
 	c.readers()

@@ -17,7 +17,7 @@ type story struct {
 }
 
 // clean returns observations with no fault. The first turn completes, with
-// calls that are allowed, denied, retried, lost and handed to a subagent. The second is interrupted.
+// calls that are allowed, denied, retried, lost, handed to a subagent and repeated. The second is interrupted.
 func clean() *check.Session {
 	s := &story{Session: check.Session{ID: "s"}}
 	s.begin("turn-1", "first")
@@ -29,7 +29,10 @@ func clean() *check.Session {
 	s.result("denied", agents.OutcomeNotRun)
 	s.result("retried", agents.OutcomeRan)
 	s.result("lost", agents.OutcomeUnknown)
+	s.doubt("lost", agents.DidNotHappen())
 	s.spawn("help")
+	s.call("again")
+	s.result("again", agents.OutcomeRan)
 	s.end(&agents.Completed{RecordInfo: agents.RecordInfo{TurnID: s.turnID, Text: "I have read steer"}})
 	s.begin("turn-2", "second")
 	s.end(&agents.Interrupted{RecordInfo: agents.RecordInfo{TurnID: s.turnID}, Cause: agents.CauseInterrupted})
@@ -43,10 +46,11 @@ func clean() *check.Session {
 	}
 	s.Interrupts = []check.Interrupt{{TurnID: "turn-2", Accepted: true}, {TurnID: "turn-1"}}
 	s.Ledger = []check.Effect{
-		{ToolCallID: "allowed", AtMostOnce: true, NeedsApproval: true, Offset: 100},
-		{ToolCallID: "retried", Offset: 200},
-		{ToolCallID: "retried", Offset: 300},
-		{ToolCallID: "lost", AtMostOnce: true, Offset: 400},
+		{SessionID: "s", ToolCallID: "allowed", Intent: "pay", AtMostOnce: true, NeedsApproval: true, Offset: 100},
+		{SessionID: "s", ToolCallID: "retried", Intent: "put", Offset: 200},
+		{SessionID: "s", ToolCallID: "retried", Intent: "put", Offset: 300},
+		{SessionID: "s", ToolCallID: "lost", Intent: "mail", AtMostOnce: true, Offset: 400},
+		{SessionID: "s", ToolCallID: "again", Intent: "mail", AtMostOnce: true, Offset: 500},
 	}
 	delta := &agents.TextDelta{EventInfo: s.Stored[0].Info(), EntryID: "first"}
 	s.Readers = [][]agents.Event{slices.Clone(s.Stored), slices.Insert(slices.Clone(s.Stored), 1, agents.Event(delta))}
@@ -90,6 +94,15 @@ func (s *story) ask(callID string, winner, loser agents.Answer) {
 	s.Answers = append(s.Answers, check.Answer{CallbackID: id, Given: loser, Told: told, LedgerSize: 100})
 }
 
+func (s *story) doubt(callID string, given agents.Answer) {
+	id := "doubt " + callID
+	given.Reason = id
+	s.add(&agents.CallbackOpened{EventInfo: s.next(), Callback: agents.Callback{ID: id, Kind: agents.CallbackDoubt, SessionID: s.ID, ToolCallID: callID}})
+	s.add(&agents.CallbackResolved{EventInfo: s.next(), CallbackID: id, Resolution: agents.ResolutionAnswered, Answer: &given})
+	told := starter.AnswerResult{Status: starter.Answered, Resolution: agents.ResolutionAnswered, Answer: &given}
+	s.Answers = append(s.Answers, check.Answer{CallbackID: id, Given: given, Told: told, LedgerSize: 500})
+}
+
 func (s *story) result(callID string, outcome agents.Outcome) *agents.ToolResultEntry {
 	s.results++
 	result := &agents.ToolResultEntry{EntryInfo: agents.EntryInfo{ID: "result " + callID}, ToolCallID: callID, Outcome: outcome}
@@ -99,7 +112,7 @@ func (s *story) result(callID string, outcome agents.Outcome) *agents.ToolResult
 }
 
 func (s *story) spawn(task string) {
-	child := &story{Session: check.Session{ID: "child", Ledger: []check.Effect{{ToolCallID: "own", AtMostOnce: true}}}}
+	child := &story{Session: check.Session{ID: "child", Ledger: []check.Effect{{SessionID: "child", ToolCallID: "own", Intent: "wire", AtMostOnce: true, Offset: 450}}}}
 	child.begin("turn-1", task)
 	child.call("own")
 	child.result("own", agents.OutcomeRan)

@@ -33,7 +33,7 @@ type Send struct {
 	Started bool
 }
 
-// An Answer is an answer to an approval and what its sender was finally told.
+// An Answer is an answer to an approval or a doubt, and what its sender was finally told.
 type Answer struct {
 	CallbackID string
 	// Given has a reason that is unique to it.
@@ -64,6 +64,8 @@ type Wait struct {
 type Effect struct {
 	SessionID  string
 	ToolCallID string
+	// Intent is what the call was for. A model that repeats a call gives it the same.
+	Intent string
 	// AtMostOnce and NeedsApproval are what the tool was declared to be.
 	AtMostOnce    bool
 	NeedsApproval bool

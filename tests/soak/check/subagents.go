@@ -3,6 +3,7 @@ package check
 import (
 	"encoding/json"
 	"strconv"
+	"strings"
 
 	"github.com/perdure-run/agents"
 )
@@ -59,14 +60,19 @@ func isTrueOf(result *agents.ToolResultEntry, child *Session) bool {
 			return true
 		}
 	}
-	return result.IsError
+	return result.IsError || isWithheld(result)
+}
+
+// isWithheld reports whether the turn was stopped before hooks had seen a result.
+func isWithheld(result *agents.ToolResultEntry) bool {
+	return strings.Contains(agents.JoinText(result.Content), "its result is withheld")
 }
 
 // hooks requires that the numbers which a hook counts in its state, and puts on results, have no gap or repeat.
 func (c *checker) hooks() {
 	seen := 0
 	for _, result := range Entries[*agents.ToolResultEntry](c.Stored) {
-		if len(result.Meta) == 0 && result.IsError {
+		if len(result.Meta) == 0 && (result.IsError || isWithheld(result)) {
 			continue
 		}
 		if seen++; string(result.Meta) != strconv.Itoa(seen) {
