@@ -11,7 +11,7 @@ SKIPPED = "$(CURDIR)/bin/skipped.txt"
 # The race detector needs a C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: help build demo test test-cluster check-newest lint bench soak long fixtures
+.PHONY: help build demo test test-cluster test-upgrade check-newest lint bench soak long fixtures
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -39,6 +39,15 @@ test-cluster: build ## Run the behaviour suite on PostgreSQL and on a stock Temp
 	for cluster in $(CLUSTERS); do \
 		$(WITH_BINARY) PERDURE_SERVERS="$(CURDIR)/bin/servers" $(GO) test -C tests/behaviour -timeout 20m -run '$(RUN)' -cluster $$cluster || exit; \
 	done
+
+# The commit of the latest release.
+RELEASED = 1423f62
+
+bin/perdure-$(RELEASED):
+	source=$$(mktemp -d) && git archive $(RELEASED) | tar -x -C $$source && $(GO) build -C $$source -o "$(CURDIR)/$@" ./cmd/perdure; status=$$?; rm -rf $$source; exit $$status
+
+test-upgrade: build bin/perdure-$(RELEASED) ## Run a rolling upgrade from the latest release, and a rollback to it
+	$(WITH_BINARY) $(GO) test -v -count=1 -timeout 20m ./tests/upgrade -released "$(CURDIR)/bin/perdure-$(RELEASED)"
 
 check-newest: ## Build all that does not link the server against the newest Temporal SDK and OpenTelemetry
 	mkdir -p bin && cp go.mod bin/newest.mod && cp go.sum bin/newest.sum

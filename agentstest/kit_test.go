@@ -89,7 +89,12 @@ func TestCancelEndsTheSessionWithItsToolsTrueOutcome(t *testing.T) {
 		assert.Equal(t, agents.CauseCancelled, current[*agents.Interrupted](f, turn).Cause)
 		assert.Equal(t, outcome, f.toolResult().Outcome)
 		events := f.events(nil)
-		assert.IsType(t, &agents.TurnEnded{}, events[len(events)-2])
+		events = events[:len(events)-1]
+		if outcome == agents.OutcomeUnknown {
+			assert.Equal(t, agents.ResolutionClosed, only[*agents.CallbackResolved](events[len(events)-1:])[0].Resolution, "the doubt ends with the session")
+			events = events[:len(events)-1]
+		}
+		assert.IsType(t, &agents.TurnEnded{}, events[len(events)-1])
 		assert.NoError(t, f.session.Cancel(f.ctx))
 		_, err := f.session.SendMessage(f.ctx, agents.Text("Hello?"), nil)
 		assert.ErrorIs(t, err, agents.ErrSessionTerminated)

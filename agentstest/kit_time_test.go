@@ -220,17 +220,19 @@ func TestModelRetriesNeedNoSkip(t *testing.T) {
 	})}, nil)
 	began := f.Now()
 	assert.Equal(t, "Hello.", awaited[*agents.Completed](f, f.start("Hello.")).Text)
-	assert.Equal(t, 91*time.Second, f.Now().Sub(began))
-	assert.Len(t, only[*agents.Notice](f.events(nil)), 2)
+	assert.WithinRange(t, f.Now(), began.Add(90*time.Second+45*time.Second), began.Add(91*time.Second+time.Minute))
+	assert.Len(t, only[*agents.WaitStarted](f.events(nil)), 1)
 
+	began = f.Now()
 	failure := awaited[*agents.Failed](f, f.start("Again.")).Error
 	assert.Equal(t, agents.CodeCompletionUnavailable, failure.Code)
 	assert.True(t, failure.Retryable)
-	assert.EqualValues(t, 3+5, calls.Load())
+	assert.Equal(t, day, f.Now().Sub(began))
+	assert.GreaterOrEqual(t, calls.Load(), int32(day/time.Minute), "the attempts are at most a minute apart")
 }
 
 // Rules: X3.
-func TestARetryWaitsTwoMinutesAtMost(t *testing.T) {
+func TestARetryWaitsAsLongAsTheProviderAsks(t *testing.T) {
 	t.Parallel()
 	var asked atomic.Bool
 	f := newFixture(t, &agents.Agent{Model: agentstest.NewModel(func(context.Context, *agents.ModelRequest) agentstest.Reply {
@@ -241,7 +243,7 @@ func TestARetryWaitsTwoMinutesAtMost(t *testing.T) {
 	})}, nil)
 	began := f.Now()
 	awaited[*agents.Completed](f, f.start("Hello."))
-	assert.Equal(t, 2*time.Minute, f.Now().Sub(began))
+	assert.WithinRange(t, f.Now(), began.Add(10*time.Minute), began.Add(10*time.Minute+time.Second))
 }
 
 // Rules: D2.

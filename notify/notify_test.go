@@ -175,6 +175,19 @@ func TestSlackSaysWhatIsAskedAndHowItEnded(t *testing.T) {
 	assert.Equal(t, "Approval expired", parsed[0])
 }
 
+func TestSlackSaysHowADoubtStands(t *testing.T) {
+	post, n := slackPoster(t), opened()
+	n.Callback.Kind = agents.CallbackDoubt
+	parsed, _ := post(n)
+	assert.Equal(t, "A call's outcome is unknown: did it happen?", parsed[0])
+	n.Kind = agents.NotifyResolved
+	for want, answer := range map[string]*agents.Answer{"call happened": new(agents.Happened("paid")), "did not happen": new(agents.DidNotHappen()), "still unknown": nil} {
+		n.Answer = answer
+		parsed, _ = post(n)
+		assert.Contains(t, parsed[0], want)
+	}
+}
+
 func TestNoTextCanMentionLinkOrFormatInSlack(t *testing.T) {
 	post := slackPoster(t)
 	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{

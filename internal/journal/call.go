@@ -121,9 +121,12 @@ func Uncertain(call, why string) *Result {
 	return ErrorResult(call, agents.OutcomeUnknown, UncertainText(why))
 }
 
+// UncertainPrefix begins each [UncertainText].
+const UncertainPrefix = "The outcome is unknown: "
+
 // UncertainText tells the model that a call may have had its effect.
 func UncertainText(why string) string {
-	return "The outcome is unknown: " + why + " The effect of this call is uncertain; check before repeating it."
+	return UncertainPrefix + why + " The effect of this call is uncertain; check before repeating it."
 }
 
 // TextOutput returns a tool output of one text block.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
@@ -105,8 +106,7 @@ func (p *purge) traced(ctx context.Context, workflowID string) (runs []run, err 
 
 // listed also finds the runs that the session does not lead to: subagents, resets, and starts that were refused.
 func (p *purge) listed(ctx context.Context) (runs []run, err error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf("%[1]s = %[2]s OR %[1]s STARTS_WITH %[3]s OR WorkflowId = %[4]s",
-		signals.SessionAttribute, strconv.Quote(p.sessionID), strconv.Quote(p.sessionID+"~"), strconv.Quote(signals.SessionWorkflowID(p.sessionID)))}
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: p.query()}
 	for first := true; first || len(request.NextPageToken) > 0; first = false {
 		page, err := p.client.ListWorkflow(ctx, request)
 		if err != nil {
@@ -121,6 +121,18 @@ func (p *purge) listed(ctx context.Context) (runs []run, err error) {
 		request.NextPageToken = page.GetNextPageToken()
 	}
 	return runs, nil
+}
+
+// query may match other sessions' runs too.
+func (p *purge) query() string {
+	// Temporal's SQL stores find no value that has a double quote or a backslash.
+	switch odd := strings.IndexAny(p.sessionID, `"\`); {
+	case odd == 0:
+		return signals.SessionAttribute + " IS NOT NULL OR WorkflowType = " + strconv.Quote(signals.SessionWorkflow)
+	case odd > 0:
+		return fmt.Sprintf("%s STARTS_WITH %q OR WorkflowId STARTS_WITH %q", signals.SessionAttribute, p.sessionID[:odd], signals.SessionWorkflowID(p.sessionID[:odd]))
+	}
+	return fmt.Sprintf("%[1]s = %[2]q OR %[1]s STARTS_WITH %[3]q OR WorkflowId = %[4]q", signals.SessionAttribute, p.sessionID, p.sessionID+"~", signals.SessionWorkflowID(p.sessionID))
 }
 
 // delete also terminates. The server does both in the background.

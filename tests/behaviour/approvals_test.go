@@ -38,7 +38,7 @@ func TestAnApprovalWaitsAcrossARestart(t *testing.T) {
 	other := f.newClient().Session(session.ID()).Turn(earlier.ID())
 	answered := f.answer(other, callback, agents.Allow())
 	require.WithinRange(t, answered.Answer.At, callback.OpenedAt, time.Now())
-	require.Equal(t, &starter.AnswerResult{Status: starter.Answered, Resolution: "answered", Answer: &agents.Answer{Decision: "allow", At: answered.Answer.At}}, answered)
+	require.Equal(t, &starter.AnswerResult{Status: starter.Answered, Resolution: "answered", Answer: &agents.Answer{Kind: "approval", Decision: "allow", At: answered.Answer.At}}, answered)
 	require.Equal(t, "saw: paid", f.result(turn).Info().Text)
 	require.Len(t, f.server.Requests(), 3)
 

@@ -43,16 +43,15 @@ func TestTheWrongArchiveIsNamedAndDamagesNothing(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, misplaced.Start())
 	f.answer(turn, blocked.Callbacks[0], agents.Allow())
-	failure := rig.As[*agents.Failed](t, f.result(turn)).Error
+	pause := rig.Only[*agents.WaitStarted](f.readUntil(turn.Events(f.ctx, nil), has[*agents.WaitStarted](1)))[0].Wait
 	misplaced.Stop()
-	require.True(t, failure.Code == agents.CodeTurnFailed && !failure.Retryable, "%+v", failure)
-	require.Contains(t, failure.Message, "wrong archive")
-	require.Equal(t, []agents.Outcome{"not_run"}, outcomes(f.toolResults(session)))
+	require.Equal(t, agents.PauseArchive, pause.Key)
+	require.Contains(t, pause.Title, "wrong archive")
+	require.Zero(t, f.paid.Load())
 
 	f.startWorker()
-	require.Equal(t, "echo: still here", f.complete(session, "still here").Text)
-	require.Equal(t, []string{"call pay", "still here"}, f.told(session))
-	require.Zero(t, f.paid.Load())
+	require.Equal(t, "saw: paid", f.end(turn).Info().Text, "the approval was not spent")
+	require.EqualValues(t, 1, f.paid.Load())
 }
 
 // Rules: T10.

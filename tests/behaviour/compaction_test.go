@@ -82,27 +82,25 @@ func TestCompactionInMidTurnKeepsWholePairsAndOutlastsARestart(t *testing.T) {
 func TestEachSummaryRequestFitsAndAFailedOneChangesNothing(t *testing.T) {
 	var model narrowModel
 	f := setUp(t, model.install)
-	session := f.start()
 	thrice := "call " + strings.TrimSuffix(strings.Repeat(fmt.Sprintf(`dump {"amount":%d}; `, window/2), 6), "; ")
-	model.summary.Store(new(agentstest.Say("no tags")))
-	require.Equal(t, agents.CodeInvalidCompactionSummary, rig.As[*agents.Failed](t, f.run(session, thrice)).Error.Code)
+	var session *starter.Session
 	for _, c := range []struct {
-		summary   agentstest.Reply
-		code      agents.Code
-		retryable bool
+		summary agentstest.Reply
+		code    agents.Code
 	}{
-		{agentstest.Say("<summary> </summary>"), agents.CodeInvalidCompactionSummary, false},
-		{agentstest.Reply{Text: "<summary>a</summary>", Truncated: true}, agents.CodeInvalidCompactionSummary, false},
-		{agentstest.Reply{Text: "<summary>a</summary>", ToolCalls: agentstest.CallTool("client.pay", "{}").ToolCalls}, agents.CodeInvalidCompactionSummary, false},
-		{agentstest.Say("<summary>" + strings.Repeat("long", window) + "</summary>"), agents.CodeCompactionRequestTooLarge, false},
-		{agentstest.Reply{Status: http.StatusBadRequest, ErrorCode: "context_length_exceeded"}, agents.CodeCompletionContextTooLarge, true},
+		{agentstest.Say("no tags"), agents.CodeInvalidCompactionSummary},
+		{agentstest.Say("<summary> </summary>"), agents.CodeInvalidCompactionSummary},
+		{agentstest.Reply{Text: "<summary>a</summary>", Truncated: true}, agents.CodeInvalidCompactionSummary},
+		{agentstest.Reply{Text: "<summary>a</summary>", ToolCalls: agentstest.CallTool("client.pay", "{}").ToolCalls}, agents.CodeInvalidCompactionSummary},
+		{agentstest.Say("<summary>" + strings.Repeat("long", window) + "</summary>"), agents.CodeCompactionRequestTooLarge},
 	} {
 		model.summary.Store(&c.summary)
-		failure := rig.As[*agents.Failed](t, f.run(session, "again")).Error
+		session = f.start()
+		failure := rig.As[*agents.Failed](t, f.run(session, thrice)).Error
 		require.Equal(t, c.code, failure.Code)
-		require.Equal(t, c.retryable, failure.Retryable)
+		require.False(t, failure.Retryable)
+		require.Empty(t, rig.Only[*agents.CheckpointEntry](f.entries(session)))
 	}
-	require.Empty(t, rig.Only[*agents.CheckpointEntry](f.entries(session)))
 
 	model.summary.Store(nil)
 	require.Equal(t, "ok", f.complete(session, "again").Text)
@@ -143,4 +141,21 @@ func TestTheThresholdComesFromTheWindowAndMustFitTheAgent(t *testing.T) {
 	require.ErrorContains(t, err, "threshold of 3000 tokens is too small")
 	_, err = f.client.StartSession(f.ctx, f.agent.Name, &starter.SessionOptions{Instructions: strings.Repeat("long", 2700), Model: "half"})
 	require.ErrorContains(t, err, "threshold of 1500 tokens is too small")
+}
+
+// Rules: G13, X2.
+func TestAModelThatCannotSummarizeDoesNotFailEveryTurn(t *testing.T) {
+	for name, summary := range map[string]agentstest.Reply{
+		"it writes no tags": agentstest.Say("no tags"), "its provider refuses": {Status: http.StatusBadRequest, ErrorCode: "context_length_exceeded"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var model narrowModel
+			f := setUp(t, model.install)
+			model.summary.Store(&summary)
+			session := f.start()
+			f.run(session, fmt.Sprintf(`call dump {"amount":%d}`, window*4/5))
+			require.Equal(t, "ok", f.complete(session, "again").Text)
+			require.Contains(t, last(rig.Only[*agents.Notice](f.stored(session))).Message, "could not be compacted")
+		})
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
 // objects returns the names under a session's prefix in the archive.
@@ -79,6 +80,19 @@ func TestErasingRemovesASessionAndLeavesItsForkWhole(t *testing.T) {
 	f.startWorker()
 	f.complete(fork, "still here")
 	require.Equal(t, []string{large, "call pay", "three", "still here"}, f.told(f.newClient().Session(fork.ID())))
+}
+
+// Rules: D9, G8.
+func TestErasingFindsTheSubagentsOfAnIdThatListsCannotMatch(t *testing.T) {
+	f := setUp(t, delegating)
+	for _, id := range []string{`"` + rand.Text(), rand.Text() + `\`} {
+		session, err := f.client.StartSession(f.ctx, f.agent.Name, &starter.SessionOptions{ID: id})
+		require.NoError(t, err)
+		f.complete(session, rig.Spawn("helper", "hello"))
+		child := signals.SessionWorkflowID(f.subagents(session, 1)[0].ID())
+		require.NoError(t, session.Erase(f.ctx))
+		f.requireGone(child)
+	}
 }
 
 // Rules: D9.

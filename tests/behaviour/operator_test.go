@@ -119,7 +119,7 @@ func TestATurnEndedFromOutsideKeepsItsEntries(t *testing.T) {
 		require.Equal(t, agents.CauseOperator, rig.As[*agents.Interrupted](t, f.result(turn)).Cause)
 		receive(f, tool.Done())
 		require.Equal(t, []agents.Outcome{"ran", "unknown"}, outcomes(f.toolResults(session)[2*i:]))
-		f.complete(session, "go on")
+		f.answer(turn, f.complete(session, "go on").Doubts[0], agents.DidNotHappen())
 	}
 }
 

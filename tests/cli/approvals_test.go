@@ -59,7 +59,7 @@ func TestDeny(t *testing.T) {
 	require.Len(t, blocked.Callbacks, 1)
 	id, callback := blocked.SessionID, blocked.Callbacks[0].ID
 	answer := func(status string) string {
-		return `{"type":"` + status + `","resolution":"answered","answer":{"decision":"deny","by":"auditor","reason":"known customer"},` +
+		return `{"type":"` + status + `","resolution":"answered","answer":{"kind":"approval","decision":"deny","by":"auditor","reason":"known customer"},` +
 			`"session_id":"` + id + `","callback_id":"` + callback + `"}`
 	}
 

@@ -19,7 +19,7 @@ func TestDemoBesideDev(t *testing.T) {
 	temporary := t.TempDir()
 	demo := invocation{env: []string{"TMPDIR=" + temporary}}.run(t, "demo").exits(0)
 	require.Regexp(t, `(?s)scripted model.*client\.get_alert.*client\.open_case.*\nCASE-4711\n`, demo.out)
-	require.Regexp(t, `(?s)provider is down.*Service unavailable.*deploy begins.*answer is lost.*outcome is unknown.*Perdure holds that call.*`+
+	require.Regexp(t, `(?s)provider is down.*Service unavailable.*deploy begins.*answer is lost.*outcome unknown.*Perdure holds that call.*`+
 		`settled as happened.*first refund went through.*paid exactly once\. Payment 1: 9800 EUR to FR76-3000-4471\.\n$`, demo.out)
 	require.Equal(t, 1, strings.Count(demo.out, "The payment looks suspect"), demo.out)
 

@@ -110,6 +110,8 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 
 		"Turn.Get": "GET " + turn, "Turn.Result": "GET " + turn, "Turn.Steer": "POST " + turn + "/steer", "Turn.Interrupt": "POST " + turn + "/interrupt",
 		"Turn.Entries": "GET " + turn + "/entries", "Turn.Events": "GET " + turn + "/events", "Turn.Answer": "POST " + session + "/callbacks/{callback}/answer",
+		"Turn.Resume": "POST " + turn + "/resume", "Session.Resume": "POST " + turn + "/resume", "Client.ListFailed": "POST /v1/resume",
+		"Session.Attempts": "GET " + session + "/usage",
 
 		// These make no request.
 		"Client.Session": local, "Session.ID": local, "Session.Turn": local, "Turn.ID": local, "Turn.Session": local, "Turn.Started": local,

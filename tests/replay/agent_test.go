@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"sync/atomic"
 
@@ -14,10 +15,11 @@ import (
 const (
 	failOnce    = "fail once"
 	failForGood = "fail for good"
+	refuseOnce  = "refuse once"
 )
 
 // A cast is an agent whose model is rig.Puppet, with the tools look, pay, which
-// needs approval, and slow, which waits until it is stopped.
+// needs approval, slow, which waits until it is stopped, and refund, which loses its answer.
 type cast struct {
 	agent  *agents.Agent
 	paid   atomic.Int32
@@ -39,6 +41,7 @@ func newCast(name string) *cast {
 				c.paid.Add(1)
 				return "paid", nil
 			}, nil),
+			agents.NewTool("refund", "", func(context.Context, struct{}) (string, error) { return "", io.ErrUnexpectedEOF }, nil),
 			agents.NewTool("slow", "", func(ctx context.Context, _ struct{}) (string, error) {
 				c.inSlow <- struct{}{}
 				<-ctx.Done()
@@ -56,6 +59,8 @@ func (c *cast) script(ctx context.Context, req *agents.ModelRequest) agentstest.
 	switch text := agents.JoinText(req.Messages[len(req.Messages)-1].Content); {
 	case text == failOnce && !c.failed.Swap(true):
 		return agentstest.Reply{Status: http.StatusServiceUnavailable}
+	case text == refuseOnce && !c.failed.Swap(true):
+		return agentstest.Reply{Status: http.StatusUnauthorized}
 	case rig.WantsSummary(req):
 		return agentstest.Say("<summary>Something long was said.</summary>")
 	case text == failForGood:

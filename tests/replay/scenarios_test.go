@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"context"
+	"io"
 	"strings"
 	"time"
 
@@ -58,6 +59,37 @@ var scenarios = map[string]scenario{
 	"retry": {play: func(s *stage) {
 		run[*agents.Completed](s, failOnce)
 		run[*agents.Failed](s, failForGood)
+	}},
+	"resume": {play: func(s *stage) {
+		run[*agents.Failed](s, refuseOnce)
+		turn, err := s.session.Resume(s.ctx)
+		require.NoError(s, err)
+		ends[*agents.Completed](s, turn)
+	}},
+	"doubt": {agent: func(a *agents.Agent) {
+		a.Subagents, a.Notifiers = []*agents.Agent{{Name: "clerk", Description: "Pays.", Instructions: "Pay."}}, []agents.Notifier{deaf{}}
+	}, play: func(s *stage) {
+		run[*agents.Completed](s, "call refund")
+		s.answer(run[*agents.Blocked](s, rig.Spawn("clerk", "call refund")), agents.DidNotHappen())
+		s.answer(run[*agents.Blocked](s, "call refund"), agents.Happened("refunded"))
+		_, err := s.session.Answer(s.ctx, run[*agents.Completed](s, "call refund").Doubts[0].ID, agents.Happened("refunded"), nil)
+		require.NoError(s, err)
+	}},
+	"reconcile": {agent: func(a *agents.Agent) {
+		lose := func(context.Context, struct{}) (string, error) { return "", io.ErrUnexpectedEOF }
+		a.Tools = append(a.Tools, agents.NewTool("put", "", lose, &agents.ToolOptions{
+			Idempotent: true, RetryFor: time.Second,
+			Reconcile: agents.ReconcileWith(func(context.Context, struct{}) (string, bool, error) { return "put", true, nil }),
+		}))
+	}, play: func(s *stage) {
+		s.begin("call put")
+		for event, err := range s.session.Events(s.ctx, nil) {
+			require.NoError(s, err)
+			if _, settled := event.(*agents.CallbackResolved); settled {
+				break
+			}
+		}
+		ends[*agents.Completed](s, s.session.Turn("turn-1"))
 	}},
 	"operator": {play: func(s *stage) {
 		workflowID := signals.SessionWorkflowID(s.session.ID())

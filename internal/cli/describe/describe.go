@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/safe"
 	"github.com/perdure-run/agents/signals"
 )
@@ -23,7 +24,7 @@ func Event(event agents.Event) string {
 	case *agents.WaitStarted:
 		return Wait(e.Wait)
 	case *agents.WaitEnded:
-		return e.WaitID + " ended"
+		return "the " + string(journal.KindOf(e.WaitID)) + " is over"
 	case *agents.TurnUpdated:
 		return "turn " + string(e.Status)
 	case *agents.TurnEnded:
@@ -102,9 +103,9 @@ func Result(result *agents.ToolResultEntry) string {
 	text := cmp.Or(Content(result.Content), string(result.StructuredContent), "(nothing)")
 	switch {
 	case result.Outcome == agents.OutcomeNotRun:
-		return "not run: " + text
+		return "not run: " + strings.TrimPrefix(text, journal.NotRunText(""))
 	case result.Outcome == agents.OutcomeUnknown:
-		return "outcome unknown: " + text
+		return "outcome unknown: " + strings.TrimPrefix(text, journal.UncertainPrefix)
 	case result.IsError:
 		return "error: " + text
 	}
