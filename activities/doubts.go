@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/turn"
-	"github.com/perdure-run/agents/internal/upkeep"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 )
@@ -34,6 +33,9 @@ func (h *host) inquire(ctx context.Context, in turn.Inquiry) ([]journal.Wait, er
 	return found.Doubts, nil
 }
 
+// upgradeWait bounds one attempt's wait for a session to be taken over.
+const upgradeWait = 5 * time.Second
+
 // rootView returns the view of the root above a session, or of itself. A session on the
 // way that is still of an earlier format could not pass on a doubt or a hold, and is waited for.
 func (h *host) rootView(ctx context.Context, sessionID string) (*journal.View, error) {
@@ -42,8 +44,10 @@ func (h *host) rootView(ctx context.Context, sessionID string) (*journal.View, e
 	if err := f.Sync(ctx); err != nil {
 		return nil, err
 	}
-	if _, ended := f.Head(); f.Format() < format.Current && !ended {
-		return nil, cmp.Or(upkeep.Wake(ctx, h.Client, sessionID), stillWaiting(sessionID+" to move to this release"))
+	upgrading, cancel := context.WithTimeout(ctx, upgradeWait)
+	defer cancel()
+	if f.Upgrade(upgrading) != nil {
+		return nil, cmp.Or(f.Err(), stillWaiting(sessionID+" to move to this release"))
 	}
 	session, err := f.Found(ctx)
 	if err != nil {

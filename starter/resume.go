@@ -11,10 +11,8 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/upkeep"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -57,12 +55,9 @@ func (t *Turn) Resume(ctx context.Context) (*Turn, error) {
 
 // upgrade has a session of an earlier format taken over, before it is sent what that format would refuse.
 func (s *Session) upgrade(ctx context.Context, f *follow.Follower, session *journal.Session) error {
-	if f.Format() >= format.Current {
-		return nil
-	}
 	ctx, cancel := s.client.bounded(ctx)
 	defer cancel()
-	if err := cmp.Or(upkeep.Wake(ctx, s.client.temporal, s.id), f.AwaitFormat(ctx)); err != nil {
+	if err := f.Upgrade(ctx); err != nil {
 		return fmt.Errorf("%w of this release has taken over session %q of agent %q, and nothing was sent: %w", agents.ErrNoWorker, s.id, session.Agent, err)
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/signals"
@@ -51,18 +50,6 @@ func (f *Follower) BeganAt(turn int) bool {
 func (f *Follower) View(ctx context.Context) (*journal.View, error) {
 	_, view, err := f.foldUntil(ctx, func(*journal.View) bool { return false })
 	return view, err
-}
-
-// Format returns that of the session's workflow, or zero before a worker has accepted it.
-func (f *Follower) Format() format.Number {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.format
-}
-
-// AwaitFormat waits until the session's workflow is of the current format, or has ended.
-func (f *Follower) AwaitFormat(ctx context.Context) error {
-	return f.await(ctx, func() bool { return f.format >= format.Current || f.ended() })
 }
 
 // Callbacks returns the session's open callbacks.

@@ -28,6 +28,7 @@ const callTimeout = 40 * time.Second
 // SDK's iterator can be neither paused nor resumed after an error.
 type Source struct {
 	Namespace string
+	client    client.Client
 	service   workflowservice.WorkflowServiceClient
 	converter converter.DataConverter
 }
@@ -36,6 +37,7 @@ type Source struct {
 func NewSource(c client.Client, namespace string, dc converter.DataConverter) *Source {
 	return &Source{
 		Namespace: cmp.Or(namespace, client.DefaultNamespace),
+		client:    c,
 		service:   c.WorkflowService(),
 		converter: cmp.Or(dc, converter.GetDefaultDataConverter()),
 	}
@@ -144,4 +146,14 @@ func (s *Source) Superseded(ctx context.Context, workflowID, runID string) (base
 // IsReset reports whether an event is where a reset run parts from its original.
 func IsReset(event *historypb.HistoryEvent) bool {
 	return event.GetWorkflowTaskFailedEventAttributes().GetCause() == enumspb.WORKFLOW_TASK_FAILED_CAUSE_RESET_WORKFLOW
+}
+
+// SignalAnyWorker signals a workflow, and frees its next task from the worker that has it in memory.
+func (s *Source) SignalAnyWorker(ctx context.Context, workflowID, name string, payload any) error {
+	if _, err := s.service.ResetStickyTaskQueue(ctx, &workflowservice.ResetStickyTaskQueueRequest{
+		Namespace: s.Namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: workflowID},
+	}); err != nil {
+		return err
+	}
+	return s.client.SignalWorkflow(ctx, workflowID, "", name, payload)
 }

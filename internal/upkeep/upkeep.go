@@ -21,18 +21,8 @@ import (
 	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 )
-
-// Wake gives a session's workflow a task and nothing to do in it. A worker of this release then takes the session over.
-func Wake(ctx context.Context, c client.Client, sessionID string) error {
-	err := c.SignalWorkflow(ctx, signals.SessionWorkflowID(sessionID), "", turn.ProgressSignal, turn.Progress{})
-	if history.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
 
 // A Keeper wakes the sessions of an agent that are of an earlier format, and seals
 // the ends of those that an operator terminated, before Temporal's retention deletes them.
@@ -122,5 +112,5 @@ func (k *Keeper) tend(ctx context.Context, run *workflowpb.WorkflowExecutionInfo
 	if err := k.source.Decode(workflowID, memo, &listed); err != nil || format.Number(listed.Format) >= format.Current {
 		return false, err
 	}
-	return true, Wake(ctx, k.Client, id)
+	return true, k.hub.Wake(ctx, id)
 }

@@ -64,6 +64,8 @@ func TestRecord(t *testing.T) {
 	require.Len(t, r.seen, len(scenarios), "nothing is written unless every scenario has played")
 	require.Zero(t, server.Stop(syscall.SIGTERM))
 
+	r.takeOver(t, fixtureOf(r.version-1))
+
 	data := portable(t, r.dir)
 	requireAnonymous(t, r.dir, data, r.histories)
 	seen, err := json.Marshal(r.seen)
@@ -76,26 +78,46 @@ func TestRecord(t *testing.T) {
 }
 
 func (r *recording) play(t *testing.T, name string) {
-	s := r.newStage(t, name)
+	s, c := newStage(t, r.dir, name)
+	var err error
+	s.session, err = c.StartSession(s.ctx, name, &starter.SessionOptions{ID: name})
+	require.NoError(t, err)
 	scenarios[name].play(s)
 	runs, seen := s.settledRuns(), sightings(s.stored(nil))
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.keep(t, name, runs)
+	r.version, r.seen[name] = versionOf(t, runs[0]), seen
+}
+
+// takeOver records the runs that begin under the version before and go on under this one.
+func (r *recording) takeOver(t *testing.T, before fixture) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, before.unzip(t, dataFile)))
+	server, err := rig.Dev(dir, "--no-worker")
+	require.NoError(t, err)
+	t.Cleanup(server.Kill)
+	s, c := newStage(t, dir, leftBlocked)
+	s.session = c.Session(leftBlocked)
+	s.approveAndGoOn(before.seen(t)[leftBlocked])
+	r.keep(t, "takeover", s.settledRuns())
+}
+
+func (r *recording) keep(t *testing.T, name string, runs []*historypb.History) {
 	for i, run := range runs {
 		data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(run)
 		require.NoError(t, err)
 		r.histories[fmt.Sprintf("%s/%d.json", name, i+1)] = &fstest.MapFile{Data: data}
 	}
-	r.version, r.seen[name] = versionOf(t, runs[0]), seen
 }
 
 // newStage dials Temporal itself, since the identity that package connect leaves to the SDK has the host's name.
-func (r *recording) newStage(t *testing.T, name string) *stage {
+func newStage(t *testing.T, dir, name string) (*stage, *starter.Client) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	s := &stage{T: t, cast: newCast(name), ctx: ctx}
-	to, err := target.Locate(r.dir)
+	to, err := target.Locate(dir)
 	require.NoError(t, err)
 	to.Temporal.Identity, to.Temporal.Logger = "recorder", quiet
 	s.temporal, err = client.DialContext(ctx, to.Temporal)
@@ -114,9 +136,7 @@ func (r *recording) newStage(t *testing.T, name string) *stage {
 	t.Cleanup(w.Stop)
 	c, err := starter.New(ctx, s.temporal, &starter.Options{Archive: bucket, Timeouts: starter.Timeouts{Pending: patience}})
 	require.NoError(t, err)
-	s.session, err = c.StartSession(ctx, name, &starter.SessionOptions{ID: name})
-	require.NoError(t, err)
-	return s
+	return s, c
 }
 
 // settledRuns returns the session's runs and those of its turns, once none has work left.

@@ -33,7 +33,7 @@ import (
 
 var released = flag.String("released", "", "the `path` of the released binary")
 
-const patience = 3 * time.Minute
+const patience = 2 * time.Minute
 
 const agentFile = `name: clerk
 model: chat/scripted
@@ -61,7 +61,7 @@ func newSite(t *testing.T) *site {
 	if *released == "" {
 		t.Skip("it needs the released binary; run it with `make test-upgrade`")
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 5*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	t.Cleanup(cancel)
 	s := &site{T: t, ctx: ctx, dir: t.TempDir(), agent: filepath.Join(t.TempDir(), "clerk.yaml")}
 	var err error

@@ -74,8 +74,8 @@ func TestARollingUpgradeAndARollback(t *testing.T) {
 	s.serve(*released)
 	oldWorker = s.work(*released)
 	s.old(exitBlocked, "run", "clerk", calling("pay", "fresh"), "--session", "fresh")
-	require.Contains(t, s.old(1, "approve", "blocked", "approval-2-1-1"), "takes effect when")
-	require.Contains(t, s.old(1, "send", "quiet", calling("wire", "repeat")), "takes effect when")
+	require.Contains(t, s.old(1, "approve", "blocked", "approval-2-1-1"), "has stored the request")
+	require.Contains(t, s.old(1, "send", "quiet", calling("wire", "repeat")), "has stored the request")
 	s.eventually("it says why it leaves them", func() bool { return strings.Contains(oldWorker.Output(), "waits for a newer worker") })
 	require.Zero(t, s.bank.times("blocked")+s.bank.times("repeat"))
 	for id, cursors := range s.cursorsOfOld(ids) {
