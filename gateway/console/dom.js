@@ -64,7 +64,8 @@ export const state = (name, title, text, ...actions) =>
 
 export const loading = () => h("div.skeleton", { role: "status", "aria-label": "Loading" }, [1, 2, 3].map(() => h("div")));
 
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
+// A tool's id keeps its letter case.
+export const sentence = (text) => text.replace(/^\p{Ll}(?!\w*\.\w)/u, (first) => first.toUpperCase()) + (/[.!?]$/.test(text) ? "" : ".");
 
 // An alert is a line for an error, hidden while there is none.
 export function alertLine() {

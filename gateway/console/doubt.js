@@ -7,7 +7,7 @@ const witnesses = { "perdure:late-return": "the call's late return", "perdure:re
 
 // A Doubt is the card on which someone says whether a call whose outcome is unknown happened.
 export class Doubt extends Card {
-  #result = h("input", { name: "result", placeholder: "What came of it, for the model (optional)", "aria-label": "Result", maxlength: 4000, autocomplete: "off" });
+  #result = h("input", { name: "result", placeholder: "What came of it (optional)", "aria-label": "Result", maxlength: 4000, autocomplete: "off" });
   #advice = h("p", null, "The call's answer was lost, so it may have had its effect. Check in the outside system. Later calls of this tool are held until you answer.");
 
   constructor(me, callback, onChange) {

@@ -4,13 +4,14 @@ import { alertLine, backLink, button, chip, h, icon, loading, redraw, remember, 
 import { ago } from "./time.js";
 
 export function statusChip(status, blocked) {
-  if (status === "running") return blocked ? chip("warn", blocked) : chip("live", "Running");
+  if (blocked && status !== "terminated") return chip("warn", blocked);
+  if (status === "running") return chip("live", "Running");
   return chip("neutral", status === "terminated" ? "Ended" : "Idle");
 }
 
 export function sessionList({ me, inbox }, signal) {
   const rows = h("div.rows"), error = alertLine(), known = new Set(me.agents);
-  let sessions = null, asking = new Set(), more = false, pageCount = 1;
+  let sessions = null, asking = new Map(), more = false, pageCount = 1;
   function refilter() {
     [sessions, pageCount] = [null, 1];
     draw();
@@ -24,7 +25,7 @@ export function sessionList({ me, inbox }, signal) {
   const row = (s) => h("a.row", { href: sessionLink(s.id), "aria-current": location.hash === sessionLink(s.id) && "page" },
     h("span.top", null, h("strong", null, s.title || s.id), ago(s.updated_at)),
     h("span.bottom", null, h("span", null, [s.agent, s.parent_id && "subagent", s.owner !== me.name && s.owner].filter(Boolean).join(" · ")),
-      s.status !== "waiting" && statusChip(s.status, asking.has(s.id) && "Needs approval")));
+      (s.status !== "waiting" || asking.has(s.id)) && statusChip(s.status, asking.get(s.id))));
 
   function draw() {
     for (const name of known) if (![...agent.options].some((option) => option.value === name)) agent.append(h("option", null, name));
@@ -32,7 +33,8 @@ export function sessionList({ me, inbox }, signal) {
     const wanted = search.value.trim().toLowerCase();
     // A subagent is reached from its parent, and is listed only when it is looked for.
     const shown = sessions.filter((s) => (wanted ? `${s.title}\n${s.id}\n${s.owner ?? ""}`.toLowerCase().includes(wanted) : !s.parent_id));
-    asking = new Set(inbox.approvals?.flatMap((c) => [c.session_id, sessions.find((s) => s.id === c.session_id)?.root_id]));
+    asking = new Map(inbox.approvals?.flatMap((c) =>
+      [c.session_id, sessions.find((s) => s.id === c.session_id)?.root_id].map((id) => [id, c.kind === "doubt" ? "In doubt" : "Needs approval"])));
     const empty = wanted || agent.value || status.value
       ? state("search", "No match", more ? "None of the sessions loaded so far fits." : "No session fits these filters.")
       : state("chat", "No sessions yet", "Those that you start will appear here.");

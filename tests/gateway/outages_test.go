@@ -100,6 +100,8 @@ func TestTheConsoleShowsAPauseResumesAndSettlesDoubts(t *testing.T) {
 	b.until(`document.querySelectorAll(".reply").length === 1`)
 	b.say(refundFive)
 	b.sees(".tool", "Held")
+	b.sees(".wait", "client.refund is held")
+	b.sees(".row", "In doubt")
 	b.look("held")
 	b.write(".doubt input[name=result]", "Refund R-77.")
 	b.click(".not-happened")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"os"
@@ -72,7 +73,8 @@ type desk struct {
 	agent   *agents.Agent
 	options connect.Options
 	*connect.Runtime
-	paid atomic.Int32
+	// status is the provider's, while it is not zero.
+	paid, status atomic.Int32
 }
 
 type payment struct {
@@ -97,6 +99,9 @@ func newDesk(t *testing.T) *desk {
 			if agents.JoinText(req.Messages[len(req.Messages)-1].Content) == "fail" {
 				return agentstest.Reply{Status: http.StatusBadRequest, ErrorMessage: refusal}
 			}
+			if status := d.status.Load(); status != 0 {
+				return agentstest.Reply{Status: int(status)}
+			}
 			return rig.Puppet(ctx, req)
 		}),
 		Permissions: &agents.PermissionPolicy{Default: agents.DecisionAllow, Rules: []agents.PermissionRule{{Tools: []string{"client.pay"}, Decision: agents.DecisionAsk}}},
@@ -104,7 +109,7 @@ func newDesk(t *testing.T) *desk {
 		Tools: []agents.Tool{agents.NewTool("pay", "Pay a supplier.", func(_ context.Context, p payment) (string, error) {
 			d.paid.Add(1)
 			return "paid " + p.To, nil
-		}, nil)},
+		}, nil), agents.NewTool("refund", "Lose its answer.", func(context.Context, struct{}) (string, error) { return "", io.ErrUnexpectedEOF }, nil)},
 	}
 	return d
 }

@@ -1,6 +1,7 @@
 package operations_test
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,6 +68,7 @@ func TestEveryCommandOfTheRunbook(t *testing.T) {
 	rig.Need(t, "temporal")
 	r := openRunbook(newDesk(t).host())
 	r.findAndAnswer()
+	r.waitSettleAndResume()
 	r.stopTurns()
 	r.endSessions()
 	r.recoverFromABadDeployment()
@@ -94,8 +96,29 @@ func (r *runbook) findAndAnswer() {
 	require.EqualValues(r, 1, r.paid.Load())
 	r.goesOn(failed)
 
-	r.run("--yes", hanging)
+	r.run("runaway --yes", hanging)
 	require.Equal(r, agents.CauseInterrupted, ended[*agents.Interrupted](r.desk, hanging).Cause)
+}
+
+func (r *runbook) waitSettleAndResume() {
+	doubted := r.begin("doubted", "call refund")
+	r.run("PerdureStatus='doubt'", doubted, "session/"+doubted.Session().ID())
+	r.run("workflow metadata", doubted, "in doubt", "doubt-1-1-1")
+	r.run(`"happened"`, doubted)
+	require.True(r, *await[*agents.CallbackResolved](r.desk, doubted.Session(), 1).Answer.Happened)
+
+	r.status.Store(http.StatusServiceUnavailable)
+	paused := r.begin("paused", "hello")
+	r.run("PerdureStatus='paused'", paused, workflowOf(paused))
+	r.run("workflow metadata", paused, "is paused", "503")
+	r.status.Store(http.StatusUnauthorized)
+	ended[*agents.Failed](r.desk, paused)
+	r.status.Store(0)
+	require.Eventually(r, func() bool {
+		return len(rig.Collect(r, r.Client().ListFailed(r.ctx, &starter.FailedOptions{Agent: r.agent.Name}))) == 1
+	}, patience, 100*time.Millisecond)
+	r.run("--name resume", paused)
+	require.Equal(r, "echo: hello", await[*agents.TurnEnded](r.desk, paused.Session(), 2).State.Info().Text)
 }
 
 func (r *runbook) goesOn(turn *starter.Turn) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -126,4 +127,20 @@ func TestTheTemporalUIIsAConsole(t *testing.T) {
 	record, err := running.Session().Run(d.ctx, agents.Text("Shorter."), nil)
 	require.NoError(t, err)
 	require.Equal(t, "echo: Shorter.", record.Info().Text)
+
+	doubted := d.begin("refund", "call refund")
+	ended[*agents.Completed](d, doubted)
+	d.status.Store(http.StatusServiceUnavailable)
+	paused := d.begin("outage", "hello")
+	b.filter(d, `PerdureStatus="paused"`, 1)
+	b.click("a", workflowOf(paused))
+	b.click("#user-metadata-tab", "")
+	b.shows("Paused.", `"waits_for": "model"`, "gives_up_at")
+	b.look("paused")
+	b.filter(d, `PerdureSession="`+doubted.Session().ID()+`"`, 1)
+	b.click("a", workflowOf(doubted))
+	b.openSession(doubted)
+	b.click("#user-metadata-tab", "")
+	b.shows("A call is in doubt.", "Did client.refund happen?", `"happened":true`)
+	b.look("doubt")
 }
