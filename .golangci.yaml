@@ -28,7 +28,7 @@ linters:
           files:
             - "${base-path}/*.go"
             - "**/signals/*.go"
-            - "**/internal/{ids,journal,session,turn,valid}/*.go"
+            - "**/internal/{format,ids,journal,repair,session,turn,valid}/*.go"
             - "**/models/**"
             - "!$test"
           deny:

@@ -3,3 +3,7 @@ decls:
   encoding/json.Marshal: false
   encoding/json.Unmarshal: false
   (*encoding/json.Decoder).Decode: false
+  # These only walk a value by reflection, whose panics the checker follows into the runtime.
+  github.com/perdure-run/agents/internal/format.Trim: false
+  github.com/perdure-run/agents/internal/format.UnknownField: false
+  (*github.com/perdure-run/agents/internal/journal.Fact).kind: false

@@ -30,6 +30,8 @@ type step struct {
 	purpose  agents.Purpose
 	requests []*journal.Spent
 	used     *journal.Spent
+	// disguise is an HTTP status with which the provider turned out to refuse content.
+	disguise int
 }
 
 // A halt completes the turn early. Like an [*agents.ModelError], it ends a step's work as an error.

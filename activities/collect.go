@@ -101,10 +101,12 @@ func (r *toolRun) workflowEnding(value json.RawMessage, closed error) ending {
 	})
 	_, timedOut := errors.AsType[*temporal.TimeoutError](closed)
 	switch failed, ok := errors.Unwrap(closed).(*temporal.ApplicationError); { //nolint:errorlint // one that a timeout or cancellation wraps does not count
+	case ok && told != nil && r.Call.HasEffect() && tellsOfLoss(&agents.ToolError{Message: told.Message()}):
+		return endWith(agents.OutcomeRan, told.Message()).inDoubt("its workflow sent a request and had no answer.")
 	case ok && told != nil:
 		return endWith(agents.OutcomeRan, told.Message())
 	case unanswered != nil:
-		return uncertain("its workflow sent a request and had no answer.", journal.Returned)
+		return uncertain("its workflow sent a request and had no answer.")
 	case ok && r.Call.HasEffect() && (timedOut || wasLost(failed)):
 		return r.fail(errors.New(failed.Message())).inDoubt("its workflow sent a request and had no answer.")
 	case ok:
@@ -114,7 +116,7 @@ func (r *toolRun) workflowEnding(value json.RawMessage, closed error) ending {
 	case closed == nil:
 		return r.succeed(agents.ToolSpec{}, agents.ToolOutput{StructuredContent: value})
 	}
-	return uncertain("its workflow was stopped, ran out of time or broke off.", journal.Returned)
+	return uncertain("its workflow was stopped, ran out of time or broke off.")
 }
 
 // causeOf finds an error in a chain that has been through Temporal, which keeps only the type's name and the text of each.
@@ -150,7 +152,7 @@ func (r *toolRun) subagentResult(ctx context.Context, value json.RawMessage, clo
 		// The message may hold what the agent's ToolErrors hides.
 		end = endWith(agents.OutcomeRan, fmt.Sprintf("The subagent failed (%s), perhaps after doing part of its task.", outcome.Failure.Code))
 	default:
-		end = uncertain("the subagent was stopped while it was working.", "")
+		end = uncertain("the subagent was stopped while it was working.")
 	}
 	return collected(r.keep(ctx, end), concluded.Account), nil
 }

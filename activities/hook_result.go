@@ -43,7 +43,7 @@ func (h *host) hookResult(ctx context.Context, in turn.HookCall) (out turn.Hooke
 		out.Result = in.Result.Withheld(r.failedHookText(err))
 		out.Facts = append(out.Facts, noticeOf(agents.LevelError, "hook", err.Error(), "tool_call_id", in.Call.ID))
 	} else {
-		out.Result = r.keep(ctx, ending{output: hooked.Output, isError: hooked.IsError, outcome: in.Result.Outcome, trail: in.Result.Trail, failure: in.Result.Failure})
+		out.Result = r.keep(ctx, ending{output: hooked.Output, isError: hooked.IsError, outcome: in.Result.Outcome, abandoned: in.Result.Abandoned, failure: in.Result.Failure})
 		out.Result.Usage, out.Result.Models = in.Result.Usage, in.Result.Models
 	}
 	states, err := hooks.save(ctx)

@@ -37,3 +37,12 @@ func wasLost(err error) bool {
 	ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
 	return !wasUnsent(err) && (onSocket || inRequest || ended || lostText.MatchString(err.Error()))
 }
+
+// tellsOfLoss finds the same in an error that is meant for the model, as all of an MCP server's are.
+func tellsOfLoss(told *agents.ToolError) bool {
+	text := told.Message
+	if told.Output != nil {
+		text += "\n" + agents.JoinText(told.Output.Content)
+	}
+	return !unsentText.MatchString(text) && lostText.MatchString(text)
+}

@@ -39,7 +39,7 @@ func (h *host) openSession(ctx context.Context, in hosting.Opening) (hosting.Ope
 	if errors.Is(err, archive.ErrUnavailable) || ctx.Err() != nil {
 		return hosting.Opened{}, cmp.Or(err, ctx.Err())
 	} else if err != nil {
-		return hosting.Opened{Refusal: "the archive has no doubts with that hash"}, nil //nolint:nilerr // it is the start's fault
+		return hosting.Opened{Refusal: "the archive has no doubts with that hash"}, nil
 	}
 
 	if in.Start.Imported != "" {

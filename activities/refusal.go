@@ -21,6 +21,11 @@ func isRefusal(err *agents.ModelError) bool {
 // recover answers a refusal by compacting, which prepares another attempt, or by repairing the
 // request, which gives the reply. If neither helps, or the failure is no refusal, it returns what it was given.
 func (s *step) recover(ctx context.Context, partial *agents.ModelReply, refusal *agents.ModelError) (*agents.ModelReply, error) {
+	if s.mayBeDisguised(refusal) {
+		if reply, err := s.unmask(ctx, refusal); reply != nil || err != nil {
+			return cmp.Or(reply, partial), err
+		}
+	}
 	// A reply that a filter stopped half way is this turn's own fault, unless the last went the same way.
 	if !isRefusal(refusal) || ((refusal.Begun || partial.Text != "") && s.transcript.Failed != refusal.Code) {
 		return partial, refusal
@@ -73,7 +78,7 @@ func (s *step) try(ctx context.Context, messages []agents.ModelMessage) (*agents
 	request := s.frame(s.tools)
 	request.Messages = messages
 	reply, err := s.complete(ctx, request, false)
-	if failed, ok := errors.AsType[*agents.ModelError](err); ok && isRefusal(failed) {
+	if failed, ok := errors.AsType[*agents.ModelError](err); ok && (isRefusal(failed) || (s.disguise != 0 && failed.Details.Status == s.disguise)) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -96,8 +101,7 @@ func (s *step) repair(ctx context.Context, refusal *agents.ModelError) (reply *a
 	if repaired == nil {
 		return nil, err
 	}
-	s.used = s.requests[len(s.requests)-1]
-	s.used.Purpose = agents.PurposeReply
+	s.useLast()
 	if repaired.Summary == "" {
 		return reply, nil // it took the same request after all
 	}
@@ -112,4 +116,10 @@ func (s *step) repair(ctx context.Context, refusal *agents.ModelError) (reply *a
 		fmt.Sprintf("The provider refused the conversation, so the model is now shown it with %s. The history is whole. The provider said: %s", repaired.Summary, limits.Clip(refusal.Message, limits.KiB/4)),
 		"code", string(refusal.Code))
 	return reply, nil
+}
+
+// useLast makes the reply to the latest trial the step's own.
+func (s *step) useLast() {
+	s.used = s.requests[len(s.requests)-1]
+	s.used.Purpose = agents.PurposeReply
 }

@@ -48,7 +48,7 @@ func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, e
 	if end.signIn == nil && end.workflow == nil {
 		out.Result = r.keep(work, end)
 	}
-	if taken := h.awaitServer(work, time.Since(began)); r.returned != nil && call.Call.HasEffect() && (!taken || end.trail == journal.Abandoned) {
+	if taken := h.awaitServer(work, time.Since(began)); r.returned != nil && call.Call.HasEffect() && (!taken || end.abandoned) {
 		go r.reportLate(context.WithoutCancel(ctx))
 	}
 	return out, nil
@@ -58,7 +58,7 @@ func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, e
 func (r *toolRun) refuse(why string) ending {
 	switch r.Before {
 	case agents.OutcomeUnknown:
-		return uncertain("an earlier attempt failed or was lost, and then "+why, "")
+		return uncertain("an earlier attempt failed or was lost, and then " + why)
 	case agents.OutcomeRan:
 		return endWith(agents.OutcomeRan, "An earlier attempt failed, and then "+why)
 	}
@@ -85,7 +85,7 @@ func (r *toolRun) unavailable(fault *agents.SourceError) ending {
 
 func (r *toolRun) run(ctx context.Context) ending {
 	if activity.GetInfo(ctx).WorkflowExecution.RunID != r.RunID {
-		return uncertain("the turn was reset.", "")
+		return uncertain("the turn was reset.")
 	}
 	arguments, err := r.load(ctx)
 	if err != nil {
@@ -119,7 +119,7 @@ func (r *toolRun) run(ctx context.Context) ending {
 	return r.enterTraced(ctx, tool, arguments)
 }
 
-func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessage) ending {
+func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessage) (end ending) {
 	ctx, cancel := context.WithTimeout(agents.WithCall(ctx, r.call(r.Turn, r.Call.ID, tool.spec.Inputs)), r.Call.Timeout)
 	defer cancel()
 	r.returned = make(chan returned, 1)
@@ -129,10 +129,7 @@ func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessa
 		r.returned <- returned{output, err}
 		return output, err
 	})
-	trail := journal.Returned
-	if errors.Is(err, errAbandoned) {
-		trail = journal.Abandoned
-	}
+	defer func() { end.abandoned = errors.Is(err, errAbandoned) }()
 	signIn, _ := errors.AsType[*agents.SignInError](err)
 	fault, _ := errors.AsType[*agents.SourceError](err)
 	switch told, _ := errors.AsType[*agents.ToolError](err); {
@@ -145,9 +142,11 @@ func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessa
 	case fault != nil:
 		return r.unavailable(fault)
 	case outOfTime(ctx):
-		return uncertain(fmt.Sprintf("the tool passed its time limit of %v.", r.Call.Timeout), trail)
+		return uncertain(fmt.Sprintf("the tool passed its time limit of %v.", r.Call.Timeout))
 	case ctx.Err() != nil:
-		return uncertain("the tool was stopped while it was running.", trail)
+		return uncertain("the tool was stopped while it was running.")
+	case told != nil && !told.NotRun && r.Call.HasEffect() && tellsOfLoss(told):
+		return toldEnding(agents.OutcomeRan, told).inDoubt("the tool sent its request and had no answer.")
 	case told != nil && !errors.Is(err, agents.ErrOutcomeUnknown):
 		return r.unlessInDoubt(toldEnding(agents.OutcomeRan, told))
 	}
@@ -163,7 +162,7 @@ func (r *toolRun) erred(err error) ending {
 		return end.inDoubt("the tool broke off.").after(turn.Errored, r.Call.Tool+" broke off")
 	case errors.Is(err, errBrokeOff):
 	case errors.Is(err, agents.ErrOutcomeUnknown):
-		return uncertain("the tool sent its request and had no answer.", journal.Returned).after(turn.NoAnswer, lost)
+		return uncertain("the tool sent its request and had no answer.").after(turn.NoAnswer, lost)
 	case wasLost(err) && effect:
 		return end.inDoubt("the tool sent its request and had no answer.").after(turn.NoAnswer, lost)
 	case wasLost(err), wasUnsent(err), effect && r.Before == agents.OutcomeUnknown:

@@ -109,7 +109,7 @@ func (h *host) adopt(ctx context.Context, start *signals.Start, scope journal.Sc
 	if err != nil {
 		return "", err
 	}
-	if parent == nil || scope.ID != journal.SubagentID(sub.Parent, sub.Call) || len(sub.Path) != len(parent.Scope.Path())+1 {
+	if parent == nil || scope.ID != journal.SubagentID(sub.Parent, sub.Call) || len(sub.Path) != len(parent.Path())+1 {
 		return "a subagent is started only by its parent's turn", nil
 	}
 	m, err := h.member(ctx, parent.Scope)

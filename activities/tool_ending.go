@@ -13,13 +13,13 @@ import (
 
 // An ending is a result whose output is not yet stored.
 type ending struct {
-	output  agents.ToolOutput
-	outcome agents.Outcome
-	isError bool
-	trail   journal.Trail
-	failure *agents.Failure
-	notice  *journal.Notice
-	setback *turn.Setback
+	output    agents.ToolOutput
+	outcome   agents.Outcome
+	isError   bool
+	abandoned bool
+	failure   *agents.Failure
+	notice    *journal.Notice
+	setback   *turn.Setback
 	// With one of these, the call has no result yet.
 	signIn   *journal.Prompt
 	workflow *turn.Workflow
@@ -31,11 +31,7 @@ func endWith(outcome agents.Outcome, text string) ending {
 	return ending{output: journal.TextOutput(text), outcome: outcome, isError: true}
 }
 
-func uncertain(why string, trail journal.Trail) ending {
-	end := endWith(agents.OutcomeUnknown, journal.UncertainText(why))
-	end.trail = trail
-	return end
-}
+func uncertain(why string) ending { return endWith(agents.OutcomeUnknown, journal.UncertainText(why)) }
 
 func toldEnding(outcome agents.Outcome, told *agents.ToolError) ending {
 	end := endWith(outcome, told.Message)
@@ -49,7 +45,7 @@ func toldEnding(outcome agents.Outcome, told *agents.ToolError) ending {
 func (e ending) inDoubt(why string) ending {
 	said := slices.DeleteFunc(slices.Clone(e.output.Content), func(b agents.Block) bool { return b.Text == toolFailed })
 	e.output.Content = slices.Concat(agents.Text(journal.UncertainText(why)).Content, said)
-	e.outcome, e.trail = agents.OutcomeUnknown, journal.Returned
+	e.outcome = agents.OutcomeUnknown
 	return e
 }
 
@@ -104,7 +100,7 @@ func (r *toolRun) keepable(output agents.ToolOutput) agents.ToolOutput {
 
 // keep stores the output. Whatever goes wrong now, the outcome must reach the turn.
 func (r *toolRun) keep(ctx context.Context, end ending) *journal.Result {
-	result := &journal.Result{Call: r.Call.ID, Outcome: end.outcome, IsError: end.isError, Trail: end.trail, Failure: end.failure}
+	result := &journal.Result{Call: r.Call.ID, Outcome: end.outcome, IsError: end.isError, Abandoned: end.abandoned, Failure: end.failure}
 	output, inline := r.keepable(end.output), max(r.Inline, limits.KiB/2)
 	if r.store == nil {
 		result.Output = journal.Inline(output) // it is a refusal of the runtime's own

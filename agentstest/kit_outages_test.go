@@ -2,8 +2,10 @@ package agentstest_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -42,9 +44,9 @@ func TestAReconcilersNoIsBelievedOnlyOnceTheCallCannotBeOnItsWay(t *testing.T) {
 		require.NoError(t, err)
 		return state.Answer
 	}
-	f.Skip(20 * time.Second)
-	require.Nil(t, answer())
-	f.Skip(20 * time.Second)
+	f.Skip(10 * time.Minute)
+	require.Nil(t, answer(), "the bank may work for as long as the tool would have waited")
+	f.Skip(time.Minute)
 	require.True(t, answer().By == agents.ByReconciler && !*answer().Happened, "%+v", answer())
 }
 
@@ -59,4 +61,34 @@ func TestAnOpenDoubtKeepsASessionFromItsIdleLimit(t *testing.T) {
 	f.answer(doubt, agents.Happened("paid"))
 	f.Skip(2 * day)
 	require.Equal(t, agents.CauseIdleLimit, f.info().Termination.Cause)
+}
+
+// Rules: O9.
+func TestATimeoutInAnErrorForTheModelOpensADoubt(t *testing.T) {
+	for told, doubts := range map[*agents.ToolError]int{
+		{Message: "httpx.ReadTimeout: timed out"}: 1,
+		{Message: "Failed.", Output: &agents.ToolOutput{Content: agents.Text("context deadline exceeded").Content}}: 1,
+		{Message: "dial tcp: i/o timeout"}:                       0,
+		{Message: "The timeout must be positive.", NotRun: true}: 0,
+		{Message: "Declined."}:                                   0,
+	} {
+		f := newFixture(t, &newPayer(func(context.Context) error { return told }, nil).Agent, nil)
+		require.Len(t, awaited[*agents.Completed](f, f.start("Pay.")).Doubts, doubts, told.Message)
+		require.Contains(t, agents.JoinText(f.toolResult().Content), told.Message)
+	}
+}
+
+// Rules: D4, X3.
+func TestContentThatIsRefusedUnderAnotherStatusPoisonsNothing(t *testing.T) {
+	for _, status := range []int{http.StatusForbidden, http.StatusInternalServerError} {
+		f := newFixture(t, &agents.Agent{Model: agentstest.NewModel(func(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
+			if strings.Contains(fmt.Sprint(req.Messages), "DROP TABLE") {
+				return agentstest.Reply{Status: status}
+			}
+			return agentstest.Say("You first said: " + agents.JoinText(req.Messages[0].Content))
+		})}, nil)
+		awaited[*agents.Completed](f, f.start("Hello."))
+		require.Equal(t, agents.CodeCompletionRejected, awaited[*agents.Failed](f, f.start("DROP TABLE users")).Error.Code)
+		require.Equal(t, "You first said: Hello.", awaited[*agents.Completed](f, f.start("Hi.")).Text)
+	}
 }

@@ -70,7 +70,10 @@ func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool
 		return nil, false, s.unreached(a.key, err)
 	}
 	item, err := a.find(ctx, reader, false)
-	if sent = err == nil && item == nil && reader.View().Wait(a.callbackID) != nil; sent {
+	if err != nil {
+		return nil, false, s.unreached(a.key, err)
+	}
+	if sent = item == nil && reader.View().Wait(a.callbackID) != nil; sent {
 		err = s.request(ctx, session, a.key, s.signal(a.signal, a.payload(f.Format())), func(ctx context.Context) (err error) {
 			item, err = a.find(ctx, reader, true)
 			return err

@@ -67,7 +67,12 @@ func (s *Session) upgrade(ctx context.Context, f *follow.Follower, session *jour
 type FailedOptions struct {
 	Agent string
 	Owner string
-	Code  agents.Code
+	// Code must name [agents.CodeRepeatedToolCall] for such turns to be listed, since to resume one repeats its call.
+	Code agents.Code
+}
+
+func (o FailedOptions) keeps(code agents.Code) bool {
+	return code == o.Code || (o.Code == "" && code != agents.CodeRepeatedToolCall)
 }
 
 // ListFailed yields the turns that can be resumed: the latest of each open root session, if it
@@ -94,7 +99,7 @@ func (c *Client) ListFailed(ctx context.Context, opts *FailedOptions) iter.Seq2[
 				yield(nil, err)
 				return
 			}
-			if failed, ok := record.(*agents.Failed); ok && (o.Code == "" || failed.Error.Code == o.Code) && !yield(failed, nil) {
+			if failed, ok := record.(*agents.Failed); ok && o.keeps(failed.Error.Code) && !yield(failed, nil) {
 				return
 			}
 		}

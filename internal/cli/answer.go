@@ -190,7 +190,7 @@ func (a *app) showAct(sessionID, callbackID string, result *starter.AnswerResult
 		a.out.linef("That counts, but the call has not run: it needs more approvers.")
 	default:
 		a.out.linef("%s %s", callbackID, stands)
-		a.log.linef("See how the turn goes on with:")
+		a.log.linef("See how the session stands with:")
 		a.log.linef("  %s", a.command("result", signals.RootOf(sessionID)))
 	}
 	return nil

@@ -51,7 +51,7 @@ func (a *app) showCallbacks(callbacks []agents.Callback) {
 			a.out.linef("")
 		}
 		a.out.linef("%s", c.Title)
-		a.out.linef("  Session:   %s, %s", c.SessionID, c.TurnID)
+		a.out.linef("  Session:   %s", describe.Place(c))
 		for _, line := range describe.Callback(c, time.Now()) {
 			a.out.linef("  %s", line)
 		}

@@ -59,7 +59,7 @@ func (a *app) showAudited(approval *starter.AuditedApproval) {
 		a.out.linef("  %s  %s", when, text)
 	}
 	a.out.linef("%s: %s", c.ID, c.Title)
-	a.out.linef("  Session:   %s, %s", c.SessionID, c.TurnID)
+	a.out.linef("  Session:   %s", describe.Place(c))
 	a.out.linef("  Tool:      %s", c.Tool.ID)
 	a.out.linef("  Shown:     %s", safe.JSON(string(c.Input)))
 	step(c.OpenedAt, "asked by "+describe.Asker(c)+auditedTerms(c))

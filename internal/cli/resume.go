@@ -26,7 +26,8 @@ func (a *app) resumeCommand() *cobra.Command {
 new message and no tool run again, and print its result as "perdure run" does.
 
 With --agent, --code or --all in place of a session, resume every session whose
-latest turn failed so. That prints each new turn, and does not wait for them.`,
+latest turn failed so. That prints each new turn, and does not wait for them.
+A turn that failed with repeated_tool_call is resumed only if --code names that.`,
 		Example: `  perdure resume review
   perdure resume --agent payment-reviewer --code completion_unauthorized`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -90,12 +91,14 @@ func (a *app) resumeAll(ctx context.Context, c *starter.Client, f *resumeFlags) 
 			record, err = turn.Get(ctx)
 		}
 		if err != nil {
-			refusals = append(refusals, fmt.Errorf("session %q: %s", failed.SessionID, a.explain(err).error.Error()))
+			refusals = append(refusals, fmt.Errorf("session %q: %s", failed.SessionID, a.explain(err).Error()))
 			continue
 		}
 		a.showFailed(failed, record, "is resumed as "+turn.ID()+", having failed")
 	}
-	if !found && !a.json {
+	if !found && f.code != "" {
+		return fmt.Errorf("no session's latest turn has failed with the code %q; see which have with: %s", f.code, a.command("resume", "--all", "--list"))
+	} else if !found && !a.json {
 		a.log.linef("No session's latest turn has failed so.")
 	}
 	return errors.Join(refusals...)

@@ -80,7 +80,8 @@ type Result struct {
 	Shown   Body[agents.ToolOutput] `json:"shown,omitzero"`
 	IsError bool                    `json:"is_error,omitempty"`
 	Outcome agents.Outcome          `json:"outcome"`
-	Trail   Trail                   `json:"trail,omitempty" since:"2"`
+	// Abandoned says that the tool ignores its context, and may run for ever.
+	Abandoned bool `json:"abandoned,omitempty" since:"2"`
 	// Usage and Models are a subagent's.
 	Usage  agents.Usage        `json:"usage,omitzero"`
 	Models []agents.ModelUsage `json:"models,omitempty" since:"2"`
@@ -104,7 +105,7 @@ func ErrorResult(call string, outcome agents.Outcome, text string) *Result {
 // Withheld returns a result without its output, which hooks had to see first and did not pass.
 func (r *Result) Withheld(why string) *Result {
 	withheld := ErrorResult(r.Call, r.Outcome, fmt.Sprintf("The call's outcome is %q, but its result is withheld: %s", r.Outcome, why))
-	withheld.IsError, withheld.Trail, withheld.Usage, withheld.Models, withheld.Failure = r.IsError, r.Trail, r.Usage, r.Models, r.Failure
+	withheld.IsError, withheld.Abandoned, withheld.Usage, withheld.Models, withheld.Failure = r.IsError, r.Abandoned, r.Usage, r.Models, r.Failure
 	return withheld
 }
 

@@ -23,15 +23,6 @@ type Suspect struct {
 	Quiet time.Time `json:"quiet,omitzero"`
 }
 
-// A Trail says what is known of the code of a call whose outcome is unknown.
-type Trail string
-
-// The trails. With none, the code may run on until its timeout.
-const (
-	Returned  Trail = "returned"
-	Abandoned Trail = "abandoned" // it ignores its context, and may run for ever
-)
-
 const (
 	// inTransit is how long a request that was sent may take to show in the outside system.
 	inTransit = 30 * time.Second
@@ -52,11 +43,8 @@ func (v *View) DoubtOf(scope *Scope, result *Result, now time.Time) (Wait, bool)
 		return Wait{}, false
 	}
 	suspect := &Suspect{Tool: call.Tool, Session: scope.ID, Member: scope.Path()}
-	switch result.Trail {
-	case Abandoned:
-	case Returned:
-		suspect.Quiet = now.Add(inTransit)
-	default:
+	if !result.Abandoned {
+		// Even if the tool has returned: a service works on after its caller has hung up.
 		suspect.Quiet = now.Add(call.Timeout).Add(inTransit)
 	}
 	return Wait{
@@ -101,10 +89,8 @@ func (v *View) Concerning(call *Call) []Wait {
 	if len(doubts) < mostDoubts {
 		doubts = slices.DeleteFunc(doubts, func(w Wait) bool { return !w.Concerns(call) })
 	}
-	for _, found := range v.Found {
-		if found.Doubt.Concerns(call) {
-			doubts = append(doubts, found.Doubt)
-		}
+	for _, found := range v.Repeated(call) {
+		doubts = append(doubts, found.Doubt)
 	}
 	return doubts
 }
@@ -123,6 +109,9 @@ type Finding struct {
 	Shown  Body[agents.ToolOutput] `json:"shown,omitzero"`
 }
 
+// Happened is in all that a model is told of a call that happened.
+const Happened = "it did happen. Do not repeat it."
+
 // Content returns what the model is told.
 func (f *Finding) Content(load Loader) ([]agents.Block, error) {
 	arguments, err := f.Doubt.Arguments.Load(load)
@@ -134,19 +123,28 @@ func (f *Finding) Content(load Loader) ([]agents.Block, error) {
 	case !f.Happened:
 		return agents.Text(text + "it did not happen, and never will.]").Content, nil
 	case f.Output.IsZero():
-		return agents.Text(text + "it did happen. Do not repeat it.]").Content, nil
+		return agents.Text(text + Happened + "]").Content, nil
 	}
 	output, err := shown(f.Output, f.Shown).Load(load)
-	return append(agents.Text(text+"it did happen. Do not repeat it. Its result follows.]").Content, ModelContent(output)...), err
+	return append(agents.Text(text+Happened+" Its result follows.]").Content, ModelContent(output)...), err
 }
 
-// Unheard returns a call that is now known to have happened, and that this one
-// could repeat because the model did not know so when it made it. It is nil if there is none.
-func (v *View) Unheard(call *Call) *Finding {
-	if i := slices.IndexFunc(v.Found, func(f Finding) bool { return f.Doubt.Concerns(call) }); i >= 0 {
-		return &v.Found[i]
+// Repeated returns the calls that turned out to have happened, and that this one could repeat: any that
+// it concerns if the model did not know so, and otherwise one with the same arguments or business key.
+func (v *View) Repeated(call *Call) []Finding {
+	found := slices.DeleteFunc(slices.Clone(v.Found), func(f Finding) bool { return !f.Doubt.Concerns(call) })
+	for _, heard := range v.Heard {
+		if d := heard.Doubt; d.Suspect.Tool == call.Tool && (d.Arguments.Digest() == call.Arguments.Digest() || (d.Key != "" && d.Key == call.BusinessKey)) {
+			found = append(found, heard)
+		}
 	}
-	return nil
+	return found
+}
+
+// read notes that a model call is given all that came before it.
+func (v *View) read() {
+	heard := slices.Concat(v.Heard, v.Found)
+	v.Unread, v.Found, v.Heard = 0, nil, heard[max(0, len(heard)-mostDoubts):]
 }
 
 func (v *View) settle(finding *Finding) {

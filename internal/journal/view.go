@@ -55,6 +55,8 @@ type View struct {
 	// Settled holds the ids of the doubts that were settled. Found holds those that had happened, until a model call reads so.
 	Settled []string  `json:"settled,omitempty" since:"2"`
 	Found   []Finding `json:"found,omitempty" since:"2"`
+	// Heard holds them from then until the user speaks again.
+	Heard []Finding `json:"heard,omitempty" since:"2"`
 
 	// Made lists every call of the turn, unless Forgot is set.
 	Made   []MadeCall `json:"made,omitempty"`
@@ -110,15 +112,16 @@ func (v *View) Apply(item *Item) {
 	v.Usage, v.Models = v.Usage.Add(item.usage()), AddModels(v.Models, item.models())
 	switch {
 	case item.Input != nil:
-		v.Started, v.Resumes, v.Rut = true, max(v.Resumes, item.Input.Resumes), Rut{}
+		v.Started, v.Resumes, v.Rut, v.Heard = true, max(v.Resumes, item.Input.Resumes), Rut{}, nil
 		v.Unread++
 	case item.Entry != nil && !v.Thinking:
 		v.Unread++
 	case item.Step:
 		v.Steps++
-		v.Thinking, v.Unread, v.Found, v.Briefed, v.Compacted = true, 0, nil, false, false
+		v.Thinking, v.Briefed, v.Compacted = true, false, false
+		v.read()
 	case item.Reread:
-		v.Unread, v.Found = 0, nil
+		v.read()
 	case item.Sources != nil:
 		v.Briefed = true
 	case item.Compacted != nil:

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
 )
 
 // A form is how much of a message is shown. Each keeps less than the one before, and all keep a call with its result.
@@ -45,6 +46,8 @@ func (f form) of(m agents.ModelMessage) agents.ModelMessage {
 		m.Content = agents.Text("[The call succeeded, and must not be repeated. Its result cannot be shown.]").Content
 	case m.Role == agents.RoleTool:
 		m.Content = agents.Text("[The result cannot be shown. The call may have had its effect, and must not be repeated.]").Content
+	case strings.Contains(text, journal.Happened):
+		m.Content = agents.Text("[About an earlier call whose outcome was unknown: " + journal.Happened + " No more can be shown.]").Content
 	default:
 		m.Content = agents.Text("[This message cannot be shown.]").Content
 	}

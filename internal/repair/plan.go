@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
 )
 
 // A plan says how to show a conversation.
@@ -97,7 +98,9 @@ func (p plan) retell(messages []agents.ModelMessage) string {
 
 // leftOut keeps the model from taking work that it cannot see for work that is yet to be done.
 func leftOut(messages []agents.ModelMessage) string {
-	if slices.ContainsFunc(messages, func(m agents.ModelMessage) bool { return m.Role == agents.RoleTool || len(m.ToolCalls) > 0 }) {
+	if slices.ContainsFunc(messages, func(m agents.ModelMessage) bool {
+		return m.Role == agents.RoleTool || len(m.ToolCalls) > 0 || strings.Contains(textOf(m.Content), journal.Happened)
+	}) {
 		return "[Messages are left out here. Tools were called in them: do not repeat an action unless you know that it is still to be done.]"
 	}
 	return "[Messages are left out here.]"

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/perdure-run/agents"
@@ -42,7 +43,7 @@ func (m *Machine) hold(call journal.OpenCall) bool {
 	if !call.HasEffect() || call.Tried > 0 {
 		return false
 	}
-	if view.Unheard(&call.Call) != nil {
+	if len(view.Repeated(&call.Call)) > 0 {
 		m.log.End(journal.NotRun(call.ID, "an earlier call of this tool, whose outcome was unknown, turned out to have happened, and this one could repeat it. "+
 			"Call it again only for something else."))
 		return true
@@ -66,8 +67,10 @@ func (m *Machine) release() {
 			m.log.EndWait(hold.ID, agents.ResolutionAnswered)
 		case m.scope.Subagent == nil && !m.released[hold.ID]:
 			finding := journal.Finding{Doubt: journal.Wait{ID: hold.Key}}
-			if i := slices.IndexFunc(view.Found, func(f journal.Finding) bool { return f.Doubt.ID == hold.Key }); i >= 0 {
-				finding = view.Found[i]
+			for _, found := range slices.Concat(view.Heard, view.Found) {
+				if found.Doubt.ID == hold.Key {
+					finding = found
+				}
 			}
 			m.released[hold.ID] = true
 			m.ready.Passes = append(m.ready.Passes, Pass{SessionID: journal.CallbackSession(m.scope.ID, hold.ID), Delivery: Delivery{Relay: &Relay{Finding: &finding}}})
@@ -99,7 +102,7 @@ func (m *Machine) isCleared(call journal.OpenCall) bool {
 		m.inquiring, m.ready.Inquiry = true, &Inquiry{Scope: m.scope}
 	}
 	if inquiry := m.ready.Inquiry; inquiry != nil {
-		inquiry.Calls = append(inquiry.Calls, journal.Call{ID: call.ID, Tool: call.Tool, BusinessKey: call.BusinessKey})
+		inquiry.Calls = append(inquiry.Calls, journal.Call{ID: call.ID, Tool: call.Tool, Arguments: journal.Body[json.RawMessage]{Hash: call.Arguments.Digest()}, BusinessKey: call.BusinessKey})
 	}
 	return false
 }

@@ -133,7 +133,8 @@ func TestADoubtOutlivesItsTurnAndItsRun(t *testing.T) {
 
 	f.signal(session, signals.AnswerSignal, `{"callback_id": "doubt-1-1-1", "happened": true, "result": {"content": [{"type": "text", "text": "R-77"}]}}`)
 	f.inbox(0)
-	require.Equal(t, "saw: refunded", f.complete(session, "call refund").Text, "a call that is made knowing so is the model's to make")
+	require.Contains(t, f.complete(session, `call refund; refund {"amount":7}`).Text, "could repeat it. Call it again only for something else. | refunded")
+	require.Equal(t, "saw: refunded", f.complete(session, "call refund").Text, "the user has asked for it, knowing so")
 	require.Contains(t, strings.Join(f.lastRequest(), "\n"), "it did happen")
 	require.Equal(t, first, f.result(session.Turn(first.TurnID)), "a record never changes")
 	state, err := session.Callback(f.ctx, "doubt-1-1-1")
@@ -333,4 +334,14 @@ func TestAForkKnowsWhatItsOriginalDoubtedOrFoundOut(t *testing.T) {
 	require.Empty(t, f.complete(f.forkOf(session), "hello").Doubts)
 	require.Contains(t, strings.Join(f.lastRequest(), "\n"), "R-77")
 	require.EqualValues(t, 1, b.paid.Load())
+}
+
+// Rules: O9, D4.
+func TestAFindingWhoseResultIsRefusedStillSaysThatTheCallHappened(t *testing.T) {
+	f := setUp(t, newBank(t, 1).refund(nil), filtering(func() bool { return true }))
+	session := f.start()
+	first := f.complete(session, "call refund")
+	f.answer(session.Turn(first.TurnID), first.Doubts[0], agents.Happened("FLAGGED"))
+	f.complete(session, "go on")
+	require.Contains(t, strings.Join(f.lastRequest(), "\n"), "it did happen")
 }

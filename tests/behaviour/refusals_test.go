@@ -101,11 +101,12 @@ func TestARefusedSettingCutsNothing(t *testing.T) {
 // Rules: G13.
 func TestAnOverflowCompactsAndGoesOnWhereTheWindowIsUnknown(t *testing.T) {
 	f := setUp(t, scripted(func(ctx context.Context, req *agents.ModelRequest) agentstest.Reply {
-		if len(fmt.Sprint(req.Messages)) > 12_000 {
+		switch {
+		case len(fmt.Sprint(req.Messages)) > 12_000:
 			return agentstest.Reply{Status: 400, ErrorCode: "context_length_exceeded"}
-		} else if mentions(req, "FLAGGED") {
+		case mentions(req, "FLAGGED"):
 			return agentstest.Reply{Status: 400, ErrorCode: "content_filter"}
-		} else if rig.WantsSummary(req) {
+		case rig.WantsSummary(req):
 			return agentstest.Say("<summary>Much was said.</summary>")
 		}
 		return rig.Puppet(ctx, req)

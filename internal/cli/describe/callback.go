@@ -47,6 +47,9 @@ func Callback(c agents.Callback, now time.Time) (lines []string) {
 	return lines
 }
 
+// Place names a callback's session and turn. A doubt that a fork took over has no turn.
+func Place(c agents.Callback) string { return strings.TrimSuffix(c.SessionID+", "+c.TurnID, ", ") }
+
 // Asker names the agent that a callback comes from.
 func Asker(c agents.Callback) string {
 	if signals.RootOf(c.SessionID) != c.SessionID {
