@@ -16,7 +16,7 @@ func tool(opts *agents.ToolOptions) agents.Tool {
 }
 
 func withRule(rule agents.PermissionRule) agents.Agent {
-	return agents.Agent{Permissions: &agents.PermissionPolicy{Default: agents.DecisionDeny, Rules: []agents.PermissionRule{rule}}}
+	return agents.Agent{Permissions: &agents.PermissionPolicy{Default: agents.DecisionDeny, ClientTools: []string{"client.pay"}, Rules: []agents.PermissionRule{rule}}}
 }
 
 // Rules: G4, G15, O2, A14, A17, T19.
@@ -34,7 +34,7 @@ func TestValidateNamesEachMistake(t *testing.T) {
 		"policy's default":               {Permissions: &agents.PermissionPolicy{}},
 		"names no tool":                  withRule(agents.PermissionRule{Decision: "allow"}),
 		"is malformed":                   withRule(agents.PermissionRule{Tools: []string{"client.[a"}, Decision: "allow"}),
-		`write "client.pay"`:             withRule(agents.PermissionRule{Tools: []string{"pay"}, Decision: "allow"}),
+		`nearest is "client.pay"`:        withRule(agents.PermissionRule{Tools: []string{"pay"}, Decision: "allow"}),
 		`decision ""`:                    withRule(agents.PermissionRule{Tools: pay}),
 		"names no argument":              withRule(agents.PermissionRule{Tools: pay, Allowlist: []agents.ArgumentPattern{{Pattern: "a"}}}),
 		`pattern for "to"`:               withRule(agents.PermissionRule{Tools: pay, Allowlist: []agents.ArgumentPattern{{Argument: "to", Pattern: "a)|(b"}}}),

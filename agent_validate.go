@@ -14,18 +14,14 @@ import (
 // subagents, as an [ErrInvalidArgument]. A worker calls it before it hosts the agent.
 func (a *Agent) Validate() error {
 	name := cmp.Or(a.Name, DefaultName)
-	m := mistakes{names.CheckAgent(name), a.Approvals.validate()}
+	m := mistakes{names.CheckAgent(name)}
 	m.require(a.Model != nil, "it needs a model")
 	m.require(!slices.Contains(a.Notifiers, nil), "a notifier is nil")
-	m.require(min(a.TurnBudget, a.SessionBudget, a.SubagentPolicy.MaxDepth, a.SubagentPolicy.MaxRunning) >= 0, "a budget or a subagent limit cannot be negative")
 	m.require(min(a.IdleLimit, a.LifetimeLimit) >= 0, "a timeout or limit cannot be negative")
-	m.require(a.PermissionMode.Decision() != "", "permission mode %q is not auto, ask or deny", a.PermissionMode)
-	if a.Permissions != nil {
-		m.require(a.PermissionMode != PermissionAsk && a.PermissionMode != PermissionDeny,
-			"permission mode %q cannot be combined with a policy: make it the policy's default", a.PermissionMode)
-		m = append(m, a.Permissions.validate())
-	}
 	m.checkMember(a, map[*Agent]bool{a: true})
+	if errors.Join(m...) == nil {
+		m.checkPermissions(a.tree())
+	}
 	if err := errors.Join(m...); err != nil {
 		return fmt.Errorf("%w: agent %q: %w", ErrInvalidArgument, name, err)
 	}
@@ -42,7 +38,11 @@ func (m *mistakes) require(ok bool, format string, args ...any) {
 
 // checkMember checks what a root agent and a subagent have in common. Subagents may form a cycle.
 func (m *mistakes) checkMember(a *Agent, checked map[*Agent]bool) {
-	*m = append(*m, a.OutputType.Validate())
+	*m = append(*m, a.OutputType.Validate(), a.Approvals.validate())
+	m.require(min(a.TurnBudget, a.SessionBudget, a.SubagentPolicy.MaxDepth, a.SubagentPolicy.MaxRunning) >= 0, "a budget or a subagent limit cannot be negative")
+	m.require(a.PermissionMode.Decision() != "", "permission mode %q is not auto, ask or deny", a.PermissionMode)
+	m.require(a.Permissions == nil || (a.PermissionMode != PermissionAsk && a.PermissionMode != PermissionDeny),
+		"permission mode %q cannot be combined with a policy: make it the policy's default", a.PermissionMode)
 	m.require(!slices.Contains(a.Fallbacks, nil), "a fallback model is nil")
 	if t := a.Temperature; t != nil {
 		m.require(*t >= 0 && *t <= 2, "temperature %v is not between 0 and 2", *t)
@@ -108,5 +108,54 @@ func (m *mistakes) checkSubagents(subagents []*Agent, checked map[*Agent]bool) {
 		}
 		err := errors.Join(own...)
 		m.require(err == nil, "subagent %q: %w", sub.Name, err)
+	}
+}
+
+// tree returns the agent and each subagent under it, once.
+func (a *Agent) tree() []*Agent {
+	tree := []*Agent{a}
+	for i := 0; i < len(tree); i++ {
+		for _, sub := range tree[i].Subagents {
+			if !slices.Contains(tree, sub) {
+				tree = append(tree, sub)
+			}
+		}
+	}
+	return tree
+}
+
+// checkPermissions needs a tree that is otherwise sound, since a policy may name the tools of any member.
+func (m *mistakes) checkPermissions(tree []*Agent) {
+	var has stock
+	anyAsks := false
+	for _, a := range tree {
+		for _, tool := range a.Tools {
+			has.tools = append(has.tools, tool.Spec())
+		}
+		for _, source := range a.ToolSources {
+			has.sources = append(has.sources, source.Name())
+		}
+		has.hooksAsk = has.hooksAsk || slices.ContainsFunc(slices.Concat(a.Guardrails, a.Hooks), func(h Hook) bool { return h.PreToolCall != nil })
+		anyAsks = anyAsks || a.PermissionMode == PermissionAsk || a.Permissions.asksOnAgentsTerms()
+	}
+	if len(tree[0].Subagents) > 0 {
+		has.tools = append(has.tools, ToolSpec{ID: SpawnTool})
+	}
+	for i, a := range tree {
+		var own mistakes
+		if a.Permissions != nil {
+			own = append(own, a.Permissions.validate(has))
+		}
+		// A subagent's terms hold beside those of any rule above it.
+		ruleAsks := i > 0 && slices.ContainsFunc(tree, func(other *Agent) bool {
+			return other != a && other.Permissions != nil && slices.ContainsFunc(other.Permissions.Rules, PermissionRule.asks)
+		})
+		own.require(anyAsks || ruleAsks || has.hooksAsk || !a.Approvals.restricts(),
+			"it has terms for approvals, but nothing asks for one on those terms; set the permission mode to ask, or give it a policy that asks")
+		if err := errors.Join(own...); i > 0 {
+			m.require(err == nil, "subagent %q: %w", a.Name, err)
+		} else {
+			*m = append(*m, err)
+		}
 	}
 }

@@ -34,7 +34,7 @@ type Answer struct {
 
 	// By is who answers. The runtime takes it on trust; the gateway sets it to a verified identity.
 	By string `json:"by,omitempty"`
-	// Reason is recorded, and the model reads a denial's.
+	// Reason is recorded. The model and the session's owner read a denial's; any other is a note for staff.
 	Reason string `json:"reason,omitempty"`
 	// At is when the turn took the answer. The runtime sets it.
 	At time.Time `json:"at,omitzero"`

@@ -11,7 +11,7 @@ import (
 )
 
 // ApprovalTerms say how long an approval waits and who settles it. With the
-// zero value it waits for ever, for one answer from anyone. Times count from
+// zero value it waits for ever, for one answer from anyone but the session's owner. Times count from
 // its opening. An open approval keeps the terms that it opened with.
 type ApprovalTerms struct {
 	// Timeout is when the approval expires, which never runs the call. Zero means never.
@@ -24,6 +24,16 @@ type ApprovalTerms struct {
 	Approvers []string `json:"approvers,omitempty"`
 	// Quorum is how many distinct approvers must allow the call. Zero means one. One denial decides.
 	Quorum int `json:"quorum,omitempty"`
+	// OwnerMayAnswer lets the session's owner allow and edit its calls and settle its
+	// doubts, as a personal assistant needs. Without it an owner can only withdraw a request, by denying it.
+	OwnerMayAnswer bool `json:"owner_may_answer,omitempty" since:"2"`
+	// Editable names the arguments that an approver may change. Nil means all, and an empty list none.
+	Editable []string `json:"editable,omitzero" since:"2"`
+}
+
+// restricts leaves out the terms that also hold for sign-ins and doubts, which need no rule to open.
+func (t ApprovalTerms) restricts() bool {
+	return len(t.Approvers)+len(t.Reminders)+len(t.Escalations)+t.Quorum > 0 || t.Editable != nil
 }
 
 // An Escalation calls on more people.
@@ -49,6 +59,8 @@ func (t ApprovalTerms) validate() error {
 		return errors.New("an approval's timeout, reminders and escalations must come after it opens")
 	case len(times) > mostAlerts || len(everyone) > mostApprovers:
 		return fmt.Errorf("an approval has at most %d reminders and escalations, and names at most %d people", mostAlerts, mostApprovers)
+	case len(t.Editable) > mostApprovers || slices.ContainsFunc(t.Editable, func(name string) bool { return name == "" || len(name) > 128 }):
+		return fmt.Errorf("an approval names at most %d editable arguments, each in 1 to 128 bytes", mostApprovers)
 	case t.Quorum < 0 || (t.Quorum > 1 && t.Quorum > len(t.Approvers)):
 		return fmt.Errorf("a quorum of %d needs that many named approvers, and there are %d", t.Quorum, len(t.Approvers))
 	}
@@ -75,11 +87,13 @@ type NotificationKind string
 
 // The notification kinds.
 const (
-	NotifyOpened    NotificationKind = "opened"
-	NotifyReminded  NotificationKind = "reminded"
-	NotifyEscalated NotificationKind = "escalated"
-	NotifyEdited    NotificationKind = "edited" // the allows given so far are void
-	NotifyResolved  NotificationKind = "resolved"
+	NotifyOpened     NotificationKind = "opened"
+	NotifyReminded   NotificationKind = "reminded"
+	NotifyEscalated  NotificationKind = "escalated"
+	NotifyEdited     NotificationKind = "edited" // the allows given so far are void
+	NotifyReassigned NotificationKind = "reassigned"
+	NotifyResolved   NotificationKind = "resolved"
+	NotifyEnded      NotificationKind = "ended" // the call that was allowed has its result
 )
 
 // A Notification arrives at least once, and after an outage perhaps out of order.
@@ -89,9 +103,12 @@ type Notification struct {
 	Kind     NotificationKind `json:"type"`
 	At       time.Time        `json:"at"`
 	Callback Callback         `json:"callback"`
-	// To is whom an escalation calls on.
+	// To is whom an escalation or a reassignment calls on.
 	To []string `json:"to,omitempty"`
 	// Resolution says how the callback closed, and Answer is what closed or edited it.
 	Resolution Resolution `json:"resolution,omitempty"`
 	Answer     *Answer    `json:"answer,omitempty"`
+	// Outcome and IsError say how the call ended, once it has.
+	Outcome Outcome `json:"outcome,omitempty"`
+	IsError bool    `json:"is_error,omitempty"`
 }

@@ -43,11 +43,23 @@ type Callback struct {
 	Hook string `json:"hook,omitempty"`
 	// Approvers are the only ones who may answer an approval. Empty means anyone.
 	Approvers []string `json:"approvers,omitempty"`
+	// Owner is the session's. Unless OwnerMayAnswer, they can only withdraw an approval, by denying it.
+	Owner          string `json:"owner,omitempty"`
+	OwnerMayAnswer bool   `json:"owner_may_answer,omitempty"`
+	// Editable names the arguments that an allow may change. Nil means all.
+	Editable []string `json:"editable,omitzero"`
+	// Private says that the owner is not shown Input.
+	Private bool `json:"private,omitempty"`
+	// ApprovedBy names those who allowed the call in an earlier approval.
+	ApprovedBy []string `json:"approved_by,omitempty"`
 	// Quorum is how many distinct allows an approval needs, and Allows holds those so far.
 	Quorum int      `json:"quorum,omitempty"`
 	Allows []Answer `json:"allows,omitempty"`
 	// Revision counts the edits of Input. See [Answer].
 	Revision int `json:"revision,omitempty"`
+
+	// Background is set on an approval or a doubt that is listed, read by its id or notified.
+	Background *Background `json:"background,omitempty"`
 
 	// ToolErrors is the agent's, for the handler of a client tool.
 	ToolErrors ToolErrorMode `json:"tool_errors,omitempty"`
@@ -57,9 +69,15 @@ type Callback struct {
 	Raw json.RawMessage `json:"raw,omitempty"`
 }
 
-// MayAnswer reports whether the callback takes an answer by that name. The case of ASCII letters is ignored.
+// MayAnswer reports whether the callback takes any answer by that name, and not only a withdrawal. The case of ASCII letters is ignored.
 func (c Callback) MayAnswer(name string) bool {
-	return len(c.Approvers) == 0 || slices.ContainsFunc(c.Approvers, func(approver string) bool { return names.SamePerson(approver, name) })
+	barred := c.Owner != "" && !c.OwnerMayAnswer && names.SamePerson(c.Owner, name)
+	return !barred && (len(c.Approvers) == 0 || names.Among(c.Approvers, name))
+}
+
+// Awaits reports whether someone may answer the callback, and has not allowed it already.
+func (c Callback) Awaits(name string) bool {
+	return c.MayAnswer(name) && !slices.ContainsFunc(c.Allows, func(allow Answer) bool { return names.SamePerson(allow.By, name) })
 }
 
 // Resolution says how a callback was settled.
@@ -77,17 +95,28 @@ type Change string
 
 // The changes.
 const (
-	ChangeAllowed   Change = "allowed"   // an allow was counted, and the quorum needs more
-	ChangeEdited    Change = "edited"    // likewise, but it edited the arguments and voided the allows before it
-	ChangeReminded  Change = "reminded"  // a reminder fell due
-	ChangeEscalated Change = "escalated" // an escalation fell due
-	ChangeExtended  Change = "extended"  // the deadline was moved
+	ChangeAllowed    Change = "allowed"    // an allow was counted, and the quorum needs more
+	ChangeEdited     Change = "edited"     // likewise, but it edited the arguments and voided the allows before it
+	ChangeReminded   Change = "reminded"   // a reminder fell due
+	ChangeEscalated  Change = "escalated"  // an escalation fell due
+	ChangeExtended   Change = "extended"   // the deadline was moved
+	ChangeReassigned Change = "reassigned" // the approvers were replaced
 )
 
 // An Extension moves an open callback's deadline.
 type Extension struct {
 	// Deadline must be later than the present one.
 	Deadline time.Time `json:"deadline"`
+	// By, Reason and At are as in an [Answer].
+	By     string    `json:"by,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	At     time.Time `json:"at,omitzero"`
+}
+
+// A Reassignment hands an open approval or doubt to other people.
+type Reassignment struct {
+	// Approvers replace the callback's, and must be enough for its quorum. The allows of anyone else are void.
+	Approvers []string `json:"approvers"`
 	// By, Reason and At are as in an [Answer].
 	By     string    `json:"by,omitempty"`
 	Reason string    `json:"reason,omitempty"`

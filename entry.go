@@ -1,10 +1,13 @@
 package agents
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // An Entry is one element of a session's history: [*MessageEntry],
 // [*ContextMessage], [*ReasoningEntry], [*ToolCallEntry], [*ToolResultEntry],
-// [*CheckpointEntry], [*SnapshotEntry] or [*UnknownEntry].
+// [*CheckpointEntry], [*SnapshotEntry], [*SubagentEntry] or [*UnknownEntry].
 type Entry interface {
 	Info() EntryInfo
 	isEntry()
@@ -14,6 +17,10 @@ type Entry interface {
 type EntryInfo struct {
 	ID     string `json:"id"`
 	TurnID string `json:"turn_id,omitempty"`
+	// At is when the entry was complete. It is zero for one that the first release wrote, or that was imported with none.
+	At time.Time `json:"at,omitzero"`
+	// Private says that the entry is of a private tool, so that the session's owner is not shown its content.
+	Private bool `json:"private,omitempty"`
 }
 
 // Info returns the fields that every entry has.
@@ -26,6 +33,7 @@ func (*ToolCallEntry) isEntry()   {}
 func (*ToolResultEntry) isEntry() {}
 func (*CheckpointEntry) isEntry() {}
 func (*SnapshotEntry) isEntry()   {}
+func (*SubagentEntry) isEntry()   {}
 func (*UnknownEntry) isEntry()    {}
 
 // A MessageEntry is a message from the user or the model.
@@ -35,6 +43,8 @@ type MessageEntry struct {
 	Content []Block `json:"content"`
 	// Text is the text blocks of Content, joined.
 	Text string `json:"text"`
+	// By is who sent a user's message, if the sender said.
+	By string `json:"by,omitempty"`
 	// Incomplete marks a reply that was cut short.
 	Incomplete bool `json:"incomplete,omitempty"`
 }
@@ -112,6 +122,16 @@ type CheckpointEntry struct {
 type SnapshotEntry struct {
 	EntryInfo
 	Data json.RawMessage `json:"data"`
+}
+
+// A SubagentEntry holds one entry of a subagent's session. Only an export has any, and an import of it. The model never sees it.
+type SubagentEntry struct {
+	EntryInfo
+	SessionID string `json:"session_id"`
+	Agent     string `json:"agent"`
+	// ToolCallID is the call that the subagent worked for.
+	ToolCallID string `json:"tool_call_id"`
+	Entry      Entry  `json:"entry"`
 }
 
 // An UnknownEntry is an entry that only a later release knows.

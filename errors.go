@@ -15,7 +15,8 @@ var (
 	ErrSessionTerminated   = errors.New("session has ended")
 	ErrIdempotencyConflict = errors.New("idempotency key was used for another request")
 	ErrUnsupported         = errors.New("unsupported")
-	// ErrNotApprover means that a callback names its approvers, and the answer is by someone else.
+	// ErrNotApprover means that a callback names its approvers, and the answer is by
+	// someone else, or that it is by the session's owner, whom its terms do not let answer.
 	ErrNotApprover = errors.New("not an approver")
 	// ErrSessionBusy means that the session cannot take more requests for now:
 	// try again later. An active turn that refuses a start is a starter.BusyError.
@@ -42,9 +43,14 @@ type PendingError struct {
 	Agent     string
 	// Key is empty for a request that can be repeated without one.
 	Key string
+	// Ahead is an earlier answer that waits too, and that will settle the callback before this one is looked at.
+	Ahead *Answer
 }
 
 func (e *PendingError) Error() string {
+	if a := e.Ahead; a != nil {
+		return fmt.Sprintf("%v: session %q has stored it, but behind an answer by %q that waits for a worker too; unless that is refused, this one will not count", ErrPending, e.SessionID, a.By)
+	}
 	return fmt.Sprintf("%v: session %q has stored it, but no worker for agent %q took it up; it takes effect when one runs and can reach the archive%s",
 		ErrPending, e.SessionID, e.Agent, keyNote(e.Key))
 }

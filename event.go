@@ -109,9 +109,10 @@ type CallbackUpdated struct {
 	At     time.Time `json:"at"`
 	// Callback is as the change left it.
 	Callback Callback `json:"callback"`
-	// Answer or Extension is what made the change, if either did.
-	Answer    *Answer    `json:"answer,omitempty"`
-	Extension *Extension `json:"extension,omitempty"`
+	// One of these made the change, unless time did.
+	Answer       *Answer       `json:"answer,omitempty"`
+	Extension    *Extension    `json:"extension,omitempty"`
+	Reassignment *Reassignment `json:"reassignment,omitempty"`
 }
 
 // CallbackResolved says that a callback was answered, expired or closed.

@@ -18,6 +18,8 @@ type Hook struct {
 	Name string
 	// Inputs names the session inputs that the hook reads. A session that lacks one is refused at its start.
 	Inputs []string
+	// OwnState gives each subagent a state of its own, which starts empty. Without it a session and its subagents share one.
+	OwnState bool
 	// Timeout bounds each call of a point. Zero means a minute.
 	Timeout time.Duration
 
@@ -29,6 +31,7 @@ type Hook struct {
 	// PostModelCall may [Retry] or [Reject] the reply.
 	PostModelCall func(context.Context, *HookedReply) (*Verdict, error)
 	// PreToolCall may [Skip] the call or [AskApproval]. Permissions judge the arguments that it leaves.
+	// It sees a call again if an approver edits it, and just before one that has waited is entered.
 	PreToolCall func(context.Context, *HookedCall) (*Verdict, error)
 	// PostToolCall sees each call that was handed to its tool, as soon as that has ended.
 	PostToolCall func(context.Context, *HookedResult) error
@@ -43,6 +46,8 @@ type HookScope struct {
 	TurnID    string
 	// Inputs holds the session inputs that the hook declared.
 	Inputs map[string]json.RawMessage
+	// Imported says that the hook is shown a piece of an imported history, before a model is. What it does to State is dropped.
+	Imported bool
 	// State is the hook's own JSON in this session, at first empty. What a call
 	// assigns to it is kept if the call succeeds.
 	State json.RawMessage

@@ -55,6 +55,8 @@ func UnmarshalEntry(data []byte) (Entry, error) {
 		entry = &CheckpointEntry{}
 	case "snapshot":
 		entry = &SnapshotEntry{}
+	case "subagent":
+		entry = &SubagentEntry{}
 	default:
 		unknown := &UnknownEntry{Type: kind, Raw: bytes.Clone(data)}
 		return unknown, json.Unmarshal(data, &unknown.EntryInfo)
@@ -165,6 +167,22 @@ func (e *CheckpointEntry) MarshalJSON() ([]byte, error) { return tagged("checkpo
 
 // MarshalJSON gives the type "snapshot".
 func (e *SnapshotEntry) MarshalJSON() ([]byte, error) { return tagged("snapshot", *e) }
+
+// MarshalJSON gives the type "subagent".
+func (e *SubagentEntry) MarshalJSON() ([]byte, error) { return tagged("subagent", *e) }
+
+// UnmarshalJSON reads the entry inside as [UnmarshalEntry] does.
+func (e *SubagentEntry) UnmarshalJSON(data []byte) (err error) {
+	type plain SubagentEntry
+	outer := struct {
+		*plain
+		Entry json.RawMessage `json:"entry"`
+	}{plain: (*plain)(e)}
+	if err = json.Unmarshal(data, &outer); err == nil {
+		e.Entry, err = UnmarshalEntry(outer.Entry)
+	}
+	return err
+}
 
 // MarshalJSON gives back what was read.
 func (e *UnknownEntry) MarshalJSON() ([]byte, error) { return e.Raw, nil }

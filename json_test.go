@@ -18,11 +18,12 @@ func encode[T any](t *testing.T, value T) []byte {
 // Rules: R1, R2, R9.
 func TestRecordsHaveOneJSONForm(t *testing.T) {
 	info := agents.RecordInfo{SessionID: "s", TurnID: "turn-1", Cursor: "c", Text: "hi", Usage: agents.Usage{Input: 2, Output: 1}}
+	info.ToolCalls = []agents.ToolCall{{ID: "c", Name: "client.a", Arguments: []byte("{}"), Outcome: agents.OutcomeRan}}
 	for fields, record := range map[string]agents.Record{
 		`"type":"running"`:                &agents.Running{RecordInfo: info},
 		`"type":"blocked","callbacks":[]`: &agents.Blocked{RecordInfo: info, Callbacks: []agents.Callback{}},
-		`"type":"completed","output":"hi","stop_reason":"newer","tool_calls":[{"name":"client.a","arguments":{}}]`: &agents.Completed{
-			RecordInfo: info, Output: json.RawMessage(`"hi"`), StopReason: "newer", ToolCalls: []agents.ToolCall{{Name: "client.a", Arguments: []byte("{}")}},
+		`"type":"completed","output":"hi","stop_reason":"newer"`: &agents.Completed{
+			RecordInfo: info, Output: json.RawMessage(`"hi"`), StopReason: "newer",
 		},
 		`"type":"interrupted","cause":"newer"`: &agents.Interrupted{RecordInfo: info, Cause: "newer"},
 		`"type":"failed","error":{"code":"turn_failed","message":"m","retryable":false}`: &agents.Failed{
@@ -30,7 +31,8 @@ func TestRecordsHaveOneJSONForm(t *testing.T) {
 		},
 		`"type":"unknown_outcome","outcome":"paused","raw":{}`: &agents.UnknownOutcome{RecordInfo: info, Outcome: "paused", Raw: []byte("{}")},
 	} {
-		want := `{"session_id":"s","turn_id":"turn-1","cursor":"c","text":"hi","usage":{"input":2,"output":1},` + fields + `}`
+		want := `{"session_id":"s","turn_id":"turn-1","cursor":"c","text":"hi","usage":{"input":2,"output":1},` +
+			`"tool_calls":[{"id":"c","name":"client.a","arguments":{},"outcome":"ran"}],` + fields + `}`
 		require.JSONEq(t, want, string(encode(t, record)))
 		decoded, err := agents.UnmarshalRecord([]byte(want))
 		require.NoError(t, err)
@@ -48,6 +50,7 @@ func TestEntriesSurviveTheirJSON(t *testing.T) {
 		"message":         &agents.MessageEntry{EntryInfo: info, Role: agents.RoleAssistant, Content: content, Text: "hi", Incomplete: true},
 		"context_message": &agents.ContextMessage{EntryInfo: info, Role: agents.RoleContext, Content: content, Kind: agents.ContextInput, Source: "s"},
 		"reasoning":       &agents.ReasoningEntry{EntryInfo: info, Text: "hm"},
+		"subagent":        &agents.SubagentEntry{EntryInfo: info, SessionID: "s", Agent: "a", ToolCallID: "c", Entry: &agents.ReasoningEntry{Text: "hm"}},
 		"tool_call":       &agents.ToolCallEntry{EntryInfo: info, ToolCallID: "c", Name: "client.a", Arguments: []byte(`{"n":9007199254740993}`)},
 		"tool_result":     &agents.ToolResultEntry{EntryInfo: info, ToolCallID: "c", ToolOutput: agents.ToolOutput{Content: content}, Outcome: agents.OutcomeRan},
 	} {

@@ -85,7 +85,7 @@ type ValidationOptions struct {
 // the error, when it does not fit the output type.
 func ValidateOutput(opts *ValidationOptions) Hook {
 	o := *cmp.Or(opts, &ValidationOptions{})
-	return Hook{Name: "validate_output", PostModelCall: func(_ context.Context, reply *HookedReply) (_ *Verdict, err error) {
+	return Hook{Name: "validate_output", OwnState: true, PostModelCall: func(_ context.Context, reply *HookedReply) (_ *Verdict, err error) {
 		if reply.OutputError == "" {
 			return nil, nil
 		}

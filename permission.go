@@ -1,15 +1,11 @@
 package agents
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
-	"strings"
 )
 
 // PermissionMode applies one decision to every tool call.
@@ -49,11 +45,19 @@ func (d Decision) valid() bool {
 	return d == DecisionAllow || d == DecisionAsk || d == DecisionDeny
 }
 
-// A PermissionPolicy decides each tool call by the first rule that names its tool.
+// Stricter returns the stricter of two decisions, and a denial for what is no decision.
+func (d Decision) Stricter(other Decision) Decision {
+	order := []Decision{DecisionDeny, DecisionAsk, DecisionAllow}
+	return order[max(0, min(slices.Index(order, d), slices.Index(order, other)))]
+}
+
+// A PermissionPolicy decides each tool call by the first rule that applies to it.
 type PermissionPolicy struct {
 	Rules []PermissionRule
 	// Default applies when no rule does. It is required.
 	Default Decision
+	// ClientTools holds the ids of tools that messages bring, so that rules may name them beside the agent's own.
+	ClientTools []string
 }
 
 // A PermissionRule decides calls to some tools. Its lists are checked in the
@@ -61,151 +65,103 @@ type PermissionPolicy struct {
 type PermissionRule struct {
 	// Tools holds globs over full tool ids, such as "shop.get_*", as in [path.Match].
 	Tools []string
-	// Denylist denies a call when a pattern matches any value of its argument.
-	Denylist []ArgumentPattern
-	// Sensitive asks when a pattern matches any value of its argument.
+	// When makes the rule one tier of several: it applies only to calls that meet these
+	// conditions, which combine as an Allowlist's do. A call whose tier cannot be told must pass each that it may be in.
+	When []ArgumentPattern
+	// Denylist denies a call when any value meets any condition. Sensitive asks
+	// then. Both ask about a call that lacks one of their arguments.
+	Denylist  []ArgumentPattern
 	Sensitive []ArgumentPattern
-	// Allowlist allows a call when a pattern matches every value of its
-	// argument. If it is not empty, every other call is asked about.
+	// Allowlist allows a call when every value of each argument that it names meets one
+	// of the conditions on that argument. If it is not empty, every other call is asked about.
 	Allowlist []ArgumentPattern
 	// Decision is required, unless there is an Allowlist.
 	Decision Decision
-	// Approvals replaces the agent's terms for approvals of these tools.
+	// Approvals replaces the agent's terms for the calls that the rule applies to.
 	Approvals *ApprovalTerms
 }
 
-// An ArgumentPattern tests one argument of a call.
-type ArgumentPattern struct {
-	// Argument is a name, or names joined by dots to reach into objects. A list
-	// or an object has as many values as it holds.
-	Argument string
-	// Pattern is a regular expression that must match the whole value. Numbers,
-	// booleans and null are matched as the model wrote them.
-	Pattern string
+// A Ruling is a policy's decision on a call, and its grounds.
+type Ruling struct {
+	Decision Decision
+	// Reason names the rule that decided, and says why.
+	Reason string
+	// Terms must all be met if the call is asked about. A nil one stands for the agent's.
+	Terms []*ApprovalTerms
 }
 
-// Decide returns the policy's decision on a call. Arguments that are not JSON
-// and patterns that do not compile are denied.
+// Decide returns the policy's decision on a call.
 func (p *PermissionPolicy) Decide(toolID string, arguments json.RawMessage) Decision {
-	if rule := p.Rule(toolID); rule != nil {
-		return rule.decide(arguments)
-	}
-	return p.Default
+	return p.Explain(toolID, arguments).Decision
 }
 
-// Rule returns the rule that applies to a tool, or nil.
-func (p *PermissionPolicy) Rule(toolID string) *PermissionRule {
+// Explain returns the policy's ruling on a call. Arguments that are not JSON and conditions that are malformed are denied.
+func (p *PermissionPolicy) Explain(toolID string, arguments json.RawMessage) Ruling {
+	if !json.Valid(arguments) {
+		return Ruling{Decision: DecisionDeny, Reason: "the arguments are not JSON"}
+	}
+	var possible []Ruling
 	for i, rule := range p.Rules {
-		if slices.ContainsFunc(rule.Tools, func(glob string) bool {
-			matched, _ := path.Match(glob, toolID)
-			return matched
-		}) {
-			return &p.Rules[i]
+		if !rule.names(toolID) {
+			continue
 		}
+		if err := rule.checkConditions(); err != nil {
+			return Ruling{Decision: DecisionDeny, Reason: fmt.Sprintf("rule %d: %v", i+1, err)}
+		}
+		applies, unmet := allMet(rule.When, arguments, ArgumentPattern.selects)
+		if applies == no {
+			continue
+		}
+		decision, why := rule.decide(arguments)
+		ruling := Ruling{Decision: decision, Reason: fmt.Sprintf("rule %d: %s", i+1, why), Terms: []*ApprovalTerms{rule.Approvals}}
+		if applies == yes {
+			return strictest(append(possible, ruling))
+		}
+		ruling.Reason = fmt.Sprintf("rule %d, which may apply since %s is missing or unclear: %s", i+1, unmet, why)
+		possible = append(possible, ruling)
 	}
-	return nil
+	return strictest(append(possible, Ruling{Decision: p.Default, Reason: "the default, since no rule applies", Terms: []*ApprovalTerms{nil}}))
 }
 
-func (r PermissionRule) decide(arguments json.RawMessage) Decision {
-	decoder := json.NewDecoder(bytes.NewReader(arguments))
-	decoder.UseNumber()
-	var tree any
-	if decoder.Decode(&tree) != nil {
-		return DecisionDeny
-	}
-	for _, list := range []struct {
-		patterns []ArgumentPattern
-		decision Decision
-	}{{r.Denylist, DecisionDeny}, {r.Sensitive, DecisionAsk}, {r.Allowlist, DecisionAllow}} {
-		for _, pattern := range list.patterns {
-			re, err := pattern.compile()
-			if err != nil {
-				return DecisionDeny
-			}
-			values := valuesAt(tree, strings.Split(pattern.Argument, "."))
-			total := len(values)
-			matched := total - len(slices.DeleteFunc(values, re.MatchString))
-			if matched > 0 && (list.decision != DecisionAllow || matched == total) {
-				return list.decision
-			}
+// strictest joins the terms of all rulings that are as strict.
+func strictest(rulings []Ruling) Ruling {
+	joined := rulings[0]
+	for _, ruling := range rulings[1:] {
+		if ruling.Decision == joined.Decision {
+			joined.Terms = append(joined.Terms, ruling.Terms...)
+		} else if ruling.Decision.Stricter(joined.Decision) == ruling.Decision {
+			joined = ruling
 		}
 	}
+	return joined
+}
+
+func (r PermissionRule) names(toolID string) bool {
+	return slices.ContainsFunc(r.Tools, func(glob string) bool { return globMatches(glob, toolID) })
+}
+
+func globMatches(glob, text string) bool {
+	matched, _ := path.Match(glob, text) // a malformed glob fails validation
+	return matched
+}
+
+func (r PermissionRule) decide(arguments json.RawMessage) (_ Decision, why string) {
+	denied, by := anyMet(r.Denylist, arguments)
+	if denied == yes {
+		return DecisionDeny, by + " is on its denylist"
+	}
+	decision, why := r.Decision, "its decision is "+string(r.Decision)
 	if len(r.Allowlist) > 0 {
-		return DecisionAsk
-	}
-	return r.Decision
-}
-
-func (p ArgumentPattern) compile() (*regexp.Regexp, error) {
-	// Compiled alone first, so that a stray parenthesis cannot escape the anchors.
-	if _, err := regexp.Compile(p.Pattern); err != nil {
-		return nil, err
-	}
-	// With the s flag a line break in a value cannot slip past ".*".
-	return regexp.Compile(`(?s)\A(?:` + p.Pattern + `)\z`)
-}
-
-func valuesAt(node any, names []string) []string {
-	var values []string
-	switch n := node.(type) {
-	case []any:
-		for _, element := range n {
-			values = append(values, valuesAt(element, names)...)
-		}
-	case map[string]any:
-		for name, member := range n {
-			if len(names) == 0 {
-				values = append(values, valuesAt(member, nil)...)
-			} else if name == names[0] {
-				values = valuesAt(member, names[1:])
-			}
-		}
-	default:
-		if len(names) == 0 {
-			values = []string{fmt.Sprint(cmp.Or[any](n, "null"))}
+		decision, why = DecisionAllow, "the call fits its allowlist"
+		if met, unmet := allMet(r.Allowlist, arguments, ArgumentPattern.admits); met != yes {
+			decision, why = DecisionAsk, unmet+" does not fit its allowlist"
 		}
 	}
-	return values
-}
-
-func (p *PermissionPolicy) validate() error {
-	var mistakes []error
-	if !p.Default.valid() {
-		mistakes = append(mistakes, fmt.Errorf("the policy's default %q is not allow, ask or deny", p.Default))
+	switch sensitive, name := anyMet(r.Sensitive, arguments); {
+	case sensitive == yes:
+		return DecisionAsk, name + " is sensitive"
+	case decision == DecisionAllow && (denied == unclear || sensitive == unclear):
+		return DecisionAsk, cmp.Or(by, name) + " is missing or unclear"
 	}
-	for i, rule := range p.Rules {
-		if err := rule.validate(); err != nil {
-			mistakes = append(mistakes, fmt.Errorf("permission rule %d: %w", i+1, err))
-		}
-	}
-	return errors.Join(mistakes...)
-}
-
-func (r PermissionRule) validate() error {
-	if len(r.Tools) == 0 {
-		return errors.New("it names no tool")
-	}
-	for _, glob := range r.Tools {
-		if _, err := path.Match(glob, ""); err != nil {
-			return fmt.Errorf("tool pattern %q is malformed", glob)
-		}
-		if !strings.ContainsAny(glob, ".*?[") {
-			return fmt.Errorf("tool pattern %q has no namespace; write %q", glob, "client."+glob)
-		}
-	}
-	for _, pattern := range slices.Concat(r.Denylist, r.Sensitive, r.Allowlist) {
-		if pattern.Argument == "" {
-			return fmt.Errorf("pattern %q names no argument", pattern.Pattern)
-		}
-		if _, err := pattern.compile(); err != nil {
-			return fmt.Errorf("pattern for %q: %w", pattern.Argument, err)
-		}
-	}
-	if !r.Decision.valid() && (r.Decision != "" || len(r.Allowlist) == 0) {
-		return fmt.Errorf("decision %q is not allow, ask or deny", r.Decision)
-	}
-	if r.Approvals != nil {
-		return r.Approvals.validate()
-	}
-	return nil
+	return decision, why
 }

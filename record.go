@@ -21,6 +21,8 @@ type RecordInfo struct {
 	// Usage counts the turn's tokens, with those of its finished subagents. Models divides them by model.
 	Usage  Usage        `json:"usage"`
 	Models []ModelUsage `json:"models,omitempty"`
+	// ToolCalls lists the calls that the model has made in this turn, in order, with what became of each.
+	ToolCalls []ToolCall `json:"tool_calls"`
 	// Doubts are those of the session that were open when the record was taken.
 	Doubts []Callback `json:"doubts,omitempty"`
 }
@@ -63,16 +65,22 @@ type Completed struct {
 	InvalidOutput *InvalidOutput  `json:"invalid_output,omitempty"`
 	// StopReason is empty when the model gave its final answer.
 	StopReason StopReason `json:"stop_reason,omitempty"`
-	// ToolCalls lists the calls that the model made in this turn, in order,
-	// whether or not they were allowed to run.
-	ToolCalls []ToolCall `json:"tool_calls"`
 }
 
-// A ToolCall is one call in a [Completed] record.
+// A ToolCall is one call of a turn.
 type ToolCall struct {
+	ID string `json:"id,omitempty"`
 	// Name is the full tool id.
-	Name      string          `json:"name"`
+	Name string `json:"name"`
+	// Arguments are those that the tool was given, or would have been. Unedited are those that an approver replaced, if one did.
 	Arguments json.RawMessage `json:"arguments"`
+	Unedited  json.RawMessage `json:"unedited_arguments,omitempty"`
+	// Outcome is empty until the call has ended. It follows a doubt that is settled within the turn.
+	Outcome    Outcome  `json:"outcome,omitempty"`
+	IsError    bool     `json:"is_error,omitempty"`
+	ApprovedBy []string `json:"approved_by,omitempty"`
+	// Private says that the session's owner is not shown the arguments.
+	Private bool `json:"private,omitempty"`
 }
 
 // Interrupted is a turn that someone or something stopped.

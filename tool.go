@@ -52,7 +52,8 @@ type ToolSpec struct {
 	// Unverified says that Annotations are only another program's claims. Approvers see
 	// them, but the tool is treated as neither read-only nor idempotent.
 	Unverified bool `json:"-"`
-	// RetryFor, BusinessKey and Reconcile are as in [ToolOptions].
+	// Private, RetryFor, BusinessKey and Reconcile are as in [ToolOptions].
+	Private     bool          `json:"-"`
 	RetryFor    time.Duration `json:"-"`
 	BusinessKey []string      `json:"-"`
 	Reconcile   Reconciler    `json:"-"`
@@ -96,6 +97,8 @@ type Call struct {
 	Owner string
 	// Inputs holds the session inputs that the tool declared.
 	Inputs map[string]json.RawMessage
+	// ApprovedBy names those who allowed this call. An allow with no name, or for the whole session, adds none.
+	ApprovedBy []string
 }
 
 // Key is the same for every attempt at this call and differs for all others.
@@ -136,6 +139,7 @@ func (s ToolSpec) Validate() error {
 	m := mistakes{checkNamespace(namespace)}
 	m.require(toolNameSyntax.MatchString(name), "the name must be 1 to 128 letters, digits, dashes and underscores")
 	m.require(s.Timeout >= 0 && s.RetryFor >= 0, "the timeout or the time for retries is negative")
+	m.require(!s.Private || s.Kind != ToolClient, "a client tool cannot be private, since the owner's application runs it")
 	_, err := schema.Compile(s.InputSchema)
 	m.require(err == nil, "its input: %w", err)
 	if len(s.BusinessKey) > 0 && err == nil {

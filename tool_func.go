@@ -32,6 +32,9 @@ type ToolOptions struct {
 	// OutputSchema is a JSON Schema that results must fit. Nil checks nothing.
 	OutputSchema json.RawMessage
 
+	// Private keeps the tool's arguments and results from the session's owner. The model, approvers and operators see them.
+	Private bool
+
 	// RetryFor is how long an Idempotent tool is tried again while its service
 	// cannot be reached or its answers are lost. Zero means 15 minutes, and for
 	// a ReadOnly tool three quick attempts.
@@ -67,6 +70,7 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 			OutputSchema: opts.OutputSchema,
 			Timeout:      opts.Timeout,
 			Inputs:       opts.Inputs,
+			Private:      opts.Private,
 			RetryFor:     opts.RetryFor,
 			BusinessKey:  opts.BusinessKey,
 			Reconcile:    opts.Reconcile,

@@ -58,7 +58,7 @@ func (h *host) register(registry worker.ActivityRegistry) {
 		hosting.OpenSession: h.openSession, hosting.AdmitMessage: h.admitMessage, hosting.SealPages: h.sealPages, hosting.RecoverTurn: h.recoverTurn,
 		hosting.CallModel: h.callModel, hosting.RunTool: h.runTool, hosting.CollectTool: h.collectTool, hosting.HookResult: h.hookResult,
 		hosting.CheckAnswer: h.checkAnswer, hosting.CountNotifiers: h.countNotifiers, hosting.Notify: h.notify,
-		hosting.Inquire: h.inquire, hosting.Reconcile: h.reconcile, hosting.EndReset: h.endReset,
+		hosting.Inquire: h.inquire, hosting.Reconcile: h.reconcile, hosting.EndReset: h.endReset, hosting.JudgeCall: h.judgeCall, hosting.FindPunctual: h.findPunctual,
 	} {
 		// A run of format 1 may still have work on its way. It drops the fields of a result that it does not know.
 		named[kind.In(format.One)], named[kind.In(format.Current)] = run, run

@@ -12,14 +12,17 @@ import (
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/permit"
 	"github.com/perdure-run/agents/signals"
 )
 
 // A member is one session's agent or subagent, with what that session fixed at its start.
 type member struct {
 	*host
-	scope    journal.Scope
+	scope journal.Scope
+	// agent has what it inherits, and line is how it and those above it were declared.
 	agent    agents.Agent
+	line     permit.Line
 	settings signals.Settings
 	store    *archive.Store
 	keeping
@@ -35,7 +38,7 @@ func (h *host) member(ctx context.Context, scope journal.Scope) (m *member, err 
 	if m.store, err = h.store(scope); err != nil {
 		return nil, err
 	}
-	if m.agent, err = h.agentOf(scope); err != nil {
+	if m.agent, m.line, err = h.agentOf(scope); err != nil {
 		return nil, err
 	}
 	m.settings, err = scope.Settings.Load(m.store.Loader(ctx))
@@ -46,24 +49,24 @@ func (h *host) member(ctx context.Context, scope journal.Scope) (m *member, err 
 func (h *host) bystander(ctx context.Context, scope journal.Scope) (*member, error) {
 	m, err := h.member(ctx, scope)
 	if _, gone := errors.AsType[*goneError](err); gone {
-		return &member{host: h, scope: scope, store: h.Archive.Session(scope.ID), agent: agents.Agent{PermissionMode: agents.PermissionDeny}}, nil
+		return &member{host: h, scope: scope, store: h.Archive.Session(scope.ID), line: permit.Line{{PermissionMode: agents.PermissionDeny}}}, nil
 	}
 	return m, err
 }
 
-func (h *host) agentOf(scope journal.Scope) (agents.Agent, error) {
+func (h *host) agentOf(scope journal.Scope) (agents.Agent, permit.Line, error) {
 	agent, ok := h.agents[scope.Agent]
 	if !ok {
-		return agent, &goneError{scope.Agent}
+		return agent, nil, &goneError{scope.Agent}
 	}
-	for _, name := range scope.Path() {
-		sub := subagentOf(&agent, name)
-		if sub == nil {
-			return agent, &goneError{name}
-		}
+	line, missing := permit.Down(new(agent), scope.Path())
+	if line == nil {
+		return agent, nil, &goneError{missing}
+	}
+	for _, sub := range line[1:] {
 		agent = inherit(agent, sub)
 	}
-	return agent, nil
+	return agent, line, nil
 }
 
 func subagentOf(agent *agents.Agent, name string) *agents.Agent {
@@ -73,7 +76,7 @@ func subagentOf(agent *agents.Agent, name string) *agents.Agent {
 	return nil
 }
 
-// inherit returns a subagent with what it takes from its parent. What is not set here is always the root's.
+// inherit returns a subagent with what it takes from its parent. Permissions stay in the line, and all else that is not set here is the root's.
 func inherit(a agents.Agent, sub *agents.Agent) agents.Agent {
 	a.Name, a.Description, a.Instructions, a.OutputType = sub.Name, sub.Description, sub.Instructions, sub.OutputType
 	if sub.Model != nil {
@@ -94,8 +97,16 @@ func inherit(a agents.Agent, sub *agents.Agent) agents.Agent {
 	a.ContextTurns = cmp.Or(sub.ContextTurns, a.ContextTurns)
 	a.AutoCompactThreshold = cmp.Or(sub.AutoCompactThreshold, a.AutoCompactThreshold)
 	a.ToolErrors = cmp.Or(sub.ToolErrors, a.ToolErrors)
+	policy := &a.SubagentPolicy
+	policy.MaxDepth = tighter(cmp.Or(policy.MaxDepth, defaultMaxDepth), sub.SubagentPolicy.MaxDepth)
+	policy.MaxRunning = tighter(cmp.Or(policy.MaxRunning, defaultMaxRunning), sub.SubagentPolicy.MaxRunning)
+	// Those above it bind it through its share.
+	a.TurnBudget, a.SessionBudget = sub.TurnBudget, sub.SessionBudget
 	return a
 }
+
+// tighter returns the smaller of two bounds, of which zero is none.
+func tighter(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 func unlessNil[T any](own, inherited []T) []T {
 	if own == nil {
@@ -117,4 +128,14 @@ func (m *member) inputs(names []string) map[string]json.RawMessage {
 		}
 	}
 	return inputs
+}
+
+// lacks returns the first of some inputs that the session was started without, as before a deploy, or "".
+func (m *member) lacks(inputs []string) string {
+	for _, name := range inputs {
+		if _, ok := m.settings.Inputs[name]; !ok {
+			return name
+		}
+	}
+	return ""
 }

@@ -116,6 +116,9 @@ func (s *step) account() {
 }
 
 func (s *step) run(ctx context.Context) (err error) {
+	if s.result.Prepared, err = s.vetImport(ctx); s.result.Prepared || err != nil {
+		return err
+	}
 	if s.transcript, err = s.readTranscript(ctx); err != nil {
 		return err
 	}
@@ -179,7 +182,7 @@ func (s *step) keepSaid(ctx context.Context, said journal.Said) (journal.Body[jo
 func (s *step) tokensLeft() (left int, bounded bool) {
 	turnBudget, sessionBudget := s.agent.TurnBudget, s.agent.SessionBudget
 	if sub := s.scope.Subagent; sub != nil {
-		turnBudget, sessionBudget = sub.Budget, 0
+		turnBudget = tighter(turnBudget, sub.Budget)
 	}
 	var lefts []int
 	if turnBudget > 0 {

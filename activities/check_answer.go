@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -15,7 +16,7 @@ import (
 	"github.com/perdure-run/agents/internal/turn"
 )
 
-// checkAnswer holds edited arguments to the schema and the policy, and a client tool's result to its declared type.
+// checkAnswer holds edited arguments to the schema, the terms, the policy and the hooks, and a client tool's result to its declared type.
 // It stores that result, or a doubt's.
 func (h *host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.Checked, err error) {
 	ctx, stop := h.keepAlive(ctx)
@@ -58,16 +59,65 @@ func (h *host) checkAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 	return turn.Checked{Result: r.keep(ctx, end)}, nil
 }
 
-func (m *member) checkEdit(ctx context.Context, in turn.AnswerCheck, tool agents.ToolSpec, arguments json.RawMessage) (out turn.Checked, err error) {
-	switch refusal := unfit(tool, arguments); {
+func (m *member) checkEdit(ctx context.Context, in turn.AnswerCheck, spec agents.ToolSpec, arguments json.RawMessage) (out turn.Checked, err error) {
+	switch refusal := unfit(spec, arguments); {
 	case len(arguments) > m.Limits.MessageBytes:
 		out.Refusal = fmt.Sprintf("the edited arguments have %d bytes; the limit is %s", len(arguments), limits.Size(m.Limits.MessageBytes))
 	case refusal != "":
 		out.Refusal = "the edited call cannot run: " + limits.Clip(strings.TrimSuffix(refusal, "."), limits.KiB)
-	case m.decide(tool.ID, arguments) == agents.DecisionDeny:
+	case journal.Hash(arguments) == in.Wait.Arguments.Digest():
+	case m.decide(nil, &tool{spec: spec}, arguments, false).Decision == agents.DecisionDeny:
 		out.Refusal = "the agent's permissions deny the edited call"
-	case journal.Hash(arguments) != in.Wait.Arguments.Digest():
-		out.Edited, err = archive.Keep(ctx, m.store, arguments, in.Inline/2)
+	default:
+		if out.Refusal, err = m.rehearseEdit(ctx, in, arguments); out.Refusal == "" && err == nil {
+			out.Edited, err = archive.Keep(ctx, m.store, arguments, in.Inline/2)
+		}
 	}
 	return out, err
+}
+
+// rehearseEdit finds what the terms or the hooks have against an edit while the approval is still open. The call is judged in earnest once it is allowed.
+func (m *member) rehearseEdit(ctx context.Context, in turn.AnswerCheck, arguments json.RawMessage) (refusal string, _ error) {
+	call := cmp.Or(in.Call, &journal.Call{ID: in.Wait.Call, Arguments: in.Wait.Arguments})
+	look, err := m.recall(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	shown := look.want
+	look.want = nil
+	if err := json.Unmarshal(arguments, &look.want); err != nil {
+		return "", err
+	}
+	for _, name := range differing(shown, look.want) {
+		if editable := in.Wait.Terms.Editable; editable != nil && !slices.Contains(editable, name) {
+			return fmt.Sprintf("%.128q may not be edited; the terms allow edits of %s", name, cmp.Or(strings.Join(editable, ", "), "no argument")), nil
+		}
+	}
+	hooks, err := m.loadHooks(ctx, journal.CallbackTurn(in.Wait.ID), in.Hooks)
+	if err != nil || in.Call == nil {
+		return "", err
+	}
+	if _, _, refusal = (&review{hooks: hooks.rehearsal()}).rehook(ctx, call, look); refusal != "" {
+		refusal = "the edited call cannot run: " + limits.Clip(strings.TrimSuffix(refusal, "."), limits.KiB)
+	}
+	return refusal, ctx.Err()
+}
+
+// findPunctual tells an overdue wait what Temporal accepted for it in time.
+func (h *host) findPunctual(ctx context.Context, in turn.Overdue) (turn.Punctual, error) {
+	ctx, stop := h.keepAlive(ctx)
+	defer stop()
+	f := h.journals(ctx).Hold(in.Scope.ID)
+	defer f.Release()
+	if err := f.Sync(ctx); err != nil {
+		return nil, err
+	}
+	queued, err := f.Queued(ctx, in.Callback)
+	punctual := turn.Punctual{}
+	for _, request := range queued {
+		if request.Accepted.Before(in.Deadline) {
+			punctual[request.Digest()] = request.Accepted
+		}
+	}
+	return punctual, err
 }

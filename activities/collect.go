@@ -27,7 +27,7 @@ func (r *toolRun) launch(tool *hosting.WorkflowTool, arguments json.RawMessage) 
 		return r.refuse(fmt.Sprintf("its arguments have %d bytes, and the limit for a workflow is %s.", len(arguments), limits.Size(limit)))
 	}
 	return ending{workflow: &turn.Workflow{
-		ID: ids.ToolWorkflow(r.scope.ID, r.Call.ID), Type: tool.Type, TaskQueue: tool.TaskQueue, Input: arguments, Timeout: tool.Spec().Timeout,
+		ID: ids.ToolWorkflow(r.scope.ID, r.Call.ID), Type: tool.Type, TaskQueue: tool.TaskQueue, Input: arguments, Timeout: tool.Spec().Timeout, ApprovedBy: r.Call.ApprovedBy(),
 	}}
 }
 

@@ -80,12 +80,12 @@ func (r *toolRun) checkFinding(ctx context.Context, doubt journal.Wait, output a
 	m, err := r.suspect(ctx, r.scope, doubt)
 	if err == nil {
 		// What they make of their states is dropped, since a turn may be changing those meanwhile.
-		_, err = postToolCall.run(ctx, &hooks{member: m, turn: journal.CallbackTurn(doubt.Call), states: journal.HookStates{}}, &hooked)
+		_, err = postToolCall.run(ctx, (&hooks{member: m, turn: journal.CallbackTurn(doubt.Call)}).rehearsal(), &hooked)
 	} else if _, gone := errors.AsType[*goneError](err); !gone {
 		return turn.Checked{}, err
 	}
 	if err != nil {
-		hooked.Output = journal.TextOutput("The result is withheld: hooks could not be run on it.")
+		hooked.Output = journal.TextOutput(unhookedText)
 	}
 	return turn.Checked{Result: r.keep(ctx, ending{output: hooked.Output, outcome: agents.OutcomeRan})}, ctx.Err()
 }

@@ -14,33 +14,6 @@ import (
 	"github.com/perdure-run/agents/internal/limits"
 )
 
-// hooks runs an agent's hooks within one activity, and carries their states from call to call.
-type hooks struct {
-	*member
-	turn    int
-	states  journal.HookStates
-	changed bool
-}
-
-func (m *member) allHooks() []agents.Hook { return slices.Concat(m.agent.Guardrails, m.agent.Hooks) }
-
-func (m *member) loadHooks(ctx context.Context, turn int, states journal.Body[journal.HookStates]) (h *hooks, err error) {
-	h = &hooks{member: m, turn: turn}
-	if h.states, err = states.Load(m.store.Loader(ctx)); h.states == nil {
-		h.states = journal.HookStates{}
-	}
-	return h, err
-}
-
-// save returns the fact that keeps the states, if any has changed.
-func (h *hooks) save(ctx context.Context) ([]journal.Fact, error) {
-	if !h.changed {
-		return nil, nil
-	}
-	states, err := keep(ctx, h.member, h.states, limits.KiB/2)
-	return []journal.Fact{{Hooks: &states}}, err
-}
-
 // A point is one place at which hooks run, on a value of type T.
 type point[T any] struct {
 	name    string
@@ -114,6 +87,9 @@ type verdict struct {
 
 // run calls each hook that has the point. An ask lets later hooks have their say.
 func (p point[T]) run(ctx context.Context, h *hooks, value *T) (decided verdict, _ error) {
+	if h.root != nil {
+		h.root.fresh = false
+	}
 	for _, hook := range h.allHooks() {
 		if p.pick(hook) == nil {
 			continue
@@ -133,14 +109,47 @@ func (p point[T]) run(ctx context.Context, h *hooks, value *T) (decided verdict,
 	return decided, nil
 }
 
+// call runs a hook again if another subagent has changed its state meanwhile.
 func (p point[T]) call(ctx context.Context, h *hooks, hook agents.Hook, value *T) (*agents.Verdict, error) {
+	if name := h.lacks(hook.Inputs); name != "" && p.name == preToolCall.name {
+		return nil, fmt.Errorf("the session lacks its input %q", name)
+	}
+	for {
+		current, err := h.state(ctx, hook)
+		if err != nil {
+			return nil, err
+		}
+		// A copy, since a hook that is given up on may go on writing to it.
+		own := *value
+		before, kept := h.startFrom(hook.Name, current)
+		*p.scope(&own) = agents.HookScope{SessionID: h.scope.ID, TurnID: ids.Turn(h.turn), Inputs: h.inputs(hook.Inputs), Imported: h.imported, State: bytes.Clone(before)}
+		given, err := p.enter(ctx, hook, &own)
+		if err != nil {
+			return nil, err
+		}
+		after := p.scope(&own).State
+		if kept = kept && !h.rehearsing; kept && !bytes.Equal(after, current) {
+			if taken, err := h.setState(ctx, hook, after); err != nil {
+				return nil, err
+			} else if !taken {
+				continue
+			}
+		}
+		if kept && h.counted != nil {
+			if h.counted[hook.Name] = (journal.StateChange{Before: before, After: stateDigest(after)}); bytes.Equal(after, before) {
+				delete(h.counted, hook.Name)
+			}
+		}
+		*value = own
+		return given, nil
+	}
+}
+
+func (p point[T]) enter(ctx context.Context, hook agents.Hook, value *T) (*agents.Verdict, error) {
 	limit := cmp.Or(hook.Timeout, limits.HookTimeout)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	// A copy, since a hook that is given up on may go on writing to it.
-	own, before := *value, h.states[hook.Name]
-	*p.scope(&own) = agents.HookScope{SessionID: h.scope.ID, TurnID: ids.Turn(h.turn), Inputs: h.inputs(hook.Inputs), State: bytes.Clone(before)}
-	given, err := guard(ctx, func() (*agents.Verdict, error) { return p.pick(hook)(ctx, &own) })
+	given, err := guard(ctx, func() (*agents.Verdict, error) { return p.pick(hook)(ctx, value) })
 	switch {
 	case err != nil && outOfTime(ctx):
 		return nil, fmt.Errorf("it passed its time limit of %v", limit)
@@ -149,19 +158,13 @@ func (p point[T]) call(ctx context.Context, h *hooks, hook agents.Hook, value *T
 	case given != nil && !slices.Contains(p.allowed, given.Action):
 		return nil, fmt.Errorf("the verdict %.40q does not apply there", given.Action)
 	}
-	switch state := p.scope(&own).State; {
-	case bytes.Equal(state, before):
-	case len(state) == 0:
-		delete(h.states, hook.Name)
-		h.changed = true
-	case len(state) > limits.HookStateBytes || limits.TooDeep(state) || !json.Valid(state):
+	if state := p.scope(value).State; len(state) > 0 && (len(state) > limits.HookStateBytes || limits.TooDeep(state) || !json.Valid(state)) {
 		return nil, fmt.Errorf("its state could not be saved: it must be JSON of at most %s", limits.Size(limits.HookStateBytes))
-	default:
-		h.states[hook.Name], h.changed = bytes.Clone(state), true
 	}
-	*value = own
 	return given, nil
 }
+
+const unhookedText = "The result is withheld: hooks could not be run on it."
 
 // failedHookText is what the model reads of a hook's error in a tool call.
 func (m *member) failedHookText(err error) string {

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/internal/retryafter"
@@ -38,12 +39,29 @@ func (h *host) notify(ctx context.Context, in hosting.Notifying) error {
 	if err != nil {
 		return err
 	}
+	if err := h.addBackground(ctx, in.Scope.ID, &notification.Callback); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, hosting.NotifyTimeout)
 	defer cancel()
 	if _, err := guard(ctx, func() (struct{}, error) { return struct{}{}, notifiers[in.Notifier].Notify(ctx, notification) }); err != nil {
 		return h.undelivered(ctx, err)
 	}
 	return nil
+}
+
+func (h *host) addBackground(ctx context.Context, sessionID string, callback *agents.Callback) error {
+	c, err := h.client(ctx)
+	if err != nil {
+		return err
+	}
+	state, err := c.Session(sessionID).Callback(ctx, callback.ID)
+	if state != nil {
+		callback.Background = state.Callback.Background
+	} else if errors.Is(err, agents.ErrSessionNotFound) {
+		return nil
+	}
+	return err
 }
 
 // undelivered passes the receiver's word on the next attempt to Temporal.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
@@ -59,7 +58,7 @@ func (h *host) openSession(ctx context.Context, in hosting.Opening) (hosting.Ope
 		root := h.agents[session.Agent]
 		session.IdleLimit, session.LifetimeLimit = root.IdleLimit, root.LifetimeLimit
 	}
-	session.Archive, session.Imported = h.Archive.ID(), in.Start.Imported
+	session.Archive, session.Imported, session.ScreenedFrom = h.Archive.ID(), in.Start.Imported, in.Start.ScreenedFrom
 	session.Title, session.Fingerprint = in.Start.Title, in.Start.Fingerprint
 	if session.Owner = in.Start.Owner; session.Owner != "" {
 		session.OwnerTag = h.Archive.Tags(session.Owner)[0]
@@ -88,14 +87,14 @@ func (h *host) checkStart(in hosting.Opening) (err error) {
 		return err
 	}
 	m := &member{host: h, scope: scope, settings: in.Start.Settings}
-	if m.agent, err = h.agentOf(scope); err != nil {
+	if m.agent, m.line, err = h.agentOf(scope); err != nil {
 		return err
 	}
 	if err := m.checkThreshold(); err != nil || scope.Subagent != nil {
 		return err
 	}
 	asked, own := in.Start.PermissionMode, m.agent.PermissionMode
-	if asked != "" && stricter(asked.Decision(), own.Decision()) != asked.Decision() {
+	if asked != "" && asked.Decision().Stricter(own.Decision()) != asked.Decision() {
 		return fmt.Errorf("permission mode %q is looser than the agent's %q; a session can only tighten it", asked, own)
 	}
 	return m.checkInputs()
@@ -103,10 +102,8 @@ func (h *host) checkStart(in hosting.Opening) (err error) {
 
 func (m *member) checkInputs() (err error) {
 	need := func(who string, names []string) {
-		for _, name := range names {
-			if _, ok := m.settings.Inputs[name]; !ok && err == nil {
-				err = fmt.Errorf("%s needs the session input %q", who, name)
-			}
+		if name := m.lacks(names); name != "" && err == nil {
+			err = fmt.Errorf("%s needs the session input %q", who, name)
 		}
 	}
 	for _, agent := range hosting.Tree(&m.agent) {
@@ -118,10 +115,4 @@ func (m *member) checkInputs() (err error) {
 		}
 	}
 	return err
-}
-
-// stricter returns the stricter decision, and a denial for what is no decision.
-func stricter(a, b agents.Decision) agents.Decision {
-	order := []agents.Decision{agents.DecisionDeny, agents.DecisionAsk, agents.DecisionAllow}
-	return order[max(0, min(slices.Index(order, a), slices.Index(order, b)))]
 }

@@ -5,41 +5,50 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/permit"
 )
 
 const deniedByPermissions = "the agent's permissions deny it."
 
-// titleBytes bounds a callback's title, which a workflow holds.
-const titleBytes = 256
+const (
+	// titleBytes bounds a callback's title, which a workflow holds.
+	titleBytes = 256
+	// vettingLasts is how long the hooks' verdict holds for a call that waits for nothing but a worker.
+	vettingLasts = time.Minute
+)
 
-// A review gives the calls of one reply their verdicts: run, ask or refuse.
+// A review gives calls their verdicts: run, ask or refuse.
 type review struct {
-	*step
+	*hooks
+	tools toolbox
 	// inline is each body's share of a history's room, and promptRoom what is left for approvals' terms.
 	inline, promptRoom int
+	// hasGrant looks in the unsealed journal.
+	hasGrant func(grant string) bool
+	notices  []journal.Fact
 }
 
 func (s *step) review(ctx context.Context, asked []agents.ModelToolCall) ([]journal.Call, error) {
-	r := &review{step: s, inline: min(limits.InlineBytes, limits.BurstBytes/max(1, 2*len(asked))), promptRoom: limits.BacklogBytes}
+	r := &review{
+		hooks: s.hooks, tools: s.tools, hasGrant: s.Tail.HasGrant,
+		inline: min(limits.InlineBytes, limits.BurstBytes/max(1, 2*len(asked))), promptRoom: limits.BacklogBytes,
+	}
+	defer func() { s.record(r.notices...) }()
 	calls := make([]journal.Call, len(asked))
 	for i, request := range asked {
 		call := &calls[i]
 		call.ID, call.Tool = journal.CallID(s.Turn, s.Step, i+1), limits.Clip(request.ToolID, 200)
-		arguments, decided, refusal := r.hook(ctx, call, canonicalArguments(request.Arguments))
-		var err error
-		if call.Arguments, err = keep(ctx, s.member, arguments, r.inline); err == nil && refusal == "" {
-			refusal, err = r.permit(ctx, call, arguments, decided)
-		}
-		if err == nil && refusal != "" {
-			call.Approval, call.Client, call.Spawn, call.Approvers = nil, nil, nil, nil
-			call.Refusal, err = keep(ctx, s.member, journal.TextOutput(journal.NotRunText(refusal)), r.inline)
+		arguments, err := r.first(ctx, call, canonicalArguments(request.Arguments))
+		if err == nil && call.Kind == agents.ToolSubagent && call.Refusal.IsZero() {
+			call.Spawn, err = s.planSpawn(ctx, arguments)
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
@@ -49,15 +58,37 @@ func (s *step) review(ctx context.Context, asked []agents.ModelToolCall) ([]jour
 	return calls, nil
 }
 
+// first judges a call that the model has just made, and returns its arguments as hooks left them.
+func (r *review) first(ctx context.Context, call *journal.Call, given json.RawMessage) (_ json.RawMessage, err error) {
+	arguments, decided, refusal := given, verdict{}, ""
+	r.counted = map[string]journal.StateChange{}
+	if tool := r.tools.get(call.Tool); tool != nil {
+		if call.Private = tool.spec.Private; isObject(given) {
+			arguments, decided, refusal = r.hook(ctx, call, given)
+		}
+	}
+	if call.Arguments, err = keep(ctx, r.member, arguments, r.inline); err != nil {
+		return nil, err
+	}
+	tool, unfit := r.tools.find(call.Tool, arguments)
+	if refusal = cmp.Or(refusal, unfit); refusal != "" {
+		return arguments, r.refuse(ctx, call, refusal)
+	}
+	return arguments, cmp.Or(r.noteVetting(ctx, call, given), r.permit(ctx, call, tool, arguments, decided))
+}
+
+func (r *review) refuse(ctx context.Context, call *journal.Call, why string) (err error) {
+	call.Approval, call.Client, call.Spawn, call.Approvers, call.Vetting = nil, nil, nil, nil, nil
+	call.Refusal, err = keep(ctx, r.member, journal.TextOutput(journal.NotRunText(why)), r.inline)
+	return err
+}
+
 // hook returns the arguments as hooks left them.
 func (r *review) hook(ctx context.Context, call *journal.Call, arguments json.RawMessage) (_ json.RawMessage, _ verdict, refusal string) {
-	if r.tools.get(call.Tool) == nil || !isObject(arguments) {
-		return arguments, verdict{}, ""
-	}
 	hooked := hookedCall(*call, arguments)
 	switch decided, err := preToolCall.run(ctx, r.hooks, &hooked); {
 	case err != nil:
-		r.notice(agents.LevelError, "hook", err.Error(), "tool_call_id", call.ID)
+		r.notices = append(r.notices, noticeOf(agents.LevelError, "hook", err.Error(), "tool_call_id", call.ID))
 		return arguments, decided, r.failedHookText(err)
 	case decided.Action == agents.ActionSkip:
 		return arguments, decided, "a hook skipped it: " + decided.Text
@@ -71,47 +102,83 @@ func hookedCall(call journal.Call, arguments json.RawMessage) agents.HookedCall 
 	return agents.HookedCall{ToolID: call.Tool, ToolName: name, ToolCallID: call.ID, Arguments: bytes.Clone(arguments)}
 }
 
-func (r *review) permit(ctx context.Context, call *journal.Call, arguments json.RawMessage, decided verdict) (refusal string, err error) {
-	tool, refusal := r.tools.find(call.Tool, arguments)
-	decision := r.decide(call.Tool, arguments)
-	if tool == nil || decision == agents.DecisionDeny {
-		return cmp.Or(refusal, deniedByPermissions), nil
-	}
-	call.Repeatable, call.RetryFor, call.ReadOnly = tool.repeatable(), tool.retryFor(), tool.readOnly()
-	call.Timeout, call.Hooked = cmp.Or(tool.spec.Timeout, limits.ToolTimeout), postToolCall.isIn(r.allHooks())
-	terms := r.terms(call.Tool)
-	if !call.ReadOnly {
-		call.Kind, call.BusinessKey, call.Approvers = tool.spec.Kind, businessKey(tool.spec.BusinessKey, arguments), terms.Approvers
-	}
-	switch tool.spec.Kind {
-	case agents.ToolClient:
-		call.Client, err = r.prompt(ctx, journal.ClientTool, "Run "+call.Tool, tool, agents.ApprovalTerms{Timeout: tool.spec.Timeout})
-	case agents.ToolSubagent:
-		call.Spawn, err = r.planSpawn(ctx, arguments)
-	}
-
-	ask := decided.Action == agents.ActionAsk
-	if err == nil && !ask && decision == agents.DecisionAsk && !r.Tail.HasGrant(call.Grant()) {
-		err = r.outlast(ctx, true, func(ctx context.Context) error {
-			granted, err := r.store.Granted(ctx, call.Grant())
-			ask = !granted
-			return err
-		})
-		if errors.Is(err, archive.ErrUnavailable) {
-			err = nil // to ask again costs less than the reply
+// vetters stands for the hooks that see calls, and is empty if there are none.
+func (m *member) vetters() string {
+	var names []string
+	for _, hook := range m.allHooks() {
+		if hook.PreToolCall != nil {
+			names = append(names, hook.Name)
 		}
 	}
-	if r.promptRoom -= journal.Size(call.Approvers); ask {
-		r.promptRoom -= journal.Size(terms)
+	if names == nil {
+		return ""
 	}
-	if r.promptRoom < 0 {
-		return "too many calls of one reply need approval; make fewer at once.", err
-	} else if err != nil || !ask {
-		return "", err
+	return journal.Inline(names).Digest()[:8]
+}
+
+func (r *review) noteVetting(ctx context.Context, call *journal.Call, given json.RawMessage) (err error) {
+	if call.Vetting = nil; r.vetters() == "" {
+		return nil
 	}
-	call.Approval, err = r.prompt(ctx, journal.Approval, cmp.Or(decided.Text, "Allow "+call.Tool+"?"), tool, terms)
+	call.Vetting = &journal.Vetting{Hooks: r.vetters(), Until: time.Now().Add(vettingLasts).UTC()}
+	if journal.Hash(given) != call.Arguments.Digest() {
+		call.Vetting.Given, err = keep(ctx, r.member, given, r.inline/2)
+	}
+	if len(r.counted) > 0 && err == nil {
+		call.Vetting.Counted, err = keep(ctx, r.member, r.counted, r.inline/2)
+	}
+	return err
+}
+
+func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arguments json.RawMessage, decided verdict) (err error) {
+	ruled := r.decide(r.tools, tool, arguments, decided.Action == agents.ActionAsk)
+	if refusal := r.refusalOf(tool, ruled); refusal != "" {
+		return r.refuse(ctx, call, refusal)
+	}
+	if tool.spec.InputSchema != nil {
+		if err := r.describe(ctx, call, tool, arguments); err != nil {
+			return err
+		}
+	}
+	terms := ruled.Unmet(call, r.scope.Owner)
+	if terms != nil && decided.Action != agents.ActionAsk && len(ruled.Terms) == 1 && terms.Quorum <= 1 && r.isGranted(ctx, call) {
+		call.Waived, terms = append(slices.Clip(call.Waived), journal.Basis(*terms)), nil
+	}
+	if !call.ReadOnly {
+		call.Approvers, call.OwnerMayAnswer = ruled.Terms[0].Approvers, ruled.Terms[0].OwnerMayAnswer
+	}
+	if r.promptRoom -= journal.Size(call.Approvers) + journal.Size(terms); r.promptRoom < 0 {
+		return r.refuse(ctx, call, "too many calls of one reply need approval; make fewer at once.")
+	} else if call.Approval = nil; terms == nil {
+		return nil
+	}
+	if ruled.Misfit != nil {
+		r.notices = append(r.notices, noticeOf(agents.LevelWarning, "permissions", call.Tool+" is asked about, as its policy has a mistake: "+ruled.Misfit.Error()))
+	}
+	call.Approval, err = r.prompt(ctx, journal.Approval, cmp.Or(decided.Text, "Allow "+call.Tool+"?"), tool, *terms)
 	call.Approval.Hook = decided.hook
-	return "", err
+	return err
+}
+
+// describe tells the turn how to run a call.
+func (r *review) describe(ctx context.Context, call *journal.Call, tool *tool, arguments json.RawMessage) (err error) {
+	call.Repeatable, call.RetryFor, call.ReadOnly = tool.repeatable(), tool.retryFor(), tool.readOnly()
+	call.Timeout, call.Hooked = cmp.Or(tool.spec.Timeout, limits.ToolTimeout), postToolCall.isIn(r.allHooks())
+	if !call.ReadOnly {
+		call.Kind, call.BusinessKey = tool.spec.Kind, businessKey(tool.spec.BusinessKey, arguments)
+	}
+	if call.Client = nil; tool.spec.Kind == agents.ToolClient {
+		call.Client, err = r.prompt(ctx, journal.ClientTool, "Run "+call.Tool, tool, agents.ApprovalTerms{Timeout: tool.spec.Timeout})
+	}
+	return err
+}
+
+// isGranted reports whether an allow for the session covers a call. If that cannot be found out, to ask again costs less than the reply.
+func (r *review) isGranted(ctx context.Context, call *journal.Call) (granted bool) {
+	return r.hasGrant(call.Grant()) || (r.outlast(ctx, true, func(ctx context.Context) (err error) {
+		granted, err = r.store.Granted(ctx, call.Grant())
+		return err
+	}) == nil && granted)
 }
 
 func (r *review) prompt(ctx context.Context, kind journal.Kind, title string, tool *tool, terms agents.ApprovalTerms) (_ *journal.Prompt, err error) {
@@ -128,20 +195,21 @@ func (r *review) prompt(ctx context.Context, kind journal.Kind, title string, to
 	return prompt, err
 }
 
-func (m *member) terms(toolID string) agents.ApprovalTerms {
-	if policy := m.agent.Permissions; policy != nil {
-		if rule := policy.Rule(toolID); rule != nil && rule.Approvals != nil {
-			return *rule.Approvals
-		}
+// decide returns what the permissions of the agent, of those above it and of the session say of a call.
+func (m *member) decide(tools toolbox, tool *tool, arguments json.RawMessage, hookAsks bool) permit.Verdict {
+	call := permit.Call{Tool: tool.spec, Arguments: arguments, Listed: tools.listedWith(tool), Least: m.settings.PermissionMode.Decision()}
+	if hookAsks {
+		call.Least = call.Least.Stricter(agents.DecisionAsk)
 	}
-	return m.agent.Approvals
+	return m.line.Decide(call)
 }
 
-// decide returns the strictest of the agent's mode, its policy and the session's mode.
-func (m *member) decide(toolID string, arguments json.RawMessage) agents.Decision {
-	decision := stricter(m.agent.PermissionMode.Decision(), m.settings.PermissionMode.Decision())
-	if m.agent.Permissions != nil {
-		decision = stricter(decision, m.agent.Permissions.Decide(toolID, arguments))
+// refusalOf says why no approval could let a call run, if none could.
+func (m *member) refusalOf(tool *tool, ruled permit.Verdict) string {
+	if ruled.Decision == agents.DecisionDeny {
+		return deniedByPermissions
+	} else if name := m.lacks(tool.spec.Inputs); name != "" {
+		return fmt.Sprintf("it needs the session input %q, which this session was started without.", name)
 	}
-	return decision
+	return ""
 }

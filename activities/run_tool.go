@@ -13,6 +13,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -44,8 +45,8 @@ func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, e
 	r := &toolRun{ToolCall: call, member: &member{host: h, scope: call.Scope}}
 	began := time.Now()
 	end := r.run(work)
-	out := turn.ToolEnd{SignIn: end.signIn, Workflow: end.workflow, Setback: end.setback, Notice: end.notice}
-	if end.signIn == nil && end.workflow == nil {
+	out := turn.ToolEnd{SignIn: end.signIn, Workflow: end.workflow, Stale: end.stale, Setback: end.setback, Notice: end.notice}
+	if end.signIn == nil && end.workflow == nil && !end.stale {
 		out.Result = r.keep(work, end)
 	}
 	if taken := h.awaitServer(work, time.Since(began)); r.returned != nil && call.Call.HasEffect() && (!taken || end.abandoned) {
@@ -88,10 +89,12 @@ func (r *toolRun) run(ctx context.Context) ending {
 		return uncertain("the turn was reset.")
 	}
 	arguments, err := r.load(ctx)
-	if err != nil {
+	if gone, ok := errors.AsType[*goneError](err); ok {
+		return r.refuse(gone.Error() + ".")
+	} else if err != nil {
 		return r.unprepared("its arguments could not be loaded", err)
 	}
-	// The agent may have changed while the call waited for its approval.
+	// The agent may have changed since the call was judged.
 	tools, listed := r.toolsFor(ctx, r.Call.Tool, r.Turn)
 	if len(listed.signIn) > 0 {
 		return r.askSignIn(ctx, listed.signIn, agents.ToolSpec{ID: r.Call.Tool})
@@ -99,11 +102,16 @@ func (r *toolRun) run(ctx context.Context) ending {
 		return r.unavailable(listed.fault)
 	}
 	tool, refusal := tools.find(r.Call.Tool, arguments)
-	switch {
-	case tool == nil:
+	if tool == nil {
 		return r.refuse(refusal)
-	case r.decide(r.Call.Tool, arguments) == agents.DecisionDeny:
-		return r.refuse(deniedByPermissions)
+	}
+	ruled := r.decide(tools, tool, arguments, false)
+	switch refusal = r.refusalOf(tool, ruled); {
+	case refusal != "":
+		return r.refuse(refusal)
+	// Format 1 has no way to judge a call again.
+	case r.Tried == 0 && activity.GetInfo(ctx).ActivityType.Name != hosting.RunTool.In(format.One) && r.isStale(ruled):
+		return ending{stale: true}
 	case r.Tried > 0 && !tool.repeatable():
 		return r.refuse("the tool could no longer be repeated.")
 	case r.Call.ReadOnly && !tool.readOnly():
@@ -120,7 +128,9 @@ func (r *toolRun) run(ctx context.Context) ending {
 }
 
 func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessage) (end ending) {
-	ctx, cancel := context.WithTimeout(agents.WithCall(ctx, r.call(r.Turn, r.Call.ID, tool.spec.Inputs)), r.Call.Timeout)
+	call := r.call(r.Turn, r.Call.ID, tool.spec.Inputs)
+	call.ApprovedBy = r.Call.ApprovedBy()
+	ctx, cancel := context.WithTimeout(agents.WithCall(ctx, call), r.Call.Timeout)
 	defer cancel()
 	r.returned = make(chan returned, 1)
 	output, err := guard(ctx, func() (*agents.ToolOutput, error) {

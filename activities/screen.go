@@ -24,7 +24,7 @@ func (s *step) screen(ctx context.Context) (prepared bool, err error) {
 	s.record(journal.Fact{Screened: screened})
 	for _, input := range unseen {
 		before := journal.Inline(input.Message)
-		message, decided, hookErr := s.screenMessage(ctx, before, input.Joined)
+		message, decided, hookErr := s.hooks.screenMessage(ctx, before, input.Joined)
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
@@ -51,16 +51,16 @@ func (s *step) screen(ctx context.Context) (prepared bool, err error) {
 	return true, nil
 }
 
-func (s *step) screenMessage(ctx context.Context, sent journal.Body[agents.Message], joined bool) (message agents.Message, _ verdict, _ error) {
+func (h *hooks) screenMessage(ctx context.Context, sent journal.Body[agents.Message], joined bool) (message agents.Message, _ verdict, _ error) {
 	// Decoded afresh, so that a hook cannot write into the cached transcript.
 	if err := json.Unmarshal(sent.JSON, &message); err != nil {
 		return message, verdict{}, err
 	}
 	hooked := agents.HookedMessage{Content: message.Content, Context: message.Context, Joined: joined}
-	decided, err := preAgentTurn.run(ctx, s.hooks, &hooked)
+	decided, err := preAgentTurn.run(ctx, h, &hooked)
 	message = agents.Message{Content: hooked.Content, Context: hooked.Context}
 	if err == nil && decided.Action == "" {
-		if err = cmp.Or(message.Validate(), limits.CheckMessage(message, s.Limits)); err != nil {
+		if err = cmp.Or(message.Validate(), limits.CheckMessage(message, h.Limits)); err != nil {
 			err = fmt.Errorf("a hook left a message that cannot be used: %s", limits.Reason(err))
 		}
 	}

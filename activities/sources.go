@@ -55,7 +55,7 @@ func (m *member) toolsFor(ctx context.Context, toolID string, turn int) (tools t
 		}
 	}
 	tools = m.ownTools()
-	tools.add(listed.tools...)
+	tools.addListed(listed.tools)
 	return tools, listed
 }
 
@@ -89,7 +89,7 @@ func (s *step) gatherTools(ctx context.Context) (prepared bool, err error) {
 	s.tools = s.ownTools()
 	var signIn []agents.SignInSource
 	for _, l := range listings {
-		s.tools.add(l.tools...)
+		s.tools.addListed(l.tools)
 		signIn = append(signIn, l.signIn...)
 	}
 	s.tools.offer(s.transcript.ClientTools)

@@ -13,7 +13,7 @@ import (
 )
 
 func (h *host) turnEnded(ended session.EndedTurn) {
-	agent, _ := h.agentOf(ended.Scope) // the turn of an agent that is gone is reported too
+	agent, _, _ := h.agentOf(ended.Scope) // the turn of an agent that is gone is reported too
 	h.Telemetry.TurnEnded(ended, agent.Model)
 }
 

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,6 +24,7 @@ type ending struct {
 	// With one of these, the call has no result yet.
 	signIn   *journal.Prompt
 	workflow *turn.Workflow
+	stale    bool
 }
 
 const toolFailed = "The tool failed."
@@ -68,6 +70,9 @@ func (r *toolRun) fail(err error) ending {
 func (r *toolRun) raised(code agents.Code, err error) *agents.Failure {
 	if r.agent.ToolErrors != agents.RaiseToolErrors {
 		return nil
+	}
+	if r.Call.Private {
+		err = errors.New("it is private, so its error is only in the worker's log")
 	}
 	// Many calls can fail at once, so each gets its share of a history's room.
 	return &agents.Failure{Code: code, Message: limits.Clip(fmt.Sprintf("tool %s: %v", r.Call.Tool, err), 2*r.Inline)}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -20,6 +21,8 @@ type toolbox []tool
 type tool struct {
 	agents.Tool
 	spec agents.ToolSpec
+	// source names the tool source that listed it, if one did.
+	source string
 }
 
 // ownTools returns the tools that are known without asking anyone.
@@ -35,6 +38,24 @@ func (b *toolbox) add(tools ...agents.Tool) {
 	for _, t := range tools {
 		*b = append(*b, tool{Tool: t, spec: t.Spec()})
 	}
+}
+
+// addListed adds the tools of a source.
+func (b *toolbox) addListed(tools []agents.Tool) {
+	for _, t := range tools {
+		source, _, _ := strings.Cut(t.Spec().ID, ".")
+		*b = append(*b, tool{Tool: t, spec: t.Spec(), source: source})
+	}
+}
+
+// listedWith returns all that a tool's source has listed.
+func (b toolbox) listedWith(t *tool) (listed []agents.ToolSpec) {
+	for _, other := range b {
+		if t.source != "" && other.source == t.source {
+			listed = append(listed, other.spec)
+		}
+	}
+	return listed
 }
 
 // offer adds a message's client tools.

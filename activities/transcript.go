@@ -14,6 +14,8 @@ type origin struct {
 	// context is the hash of what it holds before that item, if anything.
 	context       string
 	importedTurns int
+	// vetted stands for what hooks made of the imported history.
+	vetted string
 }
 
 // A sealedTranscript is the transcript from an origin up to a page. Keeping
@@ -39,7 +41,11 @@ func (s *step) origin() origin {
 	if s.scope.Imported != "" && (s.agent.ContextTurns == 0 || importedTurns > 0) {
 		from.Turn = journal.ImportedChapter
 	}
-	return origin{page: from, next: from, importedTurns: importedTurns}
+	begins := origin{page: from, next: from, importedTurns: importedTurns}
+	if s.Memory.Vetted != nil && from.Turn == journal.ImportedChapter {
+		begins.vetted = s.Memory.Vetted.Digest()
+	}
+	return begins
 }
 
 func (s *step) readTranscript(ctx context.Context) (_ *journal.Transcript, err error) {
@@ -54,6 +60,11 @@ func (s *step) readTranscript(ctx context.Context) (_ *journal.Transcript, err e
 		sealed = sealedTranscript{Transcript: &journal.Transcript{ImportedTurns: from.importedTurns, ShownBytes: s.Limits.ShownResultBytes}, origin: from, before: from.page}
 		if sealed.Context, err = (journal.Body[journal.Context]{Hash: from.context}).Load(counting); err != nil {
 			return nil, err
+		}
+		if sealed.ScreenedFrom = s.scope.ScreenedFrom; from.vetted != "" {
+			if sealed.Vetted, err = s.Memory.Vetted.Load(counting); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if sealed.before.Before(s.Tail.Start) {

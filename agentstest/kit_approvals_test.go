@@ -110,7 +110,7 @@ func TestANotifierThatFailsPanicsOrHangsDelaysNothing(t *testing.T) {
 	awaited[*agents.Completed](f, turn)
 	f.Skip(0)
 	assert.Equal(t, began, f.Now())
-	assert.ElementsMatch(t, []string{"day 0: opened []", "day 0: resolved answered[]"}, healthy.read(began))
+	assert.ElementsMatch(t, []string{"day 0: opened []", "day 0: resolved answered[]", "day 0: ended []"}, healthy.read(began))
 
 	f.Skip(5 * time.Hour)
 	failing.mu.Lock()

@@ -138,7 +138,9 @@ func TestLists(t *testing.T) {
 	for _, id := range []string{"older", "newer"} {
 		f.Skip(time.Hour)
 		record, err := f.Client().Run(f.ctx, "", agents.Text("Pay."), &starter.FirstRunOptions{Session: starter.SessionOptions{ID: id, Title: "The " + id}})
-		want = append(want, as[*agents.Blocked](f, record, err).Callbacks...)
+		callback := as[*agents.Blocked](f, record, err).Callbacks[0]
+		callback.Background = &agents.Background{Title: "The " + id, Request: []agents.Remark{{At: callback.OpenedAt, Text: "Pay."}}}
+		want = append(want, callback)
 	}
 	require.NoError(t, f.session.Cancel(f.ctx))
 	f.Skip(0)

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -19,13 +20,14 @@ type access struct {
 }
 
 var (
-	anyone    = access{who: "anyone", public: true, free: true}
-	visitors  = access{who: "anyone", public: true}
-	signedIn  = access{who: "any role"}
-	users     = access{who: "users and operators", check: (*call).mustBeUser}
-	owners    = access{who: "the session's owner, and operators", check: (*call).mustReachSession}
-	answerers = access{who: "the session's owner, approvers who may answer, and operators", check: (*call).mustReachCallback}
-	operators = access{who: "operators", check: (*call).mustBeOperator}
+	anyone      = access{who: "anyone", public: true, free: true}
+	visitors    = access{who: "anyone", public: true}
+	signedIn    = access{who: "any role"}
+	users       = access{who: "users and operators", check: (*call).mustBeUser}
+	owners      = access{who: "the session's owner, and operators", check: (*call).mustReachSession}
+	answerers   = access{who: "the session's owner, approvers who may answer, and operators", check: (*call).mustReachCallback}
+	dispatchers = access{who: "operators", check: func(c *call) error { return cmp.Or(c.mustBeOperator(), c.mustReachCallback()) }}
+	operators   = access{who: "operators", check: (*call).mustBeOperator}
 )
 
 func (c *call) mustBeUser() error {
@@ -55,6 +57,7 @@ func (c *call) reaches(info *agents.SessionInfo) bool {
 
 // approves reports whether the caller's role as an approver covers a callback.
 func (c *call) approves(callback agents.Callback) bool {
+	callback.Owner = "" // one who is its owner too may withdraw it, and is told why no more
 	return c.who.has(RoleApprover) && (callback.Kind == agents.CallbackApproval || callback.Kind == agents.CallbackDoubt) && callback.MayAnswer(c.who.Name)
 }
 

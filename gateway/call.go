@@ -28,6 +28,8 @@ type call struct {
 	ctx   context.Context
 	query url.Values
 	who   Identity
+	// client acts for the caller, so that it hides from an owner what is not for them.
+	client *starter.Client
 	// key is the idempotency key, given or generated, on routes that take one.
 	key string
 
@@ -42,7 +44,7 @@ type call struct {
 }
 
 func (g *Gateway) serve(route route, w http.ResponseWriter, r *http.Request) {
-	c := &call{Gateway: g, w: w, r: r, ctx: r.Context()}
+	c := &call{Gateway: g, client: g.client, w: w, r: r, ctx: r.Context()}
 	defer func() { c.vacate(); g.traffic.release(c.account, c.held) }()
 	if reads(r) {
 		c.meterLoads()
@@ -76,7 +78,7 @@ func (c *call) admit(rule access) error {
 	if !rule.public {
 		c.who, refusal = c.auth.identify(c.r, c.site.readCookie(c.r, tokenCookie))
 	}
-	c.account = account(c.r, c.who)
+	c.client, c.account = c.client.As(c.who.Name), account(c.r, c.who)
 	c.room.account = c.account
 	switch err := c.traffic.pace(c.account); {
 	case err != nil:
@@ -85,8 +87,18 @@ func (c *call) admit(rule access) error {
 		return unauthenticated.because("%v", refusal)
 	case !rule.public && len(c.who.Roles) == 0:
 		return forbidden.because("%q has no role here", c.who.Name)
+	case !rule.public && !c.isWhoIsExpected():
+		return otherCaller.because("you are now signed in as %q, so nothing was done", c.who.Name)
 	}
 	return c.hold(load{requests: 1})
+}
+
+// callerHeader has the name that a page shows. Its cookie changes when another tab signs in.
+const callerHeader = "Perdure-Caller"
+
+func (c *call) isWhoIsExpected() bool {
+	expected, err := url.PathUnescape(c.r.Header.Get(callerHeader))
+	return err == nil && (expected == "" || expected == c.who.Name)
 }
 
 // hold counts a load against the caller until the call ends.

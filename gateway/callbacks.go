@@ -96,6 +96,11 @@ func (c *call) extend(extension agents.Extension) (*answered, error) {
 	return c.counted(c.asker().Extend(c.ctx, c.callback.Callback.ID, extension, &starter.AnswerOptions{IdempotencyKey: c.ownKey()}))
 }
 
+func (c *call) reassign(to agents.Reassignment) (*answered, error) {
+	to.By, to.At = c.signer(to.By), time.Time{}
+	return c.counted(c.asker().Reassign(c.ctx, c.callback.Callback.ID, to, &starter.AnswerOptions{IdempotencyKey: c.ownKey()}))
+}
+
 // answered has the form that the command line prints.
 type answered struct {
 	starter.AnswerResult

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/perdure-run/agents/internal/names"
 )
@@ -64,7 +65,15 @@ func (t Token) validate() error {
 	case len(t.Roles) == 0:
 		return errors.New("it has no role")
 	}
-	return errors.Join(names.CheckPerson(t.Name), checkRoles(t.Roles))
+	return errors.Join(checkName(t.Name), checkRoles(t.Roles))
+}
+
+// checkName also refuses what a decoder leaves of bytes that it could not read, in which two people's names become one.
+func checkName(name string) error {
+	if strings.ContainsRune(name, utf8.RuneError) {
+		return fmt.Errorf("the name %.80q was garbled by a wrong text encoding", name)
+	}
+	return names.CheckPerson(name)
 }
 
 // An authenticator says who a request is from.
@@ -111,7 +120,7 @@ func (a *authenticator) identify(r *http.Request, cookie string) (Identity, erro
 		return id, err
 	}
 	// The application's reasons are not for the caller.
-	if id, err = a.custom(r); err != nil || names.CheckPerson(id.Name) != nil {
+	if id, err = a.custom(r); err != nil || checkName(id.Name) != nil {
 		return Identity{}, errors.New("the application did not identify the caller")
 	}
 	return id, nil

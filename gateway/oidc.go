@@ -14,8 +14,6 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/time/rate"
-
-	"github.com/perdure-run/agents/internal/names"
 )
 
 // OIDC lets an OpenID Connect issuer's signed tokens identify callers. With
@@ -108,7 +106,7 @@ func (i *issuer) verify(ctx context.Context, raw string) (_ Identity, nonce stri
 	}
 
 	id := Identity{Expires: token.Expiry}
-	if json.Unmarshal(all.find(i.NameClaim), &id.Name) != nil || names.CheckPerson(id.Name) != nil {
+	if json.Unmarshal(all.find(i.NameClaim), &id.Name) != nil || checkName(id.Name) != nil {
 		return Identity{}, "", fmt.Errorf("the token has no name in its claim %q", i.NameClaim)
 	}
 	if i.NameClaim == "email" && strings.Trim(string(all["email_verified"]), `"`) != "true" {

@@ -17,7 +17,7 @@ func describe(routes []route) ([]byte, error) {
 		&agents.Running{}, &agents.Blocked{}, &agents.Completed{}, &agents.Interrupted{}, &agents.Failed{}, &agents.UnknownOutcome{})
 	openapi.Union[agents.Entry](d,
 		&agents.MessageEntry{}, &agents.ContextMessage{}, &agents.ReasoningEntry{}, &agents.ToolCallEntry{},
-		&agents.ToolResultEntry{}, &agents.CheckpointEntry{}, &agents.SnapshotEntry{})
+		&agents.ToolResultEntry{}, &agents.CheckpointEntry{}, &agents.SnapshotEntry{}, &agents.SubagentEntry{Entry: &agents.MessageEntry{}})
 	openapi.Union[agents.Event](d,
 		&agents.TurnStarted{}, &agents.TurnUpdated{}, &agents.TurnEnded{}, &agents.EntryAdded{}, &agents.EntryCompleted{},
 		&agents.TextDelta{}, &agents.CallbackOpened{}, &agents.CallbackUpdated{}, &agents.CallbackResolved{},

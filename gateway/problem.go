@@ -22,7 +22,7 @@ type problem struct {
 	ActiveTurnID   string            `json:"active_turn_id,omitempty"`
 	IdempotencyKey string            `json:"idempotency_key,omitempty" doc:"The key with which to repeat a request that may have taken effect."`
 	Resolution     agents.Resolution `json:"resolution,omitempty"`
-	Answer         *agents.Answer    `json:"answer,omitempty" doc:"The answer that stands."`
+	Answer         *agents.Answer    `json:"answer,omitempty" doc:"The answer that stands, or that waits ahead of this one."`
 }
 
 func (p *problem) Error() string { return p.Detail }
@@ -48,6 +48,7 @@ var (
 	stalled         = fault{http.StatusRequestTimeout, "stalled", "The body did not arrive"}
 	busy            = fault{http.StatusConflict, "busy", "A turn is active"}
 	turnConflict    = fault{http.StatusConflict, "turn_conflict", "The turn is not active"}
+	otherCaller     = fault{http.StatusConflict, "other_caller", "Signed in as someone else"}
 	alreadySettled  = fault{http.StatusConflict, "already_settled", "Already settled"}
 	tooLarge        = fault{http.StatusRequestEntityTooLarge, "too_large", "The body is too large"}
 	notJSON         = fault{http.StatusUnsupportedMediaType, "not_json", "The body must be JSON"}
@@ -99,7 +100,11 @@ func (c *call) classify(err error) *problem {
 	if e, ok := errors.AsType[*agents.TurnConflictError](err); ok {
 		return turnConflict.because("%v", e).about(e.SessionID, e.ActiveTurnID)
 	}
-	if e, ok := errors.AsType[*agents.PendingError](err); ok {
+	if e, ok := errors.AsType[*agents.PendingError](err); ok && e.Ahead != nil {
+		p := pending.because("it is stored, but behind an earlier answer that waits for a worker too; unless that is refused, this one will not count").about(e.SessionID, "")
+		p.Answer = e.Ahead
+		return p
+	} else if ok {
 		return pending.because("the request is stored, and takes effect when a worker for agent %q runs; repeat it with the same key for its result", e.Agent).about(e.SessionID, "")
 	}
 	if e, ok := errors.AsType[*agents.OutcomeUnknownError](err); ok {

@@ -61,7 +61,7 @@ func routes() []route {
 		{"POST " + sessionPath + "/cancel", "cancelSession", "End a session", owners, nil, plain((*call).cancelSession)},
 		{"POST " + sessionPath + "/fork", "forkSession", "Start a session from this one's history", owners, keyed, posted(http.StatusCreated, (*call).forkSession)},
 		{"GET " + sessionPath + "/subagents", "listSubagents", "Page through a session's direct children, newest first", owners, paged, plain((*call).listSubagents)},
-		{"GET " + sessionPath + "/export", "exportSession", "Read all entries, one on each line", owners, nil, raw((*call).export, openapi.ReplyOf[agents.Entry](http.StatusOK, linesType))},
+		{"GET " + sessionPath + "/export", "exportSession", "Read all entries, subagents' too, one on each line", owners, nil, raw((*call).export, openapi.ReplyOf[agents.Entry](http.StatusOK, linesType))},
 		{"GET " + sessionPath + "/audit", "auditSession", "Page through what happened to each approval and doubt of a session and its subagents", owners, paged, plain((*call).audit)},
 		{"GET " + sessionPath + "/usage", "listAttempts", "Page through the requests that a session and its subagents made to models, with their usage", owners, paged, plain((*call).attempts)},
 		{"GET " + sessionPath + "/entries", "listEntries", "Page through a session's completed entries", owners, paged, plain((*call).entries)},
@@ -82,6 +82,7 @@ func routes() []route {
 		{"GET " + callbackPath, "getCallback", "Read a callback, open or settled", answerers, nil, plain((*call).getCallback)},
 		{"POST " + callbackPath + "/answer", "answerCallback", "Answer a callback, as the caller", answerers, keyed, posted(http.StatusOK, (*call).answer)},
 		{"POST " + callbackPath + "/extend", "extendCallback", "Move a callback's deadline, as the caller", answerers, keyed, posted(http.StatusOK, (*call).extend)},
+		{"POST " + callbackPath + "/reassign", "reassignCallback", "Hand an approval or a doubt to other people", dispatchers, keyed, posted(http.StatusOK, (*call).reassign)},
 
 		{"POST /v1/agui/{agent}", "runAGUI", "Run an agent for an AG-UI front end", users, nil,
 			endpoint{reflect.TypeFor[agui.Input](), []openapi.Reply{openapi.ReplyOf[agui.Event](http.StatusOK, streamType)}, (*call).runAGUI}},

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -74,6 +75,7 @@ type pipeChannel struct {
 	hide    redact.Redactor
 	lines   *bufio.Scanner
 	writing chan struct{}
+	logged  sync.Once
 }
 
 func (c *pipeChannel) SessionID() string              { return "" }
@@ -99,10 +101,7 @@ func (c *pipeChannel) Read(ctx context.Context) (jsonrpc.Message, error) {
 	case errors.Is(c.lines.Err(), bufio.ErrTooLong):
 		return nil, errTooLarge
 	}
-	err := c.gone()
-	// What a program prints is for its operator, and may hold secrets of its own.
-	slog.WarnContext(ctx, "An MCP server stopped.", "server", c.server, "error", err, "stderr", c.stderr.last(c.hide))
-	return nil, err
+	return nil, c.gone(ctx)
 }
 
 func (c *pipeChannel) Write(ctx context.Context, msg jsonrpc.Message) error {
@@ -127,7 +126,7 @@ func (c *pipeChannel) Write(ctx context.Context, msg jsonrpc.Message) error {
 		n, err := c.stdin.Write(append(line, '\n'))
 		ex.setSent(n > 0)
 		if err != nil {
-			err = c.gone()
+			err = c.gone(ctx)
 		}
 		written <- err
 	}()
@@ -139,10 +138,14 @@ func (c *pipeChannel) Write(ctx context.Context, msg jsonrpc.Message) error {
 	}
 }
 
-// gone explains a closed pipe.
-func (c *pipeChannel) gone() error {
-	if !c.await() {
-		return unusable(agents.SourceUnreachable, "its process closed its input or output")
+// gone explains a closed pipe, which a reader or a writer may be the first to meet.
+func (c *pipeChannel) gone(ctx context.Context) (err error) {
+	if err = unusable(agents.SourceUnreachable, "its process closed its input or output"); c.await() {
+		err = unusable(agents.SourceUnreachable, "its process ended (%v); the worker's log has its last output", c.cmd.ProcessState)
 	}
-	return unusable(agents.SourceUnreachable, "its process ended (%v); the worker's log has its last output", c.cmd.ProcessState)
+	c.logged.Do(func() {
+		// What a program prints is for its operator, and may hold secrets of its own.
+		slog.WarnContext(ctx, "An MCP server stopped.", "server", c.server, "error", err, "stderr", c.stderr.last(c.hide))
+	})
+	return err
 }

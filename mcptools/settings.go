@@ -16,7 +16,8 @@ type ToolOptions struct {
 	// [agents.ToolOptions]. If either is set, neither of the server's hints counts.
 	ReadOnly   *bool
 	Idempotent *bool
-	// RetryFor and BusinessKey are as in [agents.ToolOptions].
+	// Private, RetryFor and BusinessKey are as in [agents.ToolOptions].
+	Private     bool
 	RetryFor    time.Duration
 	BusinessKey []string
 	// Reconcile names a read-only tool of the same server, which may be a
@@ -60,7 +61,7 @@ func (s *Server) configure(tools []*tool) error {
 }
 
 func (t *tool) apply(opts ToolOptions) {
-	t.spec.RetryFor, t.spec.BusinessKey = opts.RetryFor, opts.BusinessKey
+	t.spec.Private, t.spec.RetryFor, t.spec.BusinessKey = opts.Private, opts.RetryFor, opts.BusinessKey
 	if opts.ReadOnly != nil {
 		t.readOnly = *opts.ReadOnly
 	}

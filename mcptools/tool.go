@@ -20,6 +20,9 @@ import (
 // attempt at the call, and differs for all others. A server can use it as an idempotency key.
 const CallKeyMeta = "run.perdure/call-key"
 
+// ApprovedByMeta names the member of a call's _meta that lists those who approved it, if any did.
+const ApprovedByMeta = "run.perdure/approved-by"
+
 type tool struct {
 	server *Server
 	// name is the server's own spelling.
@@ -87,6 +90,9 @@ func (t *tool) send(ctx context.Context, l *link, arguments json.RawMessage) out
 	if call := agents.CallFrom(ctx); call.ToolCallID != "" {
 		// Hashed, since a session's id is none of the server's business.
 		params.Meta = mcp.Meta{CallKeyMeta: digest(call.Key())}
+		if len(call.ApprovedBy) > 0 {
+			params.Meta[ApprovedByMeta] = call.ApprovedBy
+		}
 	}
 	answer := l.ask(ctx, func(ctx context.Context) error {
 		_, err := l.session.CallTool(ctx, params)

@@ -217,3 +217,17 @@ func TestNoTextCanMentionLinkOrFormatInSlack(t *testing.T) {
 		}
 	})
 }
+
+func TestSlackSaysWhoAskedWhoAllowedAndWhatRan(t *testing.T) {
+	n := opened()
+	n.Kind, n.Outcome, n.Callback.Allows = agents.NotifyEnded, agents.OutcomeRan, []agents.Answer{{By: "treasurer"}, {By: "controller"}}
+	n.Callback.Background = &agents.Background{
+		Requester: "buyer", Title: "Order 7", Request: []agents.Remark{{By: "buyer", Text: "Refund it."}}, LastWords: "I will.", Since: []agents.Remark{{Text: "Stop, <!channel>"}},
+	}
+	parsed, plain := slackPoster(t)(n)
+	assert.Equal(t, "The approved call ran", parsed[0])
+	assert.Contains(t, plain[0], "Allowed by: treasurer, controller\nAt: 2026-03-02 09:00:00 UTC\nThe call: ran")
+	assert.Equal(t, []string{"Asked for by: buyer\nSession title: Order 7", "They wrote: buyer: Refund it.", "The agent last said: I will."}, plain[2:5])
+	assert.Contains(t, plain[5], "Written since: Stop")
+	assert.NotContains(t, strings.Join(parsed, ""), "channel")
+}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +40,7 @@ func (s *slack) Notify(ctx context.Context, n agents.Notification) error {
 	if shown := arguments(n); shown != "" {
 		message.Blocks = append(message.Blocks, plain(fact{"Arguments", shown}))
 	}
+	message.Blocks = append(message.Blocks, background(n.Callback.Background)...)
 	if link := s.link(n.Callback); link != "" {
 		message.Blocks = append(message.Blocks, markup("<"+strings.ReplaceAll(link, "&", "&amp;")+"|Open in the console>"))
 	}
@@ -53,20 +55,26 @@ func headline(n agents.Notification) string {
 	if n.Callback.Kind == agents.CallbackDoubt {
 		return doubtHeadline(n)
 	}
+	if n.Kind == agents.NotifyEnded {
+		return "The approved call " + outcome(n)
+	}
 	subject := cmp.Or(map[agents.CallbackKind]string{
 		agents.CallbackApproval: "Approval", agents.CallbackSignIn: "Sign-in", agents.CallbackClientTool: "Client tool call",
 	}[n.Callback.Kind], "Callback")
 	return subject + " " + cmp.Or(map[agents.NotificationKind]string{
-		agents.NotifyOpened:    "needed",
-		agents.NotifyReminded:  "still waiting",
-		agents.NotifyEscalated: "escalated",
-		agents.NotifyEdited:    "edited: earlier allows no longer count",
-		agents.NotifyResolved:  ending(n),
+		agents.NotifyOpened:     "needed",
+		agents.NotifyReminded:   "still waiting",
+		agents.NotifyEscalated:  "escalated",
+		agents.NotifyEdited:     "edited: earlier allows no longer count",
+		agents.NotifyReassigned: "reassigned",
+		agents.NotifyResolved:   ending(n),
 	}[n.Kind], "updated")
 }
 
 func doubtHeadline(n agents.Notification) string {
 	switch {
+	case n.Kind == agents.NotifyReassigned:
+		return "A doubt was reassigned: did the call happen?"
 	case n.Kind != agents.NotifyResolved:
 		return "A call's outcome is unknown: did it happen?"
 	case n.Answer == nil || n.Answer.Happened == nil:
@@ -97,17 +105,45 @@ func facts(n agents.Notification) []fact {
 		{"Request", c.Title}, {"Tool", c.Tool.ID}, {"Agent", c.Agent}, {"Session", c.SessionID}, {"Callback", c.ID},
 		{"Calls on", strings.Join(n.To, ", ")}, {"By", answer.By}, {"Reason", answer.Reason},
 	}
-	if n.Kind == agents.NotifyResolved {
-		return all
+	if n.Kind == agents.NotifyResolved || n.Kind == agents.NotifyEnded {
+		return append(all, fact{"Allowed by", strings.Join(allowers(n), ", ")}, fact{"At", clock(n.At)}, fact{"The call", outcome(n)})
 	}
 	all = append(all, fact{"Approvers", strings.Join(c.Approvers, ", ")})
 	if c.Quorum > 1 {
 		all = append(all, fact{"Allows", fmt.Sprintf("%d of %d", len(c.Allows), c.Quorum)})
 	}
 	if !c.Deadline.IsZero() {
-		all = append(all, fact{"Expires", c.Deadline.UTC().Format(time.DateTime) + " UTC"})
+		all = append(all, fact{"Expires", clock(c.Deadline)})
 	}
 	return all
+}
+
+func clock(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
+
+// allowers names all whose allows stand, for a call that was not turned down.
+func allowers(n agents.Notification) []string {
+	allows := n.Callback.Allows
+	switch last := n.Answer; {
+	case n.Kind == agents.NotifyEnded:
+	case last == nil || last.Decision != agents.DecisionAllow:
+		return nil
+	case len(last.Arguments) > 0:
+		return []string{last.By}
+	default:
+		allows = append(slices.Clip(allows), *last)
+	}
+	people := slices.Clone(n.Callback.ApprovedBy)
+	for _, allow := range allows {
+		people = append(people, allow.By)
+	}
+	return people
+}
+
+func outcome(n agents.Notification) string {
+	if n.Outcome == agents.OutcomeRan && n.IsError {
+		return "ran, and failed"
+	}
+	return map[agents.Outcome]string{agents.OutcomeRan: "ran", agents.OutcomeNotRun: "did not run", agents.OutcomeUnknown: "may or may not have happened"}[n.Outcome]
 }
 
 // arguments gives those that will run, which an answer may have edited.

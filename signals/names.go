@@ -28,6 +28,7 @@ const (
 	MessageSignal   = "message"   // takes a [Message]
 	AnswerSignal    = "answer"    // takes an [Answer]
 	ExtendSignal    = "extend"    // takes an [Extension]
+	ReassignSignal  = "reassign"  // takes a [Reassignment]
 	InterruptSignal = "interrupt" // takes an [Interrupt], or nothing
 	ResumeSignal    = "resume"    // takes a [Resume], or nothing
 )
@@ -54,6 +55,9 @@ const (
 
 // SessionMemo is the memo field of a session's workflow that holds its [Memo].
 const SessionMemo = "perdure"
+
+// ApprovedByMemo is the memo field of a tool's workflow that lists those who approved its call.
+const ApprovedByMemo = "perdure_approved_by"
 
 // RefusedStart is the type of the error with which a session's workflow fails
 // when it refuses its [Start]. The session's id stays free.

@@ -18,6 +18,8 @@ type Start struct {
 	Subagent *Subagent `json:"subagent,omitempty"`
 	// Imported is the hash of a history that the caller put in the archive.
 	Imported string `json:"imported,omitempty"`
+	// ScreenedFrom is the number of its first entry that hooks have seen, as a fork's own have. Zero means none.
+	ScreenedFrom int `json:"screened_from,omitempty" since:"2"`
 	// Doubts is the hash of those that a fork takes over, which the caller put in the archive.
 	Doubts string `json:"doubts,omitempty" since:"2"`
 	// Fingerprint identifies the request, to tell a repeat from a conflict.
@@ -74,6 +76,8 @@ type Message struct {
 	ClientTools []agents.ToolSpec `json:"client_tools,omitempty"`
 	// Stored is the hash of a message that the caller put in the archive.
 	Stored string `json:"stored,omitempty"`
+	// By is who sends it. The runtime takes it on trust.
+	By string `json:"by,omitempty" since:"2"`
 	// Mode is [ModeSend] when empty.
 	Mode Mode `json:"mode,omitempty"`
 	// TurnID restricts a steer to that turn.
@@ -102,6 +106,13 @@ type Answer struct {
 type Extension struct {
 	CallbackID string `json:"callback_id"`
 	agents.Extension
+	Key string `json:"key,omitempty"`
+}
+
+// Reassignment is the payload of [ReassignSignal].
+type Reassignment struct {
+	CallbackID string `json:"callback_id"`
+	agents.Reassignment
 	Key string `json:"key,omitempty"`
 }
 

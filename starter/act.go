@@ -8,12 +8,13 @@ import (
 	"github.com/perdure-run/agents/internal/follow"
 	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/signals"
 )
 
-// An act is an answer or an extension on its way. It needs no receipt, since the journal shows what became of it.
+// An act is an answer, an extension or a reassignment on its way. It needs no receipt, since the journal shows what became of it.
 type act struct {
 	callbackID, key string
-	// fingerprint is empty for an extension, whose deadline a repeat may work out anew.
+	// fingerprint is only an answer's: a repeat may work an extension's deadline out anew.
 	fingerprint string
 	signal      string
 	// payload returns the signal's, for a session of some format.
@@ -65,6 +66,11 @@ func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool
 	if err := f.Sync(ctx); err != nil {
 		return nil, false, s.unreached(a.key, err)
 	}
+	if a.signal == signals.ReassignSignal {
+		if err := s.upgrade(ctx, f, session); err != nil {
+			return nil, false, err
+		}
+	}
 	reader, err := s.readCallback(ctx, f, a.callbackID)
 	if err != nil {
 		return nil, false, s.unreached(a.key, err)
@@ -101,8 +107,9 @@ func (a act) find(ctx context.Context, r *follow.Reader, wait bool) (*journal.It
 				return nil, ctx.Err()
 			}
 		case item.Resolve != nil && item.Resolve.Callback == a.callbackID,
-			item.Update != nil && item.Update.Callback == a.callbackID && a.made(&item.Update.Act),
-			item.Refusal != nil && item.Refusal.Callback == a.callbackID && item.Refusal.Key == a.key && wait && r.Live:
+			item.Update != nil && item.Update.Callback == a.callbackID && a.made(&item.Update.Act) && (item.Update.Reassignment != nil) == (a.signal == signals.ReassignSignal),
+			// One that came too late is told how the callback ends.
+			item.Refusal != nil && item.Refusal.Callback == a.callbackID && item.Refusal.Key == a.key && item.Refusal.Fault != journal.NotOpen && wait && r.Live:
 			return item, nil
 		}
 	}
@@ -131,6 +138,8 @@ func (a act) result(item *journal.Item, load journal.Loader) (result *AnswerResu
 		return nil, fmt.Errorf("%w: %s took another answer with it", agents.ErrIdempotencyConflict, a.callbackID)
 	case item.Update != nil && item.Update.Extension != nil:
 		result.Status = Extended
+	case item.Update != nil && item.Update.Reassignment != nil:
+		result.Status = Reassigned
 	case item.Update != nil:
 		result.Status = Counted
 		result.Answer, err = item.Update.LoadAnswer(load)

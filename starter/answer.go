@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"time"
 
@@ -35,6 +36,7 @@ const (
 	Answered       AnswerStatus = "answered"        // this answer settled the callback
 	Counted        AnswerStatus = "counted"         // this allow counts, and the quorum needs more
 	Extended       AnswerStatus = "extended"        // the deadline was moved
+	Reassigned     AnswerStatus = "reassigned"      // the approvers were replaced
 	AlreadySettled AnswerStatus = "already_settled" // another answer, a deadline or the turn's end was first
 	NotFound       AnswerStatus = "not_found"       // the session never had the callback, or it was a subagent's and is settled
 )
@@ -69,6 +71,12 @@ func (s *Session) Answer(ctx context.Context, callbackID string, answer agents.A
 		format.Trim(n, &payload)
 		return payload
 	}})
+	if pending, ok := errors.AsType[*agents.PendingError](err); ok {
+		// If this cannot be read, the error still holds.
+		if state, _ := s.Callback(ctx, callbackID); state != nil && state.Callback.Background != nil {
+			pending.Ahead = ahead(state.Callback, payload.Answer)
+		}
+	}
 	if err == nil && result.Answer == nil && journal.KindOf(callbackID) == journal.ClientTool && answer.Result != nil {
 		err = s.returnLate(ctx, callbackID, answer.Result, opts)
 	}
@@ -101,6 +109,15 @@ func (s *Session) Extend(ctx context.Context, callbackID string, extension agent
 		return nil, err
 	}
 	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ExtendSignal, payload: func(format.Number) any { return payload }})
+}
+
+// Reassign hands an open approval or doubt to other people. The audit keeps who did so, and why.
+func (s *Session) Reassign(ctx context.Context, callbackID string, to agents.Reassignment, opts *AnswerOptions) (*AnswerResult, error) {
+	payload := signals.Reassignment{CallbackID: callbackID, Reassignment: to, Key: opts.key()}
+	if err := valid.Reassignment(&payload); err != nil {
+		return nil, err
+	}
+	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ReassignSignal, payload: func(format.Number) any { return payload }})
 }
 
 func (s *Session) storeLargeAnswer(ctx context.Context, payload *signals.Answer) error {

@@ -35,7 +35,7 @@ const (
 	AuditNotHappened agents.Change = "not_happened"
 )
 
-// An AuditStep is an answer, an extension, a reminder or an escalation. The
+// An AuditStep is an answer, an extension, a reassignment, a reminder or an escalation. The
 // answer that settled the approval is [agents.ChangeAllowed],
 // [agents.ChangeEdited] or [AuditDenied].
 type AuditStep struct {
@@ -43,8 +43,9 @@ type AuditStep struct {
 	// At is zero for a refusal.
 	At time.Time `json:"at,omitzero"`
 	// Answer has the arguments of an edit, and the revision that it was given for.
-	Answer    *agents.Answer    `json:"answer,omitempty"`
-	Extension *agents.Extension `json:"extension,omitempty"`
+	Answer       *agents.Answer       `json:"answer,omitempty"`
+	Extension    *agents.Extension    `json:"extension,omitempty"`
+	Reassignment *agents.Reassignment `json:"reassignment,omitempty"`
 	// Approvers are who may answer after an escalation. Empty means anyone.
 	Approvers []string      `json:"approvers,omitempty"`
 	Refusal   *AuditRefusal `json:"refusal,omitempty"`
@@ -89,7 +90,7 @@ type audit struct {
 }
 
 func (a *audit) read(ctx context.Context, s *Session) error {
-	own, byCall := map[string]*AuditedApproval{}, map[string]*AuditedApproval{}
+	own, byCall := map[string]*AuditedApproval{}, map[string][]*AuditedApproval{}
 	for event, err := range s.Events(ctx, &EventsOptions{StoredOnly: true}) {
 		if err != nil {
 			return err
@@ -98,7 +99,7 @@ func (a *audit) read(ctx context.Context, s *Session) error {
 		case *agents.CallbackOpened:
 			if c := e.Callback; c.Kind == agents.CallbackApproval {
 				if approval := a.open(c); c.SessionID == s.id {
-					own[c.ID], byCall[c.ToolCallID] = approval, approval
+					own[c.ID], byCall[c.ToolCallID] = approval, append(byCall[c.ToolCallID], approval)
 				}
 			} else if c.Kind == agents.CallbackDoubt && signals.RootOf(s.id) == s.id {
 				own[c.ID] = a.open(c)
@@ -119,8 +120,10 @@ func (a *audit) read(ctx context.Context, s *Session) error {
 				a.passedOn = append(a.passedOn, e)
 			}
 		case *agents.EntryCompleted:
-			if result, ok := e.Entry.(*agents.ToolResultEntry); ok && byCall[result.ToolCallID] != nil {
-				byCall[result.ToolCallID].conclude(result)
+			if result, ok := e.Entry.(*agents.ToolResultEntry); ok {
+				for _, approval := range byCall[result.ToolCallID] {
+					approval.conclude(result)
+				}
 			}
 		}
 	}
@@ -149,7 +152,7 @@ func (a *audit) finish() (all []*AuditedApproval) {
 }
 
 func (a *AuditedApproval) update(e *agents.CallbackUpdated) {
-	step := AuditStep{Change: e.Change, At: e.At, Answer: e.Answer, Extension: e.Extension}
+	step := AuditStep{Change: e.Change, At: e.At, Answer: e.Answer, Extension: e.Extension, Reassignment: e.Reassignment}
 	if e.Change == agents.ChangeEscalated {
 		step.Approvers = e.Callback.Approvers
 	}
@@ -186,10 +189,7 @@ func (a *AuditedApproval) conclude(result *agents.ToolResultEntry) {
 	if result.Outcome == agents.OutcomeNotRun {
 		return
 	}
-	a.ArgumentsRun = a.Callback.Input
-	for _, step := range a.Steps {
-		if step.Change == agents.ChangeEdited {
-			a.ArgumentsRun = step.Answer.Arguments
-		}
+	if a.ArgumentsRun = a.Callback.Input; result.EditedArguments != nil {
+		a.ArgumentsRun = result.EditedArguments
 	}
 }

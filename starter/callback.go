@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
@@ -14,6 +15,10 @@ type CallbackState struct {
 	// Resolution is empty while it is open, and Answer is the answer that settled it, if one did.
 	Resolution agents.Resolution `json:"resolution,omitempty"`
 	Answer     *agents.Answer    `json:"answer,omitempty"`
+	ResolvedAt time.Time         `json:"resolved_at,omitzero"`
+	// Outcome and IsError say how an approval's call ended, once it has.
+	Outcome agents.Outcome `json:"outcome,omitempty"`
+	IsError bool           `json:"is_error,omitempty"`
 }
 
 // Callback returns a callback of the session or of a subagent under it, open or
@@ -33,34 +38,40 @@ func (s *Session) ownCallback(ctx context.Context, id string) (*CallbackState, e
 	}
 	defer f.Release()
 
-	var last *journal.Wait
-	var resolve *journal.Resolve
 	reader, err := s.readCallback(ctx, f, id)
 	if err != nil {
-		return nil, err
+		return nil, s.unread("", err)
 	}
-	for reader.Silent = true; resolve == nil && mayBeOpen(reader, id); {
-		if _, more, err := reader.Next(ctx); err != nil {
-			return nil, err
-		} else if !more {
-			break
-		}
-		if open := reader.View().Wait(id); open != nil {
+	var last *journal.Wait
+	var resolve *journal.Resolve
+	state, load := &CallbackState{}, s.client.archive.Session(s.id).Loader(ctx)
+	for item, err := range reader.Items(ctx, false) {
+		switch open := reader.View().Wait(id); {
+		case err != nil:
+			return nil, s.unread("", err)
+		case open != nil:
 			last = new(*open)
-		} else if r := reader.Item().Resolve; r != nil && r.Callback == id {
-			resolve = r
+		case item.Resolve != nil && item.Resolve.Callback == id:
+			resolve = item.Resolve
+		case resolve != nil && item.Result != nil && item.Result.Call == last.Call:
+			state.Outcome, state.IsError = item.Result.Outcome, item.Result.IsError
+		}
+		if !mayBeOpen(reader, id) || (resolve != nil && (last == nil || last.Kind != journal.Approval || state.Outcome != "")) {
+			break
 		}
 	}
 	if last == nil {
 		return nil, nil
 	}
-	state, load := &CallbackState{}, s.client.archive.Session(s.id).Loader(ctx)
 	if state.Callback, err = last.Callback(s.id, load); err == nil && resolve != nil {
-		state.Resolution = resolve.Resolution
+		state.Resolution, state.ResolvedAt = resolve.Resolution, resolve.At
 		state.Answer, err = resolve.LoadAnswer(load)
 	}
+	if err == nil {
+		err = s.addBackground(ctx, f, &state.Callback, state.ResolvedAt)
+	}
 	if err != nil {
-		return nil, err
+		return nil, s.unread("", err)
 	}
 	return state, nil
 }
@@ -78,7 +89,7 @@ func (s *Session) readCallback(ctx context.Context, f *follow.Follower, id strin
 			turn = 1 // the id has a subagent's turn, not the root's
 		}
 	}
-	return f.Read(max(1, turn), journal.Cursor{}), nil
+	return s.reader(f, max(1, turn), journal.Cursor{}), nil
 }
 
 // mayBeOpen reports whether a reader can still find anything about a callback.

@@ -64,6 +64,8 @@ type Client struct {
 	limits       agents.Limits
 	pendingAfter time.Duration
 	taskQueue    string
+	// person is whom the client acts for, if anyone.
+	person string
 }
 
 // New returns a client that works through a Temporal client.
@@ -88,6 +90,14 @@ func New(ctx context.Context, c client.Client, opts *Options) (*Client, error) {
 		taskQueue:    o.TaskQueue,
 		pendingAfter: cmp.Or(o.Pending, 10*time.Second),
 	}, nil
+}
+
+// As returns a client that acts for a person, whose name it takes on trust. They are the author of its messages.
+// In the sessions that they own, it reads no note by staff and nothing that a private tool was given or gave.
+func (c *Client) As(person string) *Client {
+	as := *c
+	as.person = person
+	return &as
 }
 
 // Session returns a handle to a session. A wrong id is reported on first use.

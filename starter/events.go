@@ -30,7 +30,7 @@ func (s *Session) Events(ctx context.Context, opts *EventsOptions) iter.Seq2[age
 			return
 		}
 		defer f.Release()
-		s.stream(ctx, f.Read(after.Turn, after), o, func(item *journal.Item) bool { return item.Close != nil }, yield)
+		s.stream(ctx, s.reader(f, after.Turn, after), o, func(item *journal.Item) bool { return item.Close != nil }, yield)
 	}
 }
 
@@ -45,7 +45,7 @@ func (t *Turn) Events(ctx context.Context, opts *EventsOptions) iter.Seq2[agents
 			return
 		}
 		defer f.Release()
-		t.session.stream(ctx, f.Read(ids.TurnNumber(t.id), after), o, func(item *journal.Item) bool { return item.End != nil }, yield)
+		t.session.stream(ctx, t.session.reader(f, ids.TurnNumber(t.id), after), o, func(item *journal.Item) bool { return item.End != nil }, yield)
 	}
 }
 

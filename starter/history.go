@@ -3,8 +3,12 @@ package starter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
+	"strings"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/follow"
@@ -13,16 +17,66 @@ import (
 	"github.com/perdure-run/agents/internal/journal"
 )
 
-// Export returns the session's entries, for [SessionOptions.History]. To write
-// a long session out without holding it, use [Session.Entries].
+// Export returns all of [Session.ExportEntries], for [SessionOptions.History].
 func (s *Session) Export(ctx context.Context) (entries []agents.Entry, _ error) {
-	for entry, err := range s.Entries(ctx) {
+	for entry, err := range s.ExportEntries(ctx) {
 		if err != nil {
 			return nil, err
 		}
 		entries = append(entries, entry)
 	}
 	return entries, nil
+}
+
+// ExportEntries yields the session's entries. Those of each subagent, at any depth, come before the
+// result of its call, each inside an [agents.SubagentEntry]. It needs no worker. An error is yielded last.
+func (s *Session) ExportEntries(ctx context.Context) iter.Seq2[agents.Entry, error] {
+	return func(yield func(agents.Entry, error) bool) {
+		var working []string
+		for entry, err := range s.Entries(ctx) {
+			switch e := entry.(type) {
+			case *agents.ToolCallEntry:
+				if e.Name == agents.SpawnTool && e.TurnID != "" {
+					working = append(working, e.ToolCallID)
+				}
+			case *agents.ToolResultEntry:
+				if i := slices.Index(working, e.ToolCallID); i >= 0 {
+					if working = slices.Delete(working, i, i+1); !s.exportSubagent(ctx, e.ToolCallID, yield) {
+						return
+					}
+				}
+			}
+			if !yield(entry, err) || err != nil {
+				return
+			}
+		}
+		for _, callID := range working {
+			if !s.exportSubagent(ctx, callID, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Session) exportSubagent(ctx context.Context, callID string, yield func(agents.Entry, error) bool) (more bool) {
+	child := s.client.Session(journal.SubagentID(s.id, callID))
+	info, err := child.Info(ctx)
+	if errors.Is(err, agents.ErrSessionNotFound) {
+		return true // the call did not run
+	} else if err != nil {
+		yield(nil, err)
+		return false
+	}
+	for entry, err := range child.ExportEntries(ctx) {
+		if _, deeper := entry.(*agents.SubagentEntry); err == nil && !deeper {
+			own := agents.EntryInfo{ID: entry.Info().ID + strings.TrimPrefix(child.id, info.RootID), At: entry.Info().At}
+			entry = &agents.SubagentEntry{EntryInfo: own, SessionID: child.id, Agent: info.Agent, ToolCallID: callID, Entry: entry}
+		}
+		if !yield(entry, err) || err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // ReadHistory reads entries as `perdure export` writes them, one JSON object on each line.
@@ -91,16 +145,17 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 		output = &agents.OutputType{Schema: settings.OutputSchema}
 	}
 	return s.client.StartSession(ctx, session.Agent, &SessionOptions{
-		ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: cmp.Or(o.Title, session.Title), History: history, doubts: account.Doubts,
+		ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: cmp.Or(o.Title, session.Title), History: history.Entries(), doubts: account.Doubts,
+		screenedFrom: cmp.Or(session.ScreenedFrom, history.Imported()+1),
 		Instructions: settings.Instructions, Model: settings.Model, ReasoningEffort: settings.ReasoningEffort,
 		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs, Owner: session.Owner, OutputType: output,
 	})
 }
 
 // screenedEntries returns the entries through a turn, with each user message as
-// hooks left it. No hook sees an answered message again, so the fork's model would read what was sent.
-func (s *Session) screenedEntries(ctx context.Context, f *follow.Follower, lastTurn int) ([]agents.Entry, error) {
-	history := journal.ScreenedHistory{Through: lastTurn}
+// hooks left it. Hooks do not see those again, so the fork's model would read what was sent.
+func (s *Session) screenedEntries(ctx context.Context, f *follow.Follower, lastTurn int) (*journal.ScreenedHistory, error) {
+	history := &journal.ScreenedHistory{Through: lastTurn}
 	reader := f.Read(journal.ImportedChapter, journal.Cursor{})
 	for reader.NoDeltas = true; reader.Position().Turn <= lastTurn || history.AwaitsFindings(); {
 		events, more, err := reader.Next(ctx)
@@ -113,5 +168,5 @@ func (s *Session) screenedEntries(ctx context.Context, f *follow.Follower, lastT
 			return nil, s.lost("", err)
 		}
 	}
-	return history.Entries(), nil
+	return history, nil
 }

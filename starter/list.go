@@ -99,19 +99,10 @@ func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents
 			if err != nil {
 				return err
 			}
-			open, err := c.Session(info.ID).openCallbacks(readCtx)
+			open, err := c.Session(info.ID).openCallbacks(readCtx, approver)
 			mu.Lock()
 			defer mu.Unlock()
-			for _, callback := range open {
-				// A subagent's are listed from its own session, and its doubts from its root.
-				keeper := callback.SessionID
-				if callback.Kind == agents.CallbackDoubt {
-					keeper = info.RootID
-				}
-				if keeper == info.ID && (approver == "" || callback.MayAnswer(approver)) {
-					callbacks = append(callbacks, callback)
-				}
-			}
+			callbacks = append(callbacks, open...)
 			if errors.Is(err, agents.ErrSessionNotFound) {
 				return nil // it was erased a moment ago
 			}
@@ -127,13 +118,35 @@ func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents
 	return callbacks, nil
 }
 
-func (s *Session) openCallbacks(ctx context.Context) ([]agents.Callback, error) {
+// openCallbacks returns those that the session keeps: a subagent has its own, and a root all doubts.
+func (s *Session) openCallbacks(ctx context.Context, approver string) (open []agents.Callback, _ error) {
 	f, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Release()
-	return f.Callbacks(ctx)
+	head, _ := f.Head()
+	reader := s.reader(f, head.Turn, journal.Cursor{})
+	for _, err := range reader.Items(ctx, false) {
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, wait := range reader.View().Inbox() {
+		if !wait.IsOwn() || (wait.Kind.Rules().Outlives && signals.RootOf(s.id) != s.id) || (approver != "" && !wait.MayAnswer(approver)) {
+			continue
+		}
+		callback, err := wait.Callback(s.id, s.client.archive.Session(s.id).Loader(ctx))
+		if err == nil {
+			err = s.addBackground(ctx, f, &callback, time.Time{})
+		}
+		if err != nil {
+			return nil, err
+		} else if approver == "" || callback.MayAnswer(approver) {
+			open = append(open, callback)
+		}
+	}
+	return open, nil
 }
 
 // listedAs holds the values of the status attribute that stand for each status of an open session.

@@ -56,7 +56,7 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 		return turn.Result(ctx, &wait)
 	}
 	// The follower has just seen the turn open, so it needs no round trip to be in sync.
-	reader := f.Read(ids.TurnNumber(turn.id), journal.Cursor{})
+	reader := s.reader(f, ids.TurnNumber(turn.id), journal.Cursor{})
 	// A timeout returns the turn as it stands, so that wait needs every step too.
 	reader.Live, reader.Patient = true, o.OnEvent == nil && o.OnClientTool == nil && o.Timeout == nil
 	return turn.wait(ctx, f, reader, wait, deadline(o.Timeout))
@@ -72,7 +72,7 @@ func (t *Turn) Result(ctx context.Context, opts *ResultOptions) (agents.Record, 
 		return nil, t.nameInCancellation(ctx, err)
 	}
 	defer f.Release()
-	return t.wait(ctx, f, f.Read(ids.TurnNumber(t.id), after), o, until)
+	return t.wait(ctx, f, t.session.reader(f, ids.TurnNumber(t.id), after), o, until)
 }
 
 func deadline(timeout *time.Duration) time.Time {

@@ -10,6 +10,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
@@ -80,6 +81,7 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	if err := s.spare(ctx, f); err != nil {
 		return nil, s.unreached(payload.Key, err)
 	}
+	format.Trim(f.Format(), &payload)
 	digest, err := s.storeIfLarge(ctx, &payload)
 	if err != nil {
 		return nil, err
@@ -105,7 +107,7 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 
 func (c *Client) newMessage(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
 	payload := signals.Message{
-		Content: message.Content, Context: message.Context, ClientTools: message.ClientTools, Mode: mode, TurnID: turnID,
+		Content: message.Content, Context: message.Context, ClientTools: message.ClientTools, Mode: mode, TurnID: turnID, By: c.person,
 		Key: cmp.Or(key, rand.Text()), RequestID: rand.Text(), Traceparent: telemetry.Traceparent(ctx),
 	}
 	if err := limits.CheckMessage(message, c.limits); err != nil {

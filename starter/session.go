@@ -127,12 +127,19 @@ func (s *Session) walk(ctx context.Context, visit func(*journal.Item) bool) erro
 		return err
 	}
 	defer f.Release()
-	reader := f.Read(1, journal.Cursor{})
-	for reader.Silent = true; ; {
-		if _, more, err := reader.Next(ctx); err != nil || !more || !visit(reader.Item()) {
+	for item, err := range s.reader(f, 1, journal.Cursor{}).Items(ctx, false) {
+		if err != nil || !visit(item) {
 			return err
 		}
 	}
+	return nil
+}
+
+// reader returns one that shows only what the client's person may read.
+func (s *Session) reader(f *follow.Follower, turn int, after journal.Cursor) *follow.Reader {
+	r := f.Read(turn, after)
+	r.Viewer = s.client.person
+	return r
 }
 
 // sync holds a follower that has all that happened before the call.

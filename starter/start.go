@@ -17,6 +17,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
 	"github.com/perdure-run/agents/internal/follow"
+	"github.com/perdure-run/agents/internal/format"
 	"github.com/perdure-run/agents/internal/history"
 	"github.com/perdure-run/agents/internal/importer"
 	"github.com/perdure-run/agents/internal/journal"
@@ -53,6 +54,8 @@ type SessionOptions struct {
 
 	// doubts are a fork's, with their arguments inline.
 	doubts []journal.Wait
+	// screenedFrom is as in [signals.Start].
+	screenedFrom int
 }
 
 // StartSession starts a session with an agent, and returns once a worker has accepted it.
@@ -89,6 +92,7 @@ func (c *Client) Run(ctx context.Context, agent string, message agents.Message, 
 func (s *Session) leave(ctx context.Context, payload signals.Message) error {
 	ctx, cancel := s.client.bounded(ctx)
 	defer cancel()
+	format.Trim(format.One, &payload) // that worker may be of any release
 	_, err := s.storeIfLarge(ctx, &payload)
 	if err == nil {
 		err = s.signal(signals.MessageSignal, payload)(ctx)
@@ -190,7 +194,7 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 		First      *agents.Message
 		History    []json.RawMessage `json:",omitempty"`
 	}{agent, key, s.input, first, s.history}).Digest()
-	s.input.Agent, s.input.Archive = agent, c.archive.ID()
+	s.input.Agent, s.input.Archive, s.input.ScreenedFrom = agent, c.archive.ID(), o.screenedFrom
 	return s, nil
 }
 

@@ -73,6 +73,9 @@ func (t *Turn) Get(ctx context.Context) (agents.Record, error) {
 }
 
 func (t *Turn) query(ctx context.Context) agents.Record {
+	if t.session.client.person != "" {
+		return nil // a query hides nothing
+	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var answer signals.Record

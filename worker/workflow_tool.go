@@ -7,10 +7,12 @@ import (
 	"runtime"
 	"strings"
 
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/signals"
 )
 
 // WorkflowToolOptions are the optional parts of a workflow that is offered as a tool.
@@ -38,4 +40,15 @@ func NewWorkflowTool[In, Out any](name, description string, run func(workflow.Co
 			return out, &agents.ToolError{Message: "Only a turn can start this tool's workflow.", NotRun: true}
 		}, &o.ToolOptions),
 	}
+}
+
+// ApprovedBy names those who allowed the call that a tool's workflow runs for, as [agents.Call] does for a function.
+// The converter must be the client's. Nil means the default.
+func ApprovedBy(ctx workflow.Context, dc converter.DataConverter) (people []string, err error) {
+	info := workflow.GetInfo(ctx)
+	if payload := info.Memo.GetFields()[signals.ApprovedByMemo]; payload != nil {
+		scope := converter.WorkflowSerializationContext{Namespace: info.Namespace, WorkflowID: info.WorkflowExecution.ID}
+		err = converter.WithDataConverterSerializationContext(cmp.Or(dc, converter.GetDefaultDataConverter()), scope).FromPayload(payload, &people)
+	}
+	return people, err
 }

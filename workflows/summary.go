@@ -43,6 +43,12 @@ func wordFor(fact journal.Fact) string {
 		return "compacted"
 	case fact.Repaired != nil:
 		return "context repaired"
+	case fact.Update != nil:
+		return "callback " + string(fact.Update.Change)
+	case fact.Judged != nil:
+		return "call judged again"
+	case fact.Vetted != nil:
+		return "import screened"
 	case fact.Aside() && fact.Wait != nil:
 		return string(fact.Wait.Waits[0].Kind) + " opened"
 	case fact.Aside():
@@ -58,8 +64,6 @@ func wordFor(fact journal.Fact) string {
 		return "reply"
 	case fact.Wait != nil:
 		return "callback opened"
-	case fact.Update != nil:
-		return "callback " + string(fact.Update.Change)
 	case fact.Resolve != nil:
 		return "callback " + string(fact.Resolve.Resolution)
 	case fact.Refusal != nil:

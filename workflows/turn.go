@@ -115,6 +115,13 @@ func (d *turnDriver) carryOut(ready turn.Ready) {
 	if ready.Hook != nil {
 		d.hookResult(ready.Hook)
 	}
+	if ready.Judge != nil {
+		insist(d.loop, d.machine.Judged, onAnyWorker(d.loop, "Judge `"+ready.Judge.Call.Tool+"` again, after its wait", hosting.JudgeCall, ready.Judge))
+	}
+	for _, overdue := range ready.Overdue {
+		insist(d.loop, func(punctual turn.Punctual) { d.machine.Looked(overdue.Callback, punctual) },
+			onAnyWorker(d.loop, "Look for answers that came before the deadline", hosting.FindPunctual, overdue))
+	}
 	if ready.Check != nil {
 		insist(d.loop, d.machine.Checked, onAnyWorker(d.loop, "Check an answer", hosting.CheckAnswer, ready.Check))
 	}
@@ -143,6 +150,8 @@ func (d *turnDriver) runErrands(ready turn.Ready) {
 			d.signal(to, signals.AnswerSignal, pass.Answer)
 		case pass.Extension != nil:
 			d.signal(to, signals.ExtendSignal, pass.Extension)
+		case pass.Reassignment != nil:
+			d.signal(to, signals.ReassignSignal, pass.Reassignment)
 		default:
 			d.signal(to, turn.RelaySignal, pass.Relay)
 		}

@@ -66,7 +66,7 @@ func (d *turnDriver) runTool(work turn.ToolCall) {
 	}
 	call(d.callContext(d.root, "Tool `"+work.Call.Tool+"`", attempts), d, hosting.RunTool, work, func(ended turn.ToolEnd, err error) {
 		switch id := work.Call.ID; {
-		case err == nil && (ended.Result != nil || ended.SignIn != nil || ended.Workflow != nil):
+		case err == nil && (ended.Result != nil || ended.SignIn != nil || ended.Workflow != nil || ended.Stale):
 		case !temporal.IsCanceledError(err):
 			ended.Result = journal.Uncertain(id, "the worker that was running the tool was lost.")
 			ended.Setback = &turn.Setback{Kind: turn.NoAnswer, Message: "the worker that was running " + work.Call.Tool + " was lost"}
@@ -92,6 +92,9 @@ func (d *turnDriver) launch(launch turn.Launch) {
 		w := launch.Workflow
 		options := workflow.ChildWorkflowOptions{
 			WorkflowID: w.ID, TaskQueue: w.TaskQueue, WorkflowExecutionTimeout: w.Timeout, StaticSummary: "Tool `" + launch.Call.Tool + "`",
+		}
+		if len(w.ApprovedBy) > 0 {
+			options.Memo = map[string]any{signals.ApprovedByMemo: w.ApprovedBy}
 		}
 		args := []any{w.Input}
 		if w.Type == signals.SessionWorkflow {

@@ -1,5 +1,6 @@
-# An agent that refunds orders through an MCP server, with two people to approve
-# the large ones. It needs MISTRAL_API_KEY, SHOP_TOKEN and SLACK_WEBHOOK_URL.
+# An agent that refunds orders through an MCP server, with a lead to approve
+# those above 100 euros, and two people those above 100,000.
+# It needs MISTRAL_API_KEY, SHOP_TOKEN and SLACK_WEBHOOK_URL.
 name: refunds
 model: mistral/mistral-medium-latest
 fallbacks: [mistral/mistral-small-latest]
@@ -25,7 +26,14 @@ permissions:
     - tools: ["shop.get_*", agents.spawn]
       decision: allow
     - tools: [shop.refund]
-      allowlist: [{argument: euros, pattern: '\d{1,2}'}]
+      when: [{argument: euros, max: 100}]
+      decision: allow
+    - tools: [shop.refund]
+      when: [{argument: euros, max: 100000}]
+      decision: ask
+      approvals: {timeout: 7d, approvers: [lead], editable: [euros]}
+    - tools: [shop.refund]
+      decision: ask
 
 approvals:
   timeout: 7d

@@ -1,4 +1,12 @@
+import { remember } from "./dom.js";
 import { parse } from "./json.js";
+
+// caller is the name that the page shows. The gateway does nothing for a page whose cookie another tab has replaced.
+let caller = "";
+export const setCaller = (name) => (caller = name);
+
+// draft keeps or returns what the caller has typed and not sent, through a reload or a new sign-in.
+export const draft = (name, text) => remember("sessionStorage", `draft:${caller}:${name}`, text);
 
 // A Problem is a refusal by the gateway, or with a status of 0 its absence.
 export class Problem extends Error {
@@ -17,15 +25,20 @@ export const approvalLink = (callback) => `#/approvals/${escape(callback.session
 export async function request(method, path, { body, headers, signal } = {}) {
   let response, text;
   try {
-    response = await fetch(path, { method, body, signal, headers: { "Content-Type": "application/json", ...headers } });
+    response = await fetch(path, { method, body, signal, headers: { "Content-Type": "application/json", "Perdure-Caller": escape(caller), ...headers } });
     text = await response.text();
   } catch {
     throw new Problem({ status: 0, detail: "the gateway cannot be reached" });
   }
-  if (response.ok) return text ? parse(text) : null;
+  if (response.ok) {
+    dispatchEvent(new Event("reached"));
+    return text ? parse(text) : null;
+  }
   if (response.status === 401 && path.startsWith("v1/")) dispatchEvent(new Event("signedout"));
   const ours = response.headers.get("Content-Type") === "application/problem+json";
-  throw new Problem(ours ? parse(text) : { status: response.status, detail: `the gateway cannot be reached (${response.status})` });
+  const problem = new Problem(ours ? parse(text) : { status: response.status, detail: `the gateway cannot be reached (${response.status})` });
+  if (problem.code === "other_caller") dispatchEvent(new Event("signedout"));
+  throw problem;
 }
 
 export const get = (path, signal) => request("GET", path, { signal });

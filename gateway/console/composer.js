@@ -1,15 +1,15 @@
-import { alertLine, fill, h, icon, remember } from "./dom.js";
+import { draft } from "./api.js";
+import { alertLine, fill, h, icon } from "./dom.js";
 
 // composer returns the box in which a message is written. A draft outlasts a reload and a failed send.
 export function composer(name, send, ...extras) {
-  const draft = (text) => remember("sessionStorage", `draft:${name}`, text);
   const error = alertLine();
   const submit = h("button.primary", { type: "submit" });
-  const input = h("textarea", { rows: 1, "aria-label": "Message", oninput: changed, onkeydown: pressed }, draft());
+  const input = h("textarea", { rows: 1, "aria-label": "Message", oninput: changed, onkeydown: pressed }, draft(name));
   let sending = false;
 
   function changed() {
-    draft(input.value);
+    draft(name, input.value);
     submit.disabled = sending || !input.value.trim();
   }
   function pressed(event) {

@@ -27,7 +27,7 @@ export function conversationPage(app, signal, id) {
 
 function conversation({ me, inbox }, signal, info) {
   const path = sessionPath(info.id), post = poster();
-  const transcript = new Transcript(me, inbox, info.id, !info.parent_id && ((turn) => act(() => post(`${path}/turns/${turn}/resume`))()));
+  const transcript = new Transcript(me, inbox, info, signal, !info.parent_id && ((turn) => act(() => post(`${path}/turns/${turn}/resume`))()));
   const facts = h("p"), children = h("div.chips.children"), activity = h("div.column"), error = alertLine();
   const offline = h("p.banner", { role: "status", hidden: true });
   const pane = h("div.pane", { tabindex: 0, onscroll: scrolled }, transcript.element, activity);

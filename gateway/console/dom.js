@@ -67,12 +67,16 @@ export const loading = () => h("div.skeleton", { role: "status", "aria-label": "
 // A tool's id keeps its letter case.
 export const sentence = (text) => text.replace(/^\p{Ll}(?!\w*\.\w)/u, (first) => first.toUpperCase()) + (/[.!?]$/.test(text) ? "" : ".");
 
+// That the gateway could not be reached is over once it has been.
+addEventListener("reached", () => document.querySelectorAll(".error.passing").forEach((line) => line.show(null)));
+
 // An alert is a line for an error, hidden while there is none.
 export function alertLine() {
   const element = h("p.error", { role: "alert", hidden: true });
   return Object.assign(element, {
     show(error) {
       element.hidden = !error;
+      element.classList.toggle("passing", Boolean(error && error.status !== undefined && !error.code));
       element.textContent = error ? sentence(error.message) : "";
     },
   });

@@ -1,4 +1,5 @@
 import { approvalLink, callbackPath, get, pages, poll, sessionLink, sessionPath } from "./api.js";
+import { hasAnswered, mayAnswer } from "./card.js";
 import { cards } from "./cards.js";
 import { alertLine, backLink, button, chip, fill, h, icon, loading, redraw, sentence, state } from "./dom.js";
 import { brief, visible } from "./json.js";
@@ -11,8 +12,9 @@ export class Inbox extends EventTarget {
   pageCount = 1;
   #settled = new Set();
 
-  constructor(signal) {
+  constructor(me, signal) {
     super();
+    this.me = me;
     this.refresh = poll(signal, 3000, async () => {
       try {
         const { items, more } = await pages("v1/callbacks", {}, this.pageCount, signal);
@@ -22,6 +24,11 @@ export class Inbox extends EventTarget {
       }
       this.dispatchEvent(new Event("change"));
     });
+  }
+
+  // due holds those that this person can still answer.
+  get due() {
+    return (this.approvals ?? []).filter((c) => mayAnswer(this.me, c) && !hasAnswered(this.me, c));
   }
 
   // drop takes a settled approval out at once, since the list may lag.
@@ -42,7 +49,9 @@ export function inboxList({ inbox }, signal) {
   const row = (c) => h("a.row", { href: approvalLink(c), "aria-current": location.hash === approvalLink(c) && "page" },
     h("span.top", null, h("strong", null, visible(c.title)), ago(c.opened_at)),
     h("span.gist", null, brief(c.input ?? "{}")),
-    h("span.bottom", null, h("span", null, c.agent),
+    c.background?.request && h("span.asked", null, visible([c.background.title, c.background.request.at(-1).text].filter((text, i, all) => text && all.indexOf(text) === i).join(" · "))),
+    h("span.bottom", null, h("span", null, [c.background?.requester, c.agent].filter(Boolean).join(" · ")),
+      c.background?.since && chip("warn", "New message"), c.background?.queued && chip("warn", "Answer queued"), !inbox.due.includes(c) && chip("neutral", "For others"),
       c.kind === "doubt" && chip("warn", "Outcome unknown"), c.quorum > 1 && chip("neutral", `${c.allows?.length ?? 0} of ${c.quorum}`), c.deadline && chip("warn", left(c.deadline))));
   function draw() {
     error.show(inbox.error);
@@ -60,7 +69,7 @@ export function inboxList({ inbox }, signal) {
 export function inboxHome({ inbox }, signal) {
   const pane = h("div.pane");
   inbox.watch(signal, () => {
-    const [oldest] = inbox.approvals ?? [];
+    const [oldest] = inbox.due;
     if (!inbox.approvals) return redraw(pane, inbox.error ? state("alert", "The inbox did not load", "The console keeps trying.") : loading());
     redraw(pane, oldest
       ? state("inbox", "Ready when you are", "Each call stays paused until someone answers it or its deadline passes.",
@@ -76,24 +85,25 @@ export function approvalPage({ me, inbox }, signal, sessionID, id) {
   const about = h("p", null, h("span.id", null, sessionID));
   const conversation = h("a.button", { href: sessionLink(sessionID), hidden: true }, icon("chat"), h("span", null, "Conversation"));
   // An approver need not reach the session.
-  get(sessionPath(sessionID), signal).then(({ title }) => {
-    conversation.hidden = false;
-    if (title) fill(about, title);
-  }, () => {});
+  get(sessionPath(sessionID), signal).then(() => (conversation.hidden = false), () => {});
   let card;
   function offerNext() {
-    const next = card?.settled && inbox.approvals?.[0];
-    redraw(onward, next ? h("a.button", { href: approvalLink(next) }, "Next approval", icon("next")) : card?.settled && inbox.approvals && h("p.dim", null, "That was the last one."));
+    const done = card && (card.settled || hasAnswered(me, card.callback));
+    const next = done && inbox.due.find((c) => approvalLink(c) !== card.link);
+    redraw(onward, next ? h("a.button", { href: approvalLink(next) }, "Next approval", icon("next")) : done && inbox.approvals && h("p.dim", null, "That was the last one."));
   }
   const refresh = poll(signal, 2000, async () => {
     try {
-      if (!card?.settled) {
+      if (!card?.ended) {
         const found = await get(callbackPath(sessionID, id), signal);
         const Card = cards.get(found.callback.kind);
         if (!Card) return fill(body, state("inbox", "This is not an approval", "The application that started the turn answers it."));
         if (!card) fill(body, (card = new Card(me, found.callback, () => (refresh(), inbox.refresh()))).element, onward);
         card.update(found.callback);
         if (found.resolution) card.settle(found);
+        if (found.callback.background.title) redraw(about, found.callback.background.title);
+        card.end(found);
+        offerNext();
       }
       if (card.settled) inbox.drop(card.callback);
     } catch (error) {

@@ -1,5 +1,5 @@
 // The console's frame: who is signed in, and which page the address names.
-import { get, request } from "./api.js";
+import { get, request, setCaller } from "./api.js";
 import { conversationPage } from "./conversation.js";
 import { button, fill, h, icon, iconButton, remember, sentence, state } from "./dom.js";
 import { Inbox, approvalPage, inboxHome, inboxList } from "./inbox.js";
@@ -28,11 +28,7 @@ function switchTheme() {
 
 async function signOut() {
   await request("POST", "auth/sign-out");
-  try {
-    sessionStorage.clear();
-  } finally {
-    location.replace(location.pathname);
-  }
+  location.reload();
 }
 
 // slot returns a function that shows a view in an element, and stops the one before.
@@ -46,8 +42,8 @@ function slot(element, signal) {
   };
 }
 
-function frame(me, signal) {
-  const app = { me, inbox: new Inbox(signal) };
+function frame(me, signal, switched) {
+  const app = { me, inbox: new Inbox(me, signal) };
   const hasSessions = me.roles.includes("user") || me.roles.includes("operator");
   const badge = h("span.badge"), list = h("nav.list", { "aria-label": "List" }), detail = h("main.page", { tabindex: -1 });
   const tabs = h("nav.tabs", { "aria-label": "Sections" },
@@ -69,7 +65,7 @@ function frame(me, signal) {
   }
 
   app.inbox.watch(signal, () => {
-    const count = app.inbox.approvals?.length ? `${app.inbox.approvals.length}${app.inbox.more ? "+" : ""}` : "";
+    const count = app.inbox.due.length ? `${app.inbox.due.length}${app.inbox.more ? "+" : ""}` : "";
     badge.textContent = count;
     document.title = count ? `(${count}) Perdure` : "Perdure";
   });
@@ -80,19 +76,24 @@ function frame(me, signal) {
       h("span.who", { title: me.roles.join(", ") }, me.name),
       h("span.desktop", null, iconButton("keys", "Keyboard shortcuts", showKeys)), iconButton("theme", "Switch between light and dark", switchTheme),
       me.name && iconButton("leave", "Sign out", signOut)),
+    switched && h("p.banner.switched", { role: "status" }, `Another sign-in has replaced this page's. You are now ${me.name}, and nothing was sent in the other name.`),
     panes);
   addEventListener("hashchange", navigate, { signal });
   addEventListener("signedout", start, { signal });
   navigate();
 }
 
-let running;
+let running, shownName;
 
 async function start() {
   running?.abort();
   const { signal } = (running = new AbortController());
   try {
+    setCaller("");
     const me = await get("v1/me").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
+    const switched = me && shownName && shownName !== me.name;
+    if (signal.aborted) return;
+    setCaller((shownName = me?.name ?? ""));
     if (!me) {
       fill(document.body, await signInPage(start));
       return document.querySelector(".door a, .door input").focus();
@@ -100,7 +101,7 @@ async function start() {
     const back = remember("sessionStorage", "return");
     remember("sessionStorage", "return", "");
     if (back) history.replaceState(null, "", back);
-    frame(me, signal);
+    frame(me, signal, switched);
   } catch (error) {
     const refused = error.code === "forbidden";
     fill(document.body, h("main.door", null, state("alert", refused ? "No access" : "The console did not load", sentence(error.message),

@@ -1,3 +1,4 @@
+import { isOwner } from "./card.js";
 import { cards } from "./cards.js";
 import { button, chip, fill, h, icon, sentence } from "./dom.js";
 import * as json from "./json.js";
@@ -40,8 +41,8 @@ export class Transcript {
   #calls = new Map();
 
   // onResume is left out where a turn cannot be resumed.
-  constructor(me, inbox, sessionID, onResume) {
-    Object.assign(this, { me, inbox, sessionID, onResume });
+  constructor(me, inbox, session, signal, onResume) {
+    Object.assign(this, { me, inbox, sessionID: session.id, owner: session.owner, signal, onResume });
   }
 
   // writing reports whether a reply is arriving.
@@ -105,7 +106,7 @@ export class Transcript {
       Object.assign(this.#reply(entry.id), { text: entry.text, done: true, incomplete: entry.incomplete });
       this.#replies.delete(entry.id);
     } else if (entry.role === "user") {
-      this.element.append(h("div.said", null, clipped(entry.text, (text) => h("p.verbatim", null, text)), attachments(entry.content)));
+      this.element.append(h("div.said", { title: entry.at && new Date(entry.at).toLocaleString() }, entry.by && entry.by !== this.me.name && h("p.author", null, entry.by), clipped(entry.text, (text) => h("p.verbatim", null, text)), attachments(entry.content)));
     } else if (entry.type === "reasoning") {
       // It is known only once its reply is, and belongs before it.
       this.element.insertBefore(aside("Reasoning", entry.text), [...this.#replies.values()][0]?.element ?? null);
@@ -122,9 +123,9 @@ export class Transcript {
 
   #call(entry) {
     const status = h("span.status", null, chip("live", "Running"));
-    const element = folded(".tool", [h("code", null, entry.name), h("span.gist", null, json.brief(entry.arguments)), status],
-      h("h3", null, "The model's arguments"), clipped(entry.arguments, json.show));
-    this.#calls.set(entry.tool_call_id, { element, status });
+    const hidden = entry.private && isOwner(this.me, this), gist = h("span.gist", null, hidden ? "Private" : json.brief(entry.arguments));
+    const element = folded(".tool", [h("code", null, entry.name), gist, status], !hidden && [h("h3", null, "The model's arguments"), clipped(entry.arguments, json.show)]);
+    this.#calls.set(entry.tool_call_id, { element, status, gist, hidden, cards: [] });
     this.element.append(element);
   }
 
@@ -135,7 +136,10 @@ export class Transcript {
     const text = (entry.content ?? []).filter((block) => block.type === "text").map((block) => block.text).join("\n");
     const outcomes = { not_run: chip("neutral", "Not run"), unknown: chip("warn", "Outcome unknown") };
     fill(call.status, outcomes[entry.outcome] ?? (entry.is_error ? chip("bad", "Failed") : chip("good", icon("check"), "Done")));
-    call.element.lastChild.append(h("div", null, h("h3", null, "Result"),
+    for (const card of call.cards) card.end(entry);
+    const edited = !call.hidden && entry.edited_arguments;
+    if (edited) call.gist.textContent = json.brief(edited);
+    call.element.lastChild.append(h("div", null, edited && [h("h3", null, "As an approver edited them"), clipped(edited, json.show)], h("h3", null, "Result"),
       text && clipped(text, (all) => h("pre.code", null, all)),
       entry.structured_content && clipped(entry.structured_content, json.show), attachments(entry.content)));
   }
@@ -146,6 +150,8 @@ export class Transcript {
     const Card = cards.get(callback.kind), card = Card && new Card(this.me, callback, this.inbox.refresh);
     const element = card?.element ?? h("p.notice.neutral", null, icon("clock"), `Waiting for the application: ${callback.title}`);
     if (call) fill(call.status, chip("warn", "Waiting"));
+    if (card) call?.cards.push(card);
+    card?.watch(this.signal);
     this.open.set(callback.id, { callback, card, call, element });
     this.element.append(element);
   }
@@ -157,6 +163,8 @@ export class Transcript {
     if (asked.call) fill(asked.call.status, chip("live", "Running"));
     if (!asked.card) return asked.element.remove();
     asked.card.settle(event);
+    // A subagent's call ends in its own session.
+    if (!asked.call) asked.card.ending.remove();
     this.inbox.drop(asked.callback);
   }
 

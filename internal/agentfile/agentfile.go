@@ -5,6 +5,7 @@
 package agentfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/hosting"
 )
 
 // Load returns the valid agent that the file at path describes. Its error
@@ -45,28 +47,23 @@ var (
 		"name", "description", "model", "base_url", "api_key_env", "fallbacks", "instructions",
 		"reasoning_effort", "temperature", "max_output_tokens", "max_iterations", "context_turns", "auto_compact_threshold", "outage_limit",
 		"mcp", "output_schema", "output_validation", "subagents",
+		"permission_mode", "permissions", "approvals", "subagent_policy", "turn_budget", "session_budget",
 	}
-	rootKeys = []string{
-		"permission_mode", "permissions", "approvals", "notifiers", "subagent_policy",
-		"turn_budget", "session_budget", "idle_limit", "lifetime_limit",
-	}
+	rootKeys = []string{"notifiers", "idle_limit", "lifetime_limit"}
 )
 
 func (d *decoder) agent(root ast.Node) *agents.Agent {
 	file := d.object(value{name: "the file", node: root, line: lineOf(root)}, slices.Concat(memberKeys, rootKeys)...)
 	d.required(file, "model", exampleModel)
 	agent := d.member(file)
-	agent.PermissionMode = agents.PermissionMode(d.choice(file.get("permission_mode"), "auto", "ask", "deny"))
-	agent.Permissions = d.policy(file.get("permissions"))
-	if terms := d.approvals(file.get("approvals")); terms != nil {
-		agent.Approvals = *terms
-	}
 	agent.Notifiers = each(d, file.get("notifiers"), d.notifier)
-	agent.SubagentPolicy = d.subagentPolicy(file.get("subagent_policy"))
-	agent.TurnBudget = d.positive(file.get("turn_budget"))
-	agent.SessionBudget = d.positive(file.get("session_budget"))
 	agent.IdleLimit = d.duration(file.get("idle_limit"))
 	agent.LifetimeLimit = d.duration(file.get("lifetime_limit"))
+	// In Go a timeout alone may be meant for sign-ins, which a file's agent never has.
+	asks := func(a *agents.Agent) bool { return a.PermissionMode == agents.PermissionAsk || a.Permissions != nil }
+	if terms := file.get("approvals"); terms.set() && len(d.mistakes) == 0 && !agent.Approvals.OwnerMayAnswer && !slices.ContainsFunc(hosting.Tree(agent), asks) {
+		d.fail(terms.line, `approvals has terms, but nothing asks for an approval, so every call would run; add "permission_mode: ask", or permissions with a rule that asks`)
+	}
 	return agent
 }
 
@@ -88,6 +85,12 @@ func (d *decoder) member(o object) *agents.Agent {
 		OutputType:           d.outputType(o.get("output_schema")),
 		Hooks:                d.outputValidation(o),
 		Subagents:            d.subagents(o.get("subagents")),
+		PermissionMode:       agents.PermissionMode(d.choice(o.get("permission_mode"), "auto", "ask", "deny")),
+		Permissions:          d.policy(o.get("permissions")),
+		Approvals:            *cmp.Or(d.approvals(o.get("approvals")), &agents.ApprovalTerms{}),
+		SubagentPolicy:       d.subagentPolicy(o.get("subagent_policy")),
+		TurnBudget:           d.positive(o.get("turn_budget")),
+		SessionBudget:        d.positive(o.get("session_budget")),
 	}
 }
 

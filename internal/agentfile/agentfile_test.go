@@ -36,10 +36,12 @@ context_turns: 30
 permission_mode: auto
 permissions:
   default: ask
+  client_tools: [shop.get_order, shop.refund]
   rules:
     - tools: ["shop.get_*"]
       decision: allow
     - tools: shop.refund
+      when: [{argument: amount, min: 0.10, max: 1_000}]
       denylist: [{argument: order.id, pattern: 007}]
       sensitive: [{argument: note, pattern: '.+'}]
       allowlist: [{argument: amount, pattern: '\d{1,2}'}]
@@ -55,10 +57,10 @@ const fullJSON = `{
 	"instructions": "You answer questions.\nBe brief.\n", "reasoning_effort": "high", "temperature": 0.0,
 	"max_output_tokens": 4096, "max_iterations":12, "context_turns": 30, "permission_mode": "auto",
 	"permissions": {
-		"default": "ask",
+		"default": "ask", "client_tools": ["shop.get_order", "shop.refund"],
 		"rules": [
 			{"tools": ["shop.get_*"], "decision": "allow", "denylist": null},
-			{"tools": ["shop.refund"], "denylist": [{"argument": "order.id", "pattern": "007"}],
+			{"tools": ["shop.refund"], "when": [{"argument": "amount", "min": "0.10", "max": 1000}], "denylist": [{"argument": "order.id", "pattern": "007"}],
 			 "sensitive": [{"argument": "note", "pattern": ".+"}], "allowlist": [{"argument": "amount", "pattern": "\\d{1,2}"}]}
 		]
 	},
@@ -82,10 +84,11 @@ func TestEverySpellingGivesTheSameAgent(t *testing.T) {
 		Model:           chat.New("org/model:8b", &chat.Options{BaseURL: "http://localhost:11434/v1", APIKeyEnv: "HELPDESK_KEY"}),
 		ReasoningEffort: "high", Temperature: new(0.0), MaxOutputTokens: 4096, MaxIterations: 12, ContextTurns: 30, OutageLimit: 2 * time.Hour,
 		PermissionMode: agents.PermissionAuto,
-		Permissions: &agents.PermissionPolicy{Default: agents.DecisionAsk, Rules: []agents.PermissionRule{
+		Permissions: &agents.PermissionPolicy{Default: agents.DecisionAsk, ClientTools: []string{"shop.get_order", "shop.refund"}, Rules: []agents.PermissionRule{
 			{Tools: []string{"shop.get_*"}, Decision: agents.DecisionAllow},
 			{
 				Tools:     []string{"shop.refund"},
+				When:      []agents.ArgumentPattern{{Argument: "amount", Min: "0.10", Max: "1000"}},
 				Denylist:  []agents.ArgumentPattern{{Argument: "order.id", Pattern: "007"}},
 				Sensitive: []agents.ArgumentPattern{{Argument: "note", Pattern: ".+"}},
 				Allowlist: []agents.ArgumentPattern{{Argument: "amount", Pattern: `\d{1,2}`}},
@@ -140,6 +143,7 @@ func TestLoadedModelsReachTheirServer(t *testing.T) {
 func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 	t.Setenv("MISTRAL_API_KEY", "")
 	t.Setenv("OTHER_KEY", "")
+	const shop = local + "mcp: {shop: {url: 'http://localhost:1'}}\npermissions: {default: ask, rules: ["
 	for content, want := range map[string]string{
 		local + "instrutions: hi":                  `:3: unknown key "instrutions"; the nearest valid key is "instructions"`,
 		"# a\r\n\r\nmodle: chat/m\r\n":             `:3: unknown key "modle"; the nearest valid key is "model"`,
@@ -171,7 +175,17 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		"- a":         ":1: the file must be made of",
 		"# nothing\n": "the file is empty",
 		"":            "the file is empty",
-		local + "permissions: {default: ask, rules: [{tools: [refund], decision: deny}]}": `write "client.refund"`,
+
+		shop + "{tools: [refund], decision: deny}]}":                                                      `the nearest is "shop.refund"`,
+		shop + "{tools: [shops.refund], decision: deny}]}":                                                `the nearest is "shop.refund"`,
+		shop + "{tools: [client.refund], decision: deny}]}":                                               `the nearest is "shop.refund"`,
+		shop + "{tools: shop.refund, decision: allow, allowlist: []}]}":                                   ":4: allowlist is empty",
+		shop + "{tools: shop.refund, decision: allow, when: }]}":                                          ":4: when is empty",
+		shop + "{tools: shop.refund, allowlist: [{argument: euros, max: '1,000'}]}]}":                     ":4: max must be a number with no unit",
+		shop + "{tools: shop.refund, allowlist: [{argument: euros, max: }]}]}":                            ":4: max must be a number with no unit",
+		shop + "{tools: shop.refund, decision: allow, denylist: [{argument: euros, pattern: '> 100'}]}]}": "give min or max",
+		local + "approvals: {approvers: [a, b], quorum: 2}":                                               ":3: approvals has terms, but nothing asks",
+		local + "approvals: {timeout: 7d}":                                                                ":3: approvals has terms, but nothing asks",
 	} {
 		_, err := load(t, content)
 		if assert.ErrorContains(t, err, want, "%q", content) {

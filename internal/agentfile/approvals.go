@@ -16,13 +16,18 @@ func (d *decoder) approvals(v value) *agents.ApprovalTerms {
 	if v.node == nil {
 		return nil
 	}
-	o := d.object(v, "timeout", "reminders", "escalations", "approvers", "quorum")
+	o := d.object(v, "timeout", "reminders", "escalations", "approvers", "quorum", "owner_may_answer", "editable")
 	terms := &agents.ApprovalTerms{
-		Timeout:     d.duration(o.get("timeout")),
-		Reminders:   each(d, o.get("reminders"), d.delay),
-		Escalations: each(d, o.get("escalations"), d.escalation),
-		Approvers:   d.people(o.get("approvers")),
-		Quorum:      d.count(o.get("quorum")),
+		Timeout:        d.duration(o.get("timeout")),
+		Reminders:      each(d, o.get("reminders"), d.delay),
+		Escalations:    each(d, o.get("escalations"), d.escalation),
+		Approvers:      d.people(o.get("approvers")),
+		Quorum:         d.count(o.get("quorum")),
+		OwnerMayAnswer: d.flag(o.get("owner_may_answer")),
+		Editable:       each(d, o.get("editable"), d.word),
+	}
+	if editable := o.get("editable"); editable.node != nil && !editable.set() {
+		d.fail(editable.line, `editable must name arguments, as in "editable: [amount]", or be [] for none`)
 	}
 	if approvers := o.get("approvers"); approvers.node != nil && len(terms.Approvers) == 0 {
 		d.fail(approvers.line, "approvers names nobody; to let anyone answer, leave the key out")

@@ -50,7 +50,7 @@ mcp:
     trust_hints: true
     tools:
       pay: {business_key: [invoice], reconcile: payments/find, retry_for: 1h, idempotent: false}
-      payments/find: {read_only: true}
+      payments/find: {read_only: true, private: true}
   files:
     command: [mcp-files, ./docs, 007]
     env:
@@ -71,14 +71,16 @@ approvals:
   approvers: [treasurer, controller]
   quorum: 2
 permissions:
-  default: allow
+  default: ask
   rules:
-    - {tools: shop.refund, decision: ask, approvals: {timeout: 1h}}
+    - {tools: shop.refund, decision: ask, approvals: {timeout: 1h, owner_may_answer: true, editable: []}}
 subagent_policy: {max_depth: 1, max_running: 3}
 subagents:
   - name: reader
     description: Reads.
     instructions: Read.
+    permission_mode: deny
+    turn_budget: 100
   - name: thinker
     description: Thinks.
     instructions: Think.
@@ -104,7 +106,7 @@ func TestEverySpellingGivesTheSameTeam(t *testing.T) {
 				DisabledTools: []string{"delete_*"}, StartupTimeout: 5 * time.Second, CallTimeout: time.Minute, TrustHints: true,
 				Tools: map[string]mcptools.ToolOptions{
 					"pay":           {BusinessKey: []string{"invoice"}, Reconcile: "payments/find", RetryFor: time.Hour, Idempotent: new(false)},
-					"payments/find": {ReadOnly: new(true)},
+					"payments/find": {ReadOnly: new(true), Private: true},
 				},
 			}),
 			mcptools.Command("files", []string{"mcp-files", "./docs", "007"}, &mcptools.Options{
@@ -117,12 +119,12 @@ func TestEverySpellingGivesTheSameTeam(t *testing.T) {
 			Timeout: 7 * day, Reminders: []time.Duration{day, 6 * day}, Escalations: []agents.Escalation{{After: 3 * day, To: []string{"director"}}},
 			Approvers: []string{"treasurer", "controller"}, Quorum: 2,
 		},
-		Permissions: &agents.PermissionPolicy{Default: agents.DecisionAllow, Rules: []agents.PermissionRule{
-			{Tools: []string{"shop.refund"}, Decision: agents.DecisionAsk, Approvals: &agents.ApprovalTerms{Timeout: time.Hour}},
+		Permissions: &agents.PermissionPolicy{Default: agents.DecisionAsk, Rules: []agents.PermissionRule{
+			{Tools: []string{"shop.refund"}, Decision: agents.DecisionAsk, Approvals: &agents.ApprovalTerms{Timeout: time.Hour, OwnerMayAnswer: true, Editable: []string{}}},
 		}},
 		SubagentPolicy: agents.SubagentPolicy{MaxDepth: 1, MaxRunning: 3},
 		Subagents: []*agents.Agent{
-			{Name: "reader", Description: "Reads.", Instructions: "Read."},
+			{Name: "reader", Description: "Reads.", Instructions: "Read.", PermissionMode: agents.PermissionDeny, TurnBudget: 100},
 			{
 				Name: "thinker", Description: "Thinks.", Instructions: "Think.", Model: big, AutoCompactThreshold: -1,
 				ToolSources: []agents.ToolSource{}, Fallbacks: []agents.Model{}, Subagents: []*agents.Agent{}, Hooks: []agents.Hook{},
@@ -224,7 +226,7 @@ func TestMistakesInFeaturesNameTheirLineAndRemedy(t *testing.T) {
 		{"session_budget: 10k", ":3: session_budget must be a whole number"},
 		{"subagents:\n  reader: {}", ":3: subagents must be a list"},
 		{"subagents:\n- {name: a, instructions: c}", ":4: a subagent needs the key description"},
-		{sub + ", permissions: {default: allow}}", ":4: permissions belongs at the top of the file"},
+		{sub + ", idle_limit: 1h}", ":4: idle_limit belongs at the top of the file"},
 		{sub + ", base_url: 'http://localhost:1'}", ":4: base_url needs model beside it"},
 		{sub + "}\n- {name: a, description: b, instructions: c}", ":5: the subagent on line 4 has the same name"},
 		{"subagent_policy: {depth: 1}", `the nearest valid key is "max_depth"`},

@@ -1,6 +1,7 @@
 package agentfile
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"os"
@@ -79,11 +80,12 @@ func (d *decoder) toolSettings(v value) (settings map[string]mcptools.ToolOption
 	for _, member := range d.pairs(v) {
 		name := member.name
 		member.name = "a tool's settings"
-		o := d.object(member, "read_only", "idempotent", "retry_for", "business_key", "reconcile")
+		o := d.object(member, "read_only", "idempotent", "retry_for", "business_key", "reconcile", "private")
 		before := len(d.mistakes)
 		opts := mcptools.ToolOptions{
 			ReadOnly: d.statedFlag(o.get("read_only")), Idempotent: d.statedFlag(o.get("idempotent")),
 			RetryFor: d.duration(o.get("retry_for")), BusinessKey: each(d, o.get("business_key"), d.word), Reconcile: d.word(o.get("reconcile")),
+			Private: *cmp.Or(d.statedFlag(o.get("private")), new(false)),
 		}
 		// An empty one would be taken for a setting that was left out.
 		switch {

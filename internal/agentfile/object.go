@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/perdure-run/agents/internal/spelling"
 )
 
 // Other text in a key's place may be a value that slipped there, and is not repeated.
@@ -100,7 +102,7 @@ func (d *decoder) refuse(member value, keys []string) {
 	case slices.Contains(rootKeys, key):
 		d.fail(member.line, "%s belongs at the top of the file, and holds for subagents too", key)
 	default:
-		d.fail(member.line, "unknown key %q; the nearest valid key is %q", key, nearest(key, keys))
+		d.fail(member.line, "unknown key %q; the nearest valid key is %q", key, spelling.Nearest(key, keys))
 	}
 }
 
@@ -111,34 +113,4 @@ func (d *decoder) required(o object, key, example string) value {
 		d.fail(o.line, "%s needs the key %s, as in %q", o.name, key, example)
 	}
 	return v
-}
-
-// nearest discounts a difference in length, so that a key with a word left
-// out finds its full form and not merely the shortest key.
-func nearest(key string, keys []string) string {
-	key = strings.ToLower(key)
-	score := func(valid string) int {
-		return 3*distance(key, strings.ToLower(valid)) - 2*max(len(valid)-len(key), 0)
-	}
-	return slices.MinFunc(keys, func(a, b string) int { return score(a) - score(b) })
-}
-
-// distance is the number of bytes to insert, delete or replace to make a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			replace := diagonal
-			if a[i] != b[j] {
-				replace++
-			}
-			diagonal, row[j+1] = row[j+1], min(replace, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/schema"
+	"github.com/perdure-run/agents/internal/spelling"
 )
 
 func (d *decoder) outputType(v value) *agents.OutputType {
@@ -56,12 +57,12 @@ func (d *decoder) checkKeywords(v value) {
 }
 
 func (d *decoder) refuseKeyword(member value) {
-	keyword, near := member.name, nearest(member.name, schema.Keywords)
+	keyword, near := member.name, spelling.Nearest(member.name, schema.Keywords)
 	hint := fmt.Sprintf("the nearest valid one is %q", near)
 	switch {
 	case keyword == "nullable":
 		hint = `write "type: [string, null]"`
-	case member.isMapping() && distance(keyword, near) > 2:
+	case member.isMapping() && spelling.Distance(keyword, near) > 2:
 		hint = "a field goes under properties"
 	}
 	if plainKey.MatchString(strings.TrimPrefix(keyword, "$")) {

@@ -13,9 +13,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/perdure-run/agents/internal/textfile"
 )
 
 const (
@@ -74,16 +73,11 @@ func (d *decoder) read() (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(file), maxSize+1))
 	if err != nil {
-		return "", err
-	}
-	if len(data) > maxSize {
+		return "", fmt.Errorf("%s: %w", d.path, err)
+	} else if len(data) > maxSize {
 		return "", fmt.Errorf("%s: the file is over the limit of %d MiB", d.path, maxSize>>20)
-	}
-	data, _, err = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
-	if err != nil {
-		return "", fmt.Errorf("%s: the file is not UTF-8 text; save it as UTF-8", d.path)
 	}
 	// The lexer miscounts lines and keeps carriage returns otherwise.
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil

@@ -19,11 +19,12 @@ func TestAnchorsAliasesAndMergesMeanWhatTheySpellOut(t *testing.T) {
 	want, err := load(t, local+`instructions: "Be brief.\n"
 approvals: {timeout: 7d, approvers: [a, b], quorum: 2}
 permissions:
+  client_tools: [x.a, x.b, x.c]
   default: ask
   rules:
     - {tools: x.a, decision: ask, approvals: {timeout: 7d, approvers: [a, b], quorum: 2}}
     - {tools: x.b, decision: ask, approvals: {timeout: 1h, approvers: [a, b], quorum: 2}}
-    - {tools: x.b, decision: deny, approvals: {timeout: 7d, approvers: [a, b], quorum: 2}}
+    - {tools: x.c, sensitive: [{argument: a, min: 1}], decision: allow, approvals: {timeout: 7d, approvers: [a, b], quorum: 2}}
 subagents:
   - {name: one, description: Reads., instructions: "Be brief.\n"}
   - {name: two, description: Reads., instructions: "Be brief.\n"}
@@ -38,6 +39,7 @@ approvals: &terms
   - b
   quorum: 2
 permissions:
+  client_tools: [x.a, x.b, x.c]
   default: &ask ask
   rules:
     - &first {tools: x.a, decision: *ask, approvals: *terms}
@@ -47,8 +49,8 @@ permissions:
         timeout: 1h
         <<: *terms
         approvers: *people
-    - <<: [{decision: deny}, *first]
-      tools: x.b
+    - <<: [{sensitive: [{argument: a, min: 1}], decision: allow}, *first]
+      tools: x.c
 subagents:
   - &reader
     name: one
@@ -145,7 +147,7 @@ func TestTextThatYAMLWouldCutOrChangeIsRefused(t *testing.T) {
 		"output_schema: {anyOf: [{$ref: '#/$defs/a'}], $defs: {a: {enums: [1]}}}": `the nearest valid one is "enum"`,
 		"output_schema: {type: object, verdict: {type: string}}":                  `unknown keyword "verdict"; a field goes under properties`,
 		"output_schema: {type: string, nullable: true}":                           `write "type: [string, null]"`,
-		"output_schema: {minLength: -1}":                                          "output_schema: at /minLength: -1 is less than 0",
+		"output_schema: {minLength: -1}":                                          "output_schema: minLength: -1 is less than 0",
 	} {
 		_, err := load(t, local+content)
 		assert.ErrorContains(t, err, want, "%q", content)

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/perdure-run/agents/gateway"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/textfile"
 )
 
 // An accessFile says who may use a gateway. Secrets are named in it, never written.
@@ -54,7 +54,7 @@ func readAccess(path string) (file accessFile, err error) {
 		return file, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), accessFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(f), accessFileBytes+1))
 	switch {
 	case err != nil:
 		return file, err
@@ -78,7 +78,7 @@ func (file accessFile) apply(o *gateway.Options) (err error) {
 		return errors.New("it has neither tokens nor oidc")
 	}
 	for _, t := range file.Tokens {
-		token := gateway.Token{Name: t.Name}
+		token := gateway.Token{Name: norm.NFC.String(t.Name)} // as in an agent file's approvers
 		if token.Secret, err = secretFrom("token_env", t.TokenEnv); err != nil {
 			return fmt.Errorf("the token of %.80q: %w", t.Name, err)
 		}

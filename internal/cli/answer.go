@@ -26,7 +26,7 @@ func (a *app) approveCommand() *cobra.Command {
 		return err
 	}
 	addByFlag(cmd, &answer.By)
-	cmd.Flags().StringVar(&answer.Reason, "reason", "", "the `text` that the record keeps of why")
+	cmd.Flags().StringVar(&answer.Reason, "reason", "", staffNote)
 	cmd.Flags().Var(nonBlank{&edited}, "arguments", "run the call with this `JSON` object instead; - reads it from standard input")
 	cmd.Flags().IntVar(&answer.Revision, "revision", 0, "the `number` of the revision that you read, once someone has edited the arguments")
 	cmd.Flags().Var(oneOf(&answer.Scope, agents.ScopeOnce, agents.ScopeSession), "scope",
@@ -60,7 +60,7 @@ func (a *app) denyCommand() *cobra.Command {
 	answer := agents.Deny("")
 	cmd := a.actCommand("deny", "Refuse a tool call", answerWith(&answer))
 	addByFlag(cmd, &answer.By)
-	cmd.Flags().StringVar(&answer.Reason, "reason", "", "the `text` that tells the model why")
+	cmd.Flags().StringVar(&answer.Reason, "reason", "", "the `text` that tells the model and the session's owner why")
 	return cmd
 }
 
@@ -109,11 +109,32 @@ func (a *app) extendCommand() *cobra.Command {
 	cmd.Flags().Var(moment{&extension.Deadline}, "until", `the new deadline: a local time such as "2030-01-31 17:00", or RFC 3339`)
 	cmd.Flags().Var(&span, "for", "the new deadline as a time from now, such as 12h or 3d")
 	addByFlag(cmd, &extension.By)
-	cmd.Flags().StringVar(&extension.Reason, "reason", "", "the `text` that the record keeps of why")
+	cmd.Flags().StringVar(&extension.Reason, "reason", "", staffNote)
 	return cmd
 }
 
-// An act answers or extends a callback.
+func (a *app) reassignCommand() *cobra.Command {
+	var to agents.Reassignment
+	cmd := a.actCommand("reassign", "Hand an approval or a doubt to other people",
+		func(ctx context.Context, s *starter.Session, callbackID string, o *starter.AnswerOptions) (*starter.AnswerResult, error) {
+			return s.Reassign(ctx, callbackID, to, o)
+		})
+	cmd.Example = `  perdure reassign review approval-1-2-1 --to controller,auditor --reason "The treasurer is away."`
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if len(to.Approvers) == 0 {
+			return usagef("name the new approvers with --to")
+		}
+		return nil
+	}
+	cmd.Flags().StringSliceVar(&to.Approvers, "to", nil, "the `names` of all who may answer from now on, with commas between them")
+	addByFlag(cmd, &to.By)
+	cmd.Flags().StringVar(&to.Reason, "reason", "", staffNote)
+	return cmd
+}
+
+const staffNote = "the `text` that the record keeps of why; neither the model nor the session's owner reads it"
+
+// An act answers, extends or reassigns a callback.
 type act func(ctx context.Context, s *starter.Session, callbackID string, o *starter.AnswerOptions) (*starter.AnswerResult, error)
 
 func answerWith(answer *agents.Answer) act {
@@ -183,8 +204,8 @@ func (a *app) showAct(sessionID, callbackID string, result *starter.AnswerResult
 			"See what followed with: " + a.command("events", sessionID).String(),
 		}
 	case a.json:
-	case result.Status == starter.Extended:
-		a.out.linef("%s extended", callbackID)
+	case result.Status == starter.Extended, result.Status == starter.Reassigned:
+		a.out.linef("%s %s", callbackID, result.Status)
 	case result.Status == starter.Counted:
 		a.out.linef("%s %s", callbackID, stands)
 		a.out.linef("That counts, but the call has not run: it needs more approvers.")

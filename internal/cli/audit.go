@@ -20,7 +20,7 @@ func (a *app) auditCommand() *cobra.Command {
 		Use:   "audit SESSION",
 		Short: "Print who approved what in a session, and what ran",
 		Long: `Print each approval of a session and its subagents: the arguments shown, every
-answer, edit and extension, the arguments run and the tool's outcome. Print each
+answer, edit, extension and reassignment, the arguments run and the tool's outcome. Print each
 doubt too, with who settled it.`,
 		Args: arguments("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -101,6 +101,8 @@ func auditedStep(step starter.AuditStep) string {
 		return describe.Answer(*step.Answer)
 	case step.Extension != nil:
 		return describe.Extension(*step.Extension)
+	case step.Reassignment != nil:
+		return describe.Reassignment(*step.Reassignment)
 	case step.Refusal != nil:
 		return fmt.Sprintf("from %s: %s", cmp.Or(step.Refusal.By, "someone unnamed"), step.Refusal.Message)
 	case step.Change == agents.ChangeEscalated:

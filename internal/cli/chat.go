@@ -13,7 +13,6 @@ import (
 
 func (a *app) chatCommand() *cobra.Command {
 	f := &runFlags{}
-	var by string
 	cmd := &cobra.Command{
 		Use:   "chat AGENT",
 		Short: "Talk to an agent in the terminal",
@@ -25,20 +24,19 @@ interrupts the turn. Ctrl-D leaves, and the session goes on. /help lists the res
 				run := a.command("run", args[0], "MESSAGE").with("--session", f.session)
 				return usagef("chat needs a terminal, and prints no JSON; from a script or a pipe, use: %s", run)
 			}
-			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.chat(ctx, c, args[0], by, f) })
+			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.chat(ctx, c.As(f.by), args[0], f) })
 		},
 	}
 	addSessionFlags(cmd, f)
-	addByFlag(cmd, &by)
 	return cmd
 }
 
-func (a *app) chat(ctx context.Context, c *starter.Client, agent, by string, f *runFlags) error {
+func (a *app) chat(ctx context.Context, c *starter.Client, agent string, f *runFlags) error {
 	session, err := openSession(ctx, c, agent, rand.Text(), f)
 	if err != nil {
 		return err
 	}
-	active, err := chat.Run(ctx, chat.Options{Session: session, Agent: agent, By: by, In: a.in, Out: a.out.w})
+	active, err := chat.Run(ctx, chat.Options{Session: session, Agent: agent, By: f.by, In: a.in, Out: a.out.w})
 	if err != nil && ctx.Err() == nil {
 		return err
 	}
@@ -49,8 +47,8 @@ func (a *app) chat(ctx context.Context, c *starter.Client, agent, by string, f *
 	a.log.linef("")
 	a.log.linef("%s Pick it up again with:", state)
 	resume := a.command("chat", agent).with("--session", session.ID())
-	if by != systemUser() {
-		resume = resume.with("--by", by)
+	if f.by != systemUser() {
+		resume = resume.with("--by", f.by)
 	}
 	a.log.linef("  %s", resume)
 	return nil

@@ -92,9 +92,9 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.demoCommand(), a.devCommand(), a.workerCommand(), a.serveCommand(),
+		a.demoCommand(), a.checkCommand(), a.devCommand(), a.workerCommand(), a.serveCommand(),
 		a.chatCommand(), a.runCommand(), a.sendCommand(), a.resultCommand(), a.resumeCommand(), a.eventsCommand(),
-		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.settleCommand(), a.auditCommand(), a.usageCommand(),
+		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.reassignCommand(), a.settleCommand(), a.auditCommand(), a.usageCommand(),
 		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),
 		a.exportCommand(), a.importCommand(), a.forkCommand(), a.eraseCommand(),
 		a.keygenCommand(), a.codecCommand(),

@@ -52,7 +52,9 @@ func (a *app) addCompletions(root *cobra.Command) {
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
 		if kinds := strings.Fields(cmd.Use)[1:]; len(kinds) > 0 && !strings.HasPrefix(kinds[0], "-") {
 			cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-				if len(args) >= len(kinds) {
+				if kinds[0] == "FILE..." {
+					return a.complete("FILE")(cmd, args, typed)
+				} else if len(args) >= len(kinds) {
 					return nil, cobra.ShellCompDirectiveNoFileComp
 				}
 				return a.complete(strings.Trim(kinds[len(args)], "[]"))(cmd, args, typed)

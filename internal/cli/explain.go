@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/cli/describe"
 )
 
 // explain puts the SDK's errors in the terms of the command line.
@@ -13,7 +14,12 @@ func (a *app) explain(err error) advisedError {
 	if advised, ok := errors.AsType[advisedError](err); ok {
 		return advised
 	}
-	if pending, ok := errors.AsType[*agents.PendingError](err); ok {
+	if pending, ok := errors.AsType[*agents.PendingError](err); ok && pending.Ahead != nil {
+		return advisedError{
+			fmt.Errorf("this is stored, but an earlier answer waits for a worker too: %s", describe.Answer(*pending.Ahead)),
+			"Unless that one is refused, it will count and this one will not.",
+		}
+	} else if ok {
 		advice := "It takes effect once a worker for the agent runs and can reach the archive."
 		if pending.Key != "" {
 			advice = "Start a worker for the agent, then " + repeat(pending.Key) + ". It takes effect only once."

@@ -34,7 +34,7 @@ func systemUser() string {
 
 func addByFlag(cmd *cobra.Command, by *string) {
 	*by = systemUser()
-	cmd.Flags().Var(nonBlank{by}, "by", "the `name` to answer in, which is taken on trust")
+	cmd.Flags().Var(nonBlank{by}, "by", "the `name` to act in, which is taken on trust")
 }
 
 // These flag values refuse bad input while it is parsed, which makes it wrong usage.

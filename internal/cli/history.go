@@ -17,12 +17,12 @@ import (
 func (a *app) exportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "export SESSION",
-		Short:   "Print a session's history, one JSON entry per line",
+		Short:   "Print a session's history with its subagents', one JSON entry per line",
 		Example: "  perdure export review > review.jsonl",
 		Args:    arguments("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error {
-				for entry, err := range c.Session(args[0]).Entries(ctx) {
+				for entry, err := range c.Session(args[0]).ExportEntries(ctx) {
 					if err != nil || a.out.err != nil {
 						return err
 					}

@@ -2,17 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/textfile"
 )
 
 func configuredLimits() (agents.Limits, error) {
@@ -57,14 +56,16 @@ func (a *app) readInput(ctx context.Context, what string, maxInput int) (string,
 	// A read cannot be cancelled, and Ctrl-C must still end the command.
 	go func() {
 		var err error
-		data, err = io.ReadAll(io.LimitReader(transform.NewReader(a.in, unicode.BOMOverride(transform.Nop)), int64(maxInput)+1))
+		data, err = io.ReadAll(io.LimitReader(textfile.NewReader(a.in), int64(maxInput)+1))
 		done <- err
 	}()
 	select {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	case err := <-done:
-		if err != nil {
+		if errors.Is(err, textfile.ErrEncoding) {
+			return "", usagef("%s is not UTF-8 text; convert it first", what)
+		} else if err != nil {
 			return "", fmt.Errorf("reading %s from standard input: %w", what, err)
 		}
 		return string(data), nil

@@ -97,7 +97,7 @@ func (a *app) resumeAll(ctx context.Context, c *starter.Client, f *resumeFlags) 
 		a.showFailed(failed, record, "is resumed as "+turn.ID()+", having failed")
 	}
 	if !found && f.code != "" {
-		return fmt.Errorf("no session's latest turn has failed with the code %q; see which have with: %s", f.code, a.command("resume", "--all", "--list"))
+		return fmt.Errorf("no session's latest turn has failed with the code %q; see which have with: %s", f.code, a.command("resume").with("--all", "--list"))
 	} else if !found && !a.json {
 		a.log.linef("No session's latest turn has failed so.")
 	}

@@ -11,14 +11,15 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/names"
 	"github.com/perdure-run/agents/starter"
 )
 
 type runFlags struct {
-	session, key string
-	mode         agents.PermissionMode
-	inputs       sessionInputs
-	timeout      duration
+	session, key, owner, by string
+	mode                    agents.PermissionMode
+	inputs                  sessionInputs
+	timeout                 duration
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -38,7 +39,7 @@ Neither the timeout nor Ctrl-C stops the turn.`,
 			if err != nil {
 				return err
 			}
-			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.run(ctx, c, args[0], message, f) })
+			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.run(ctx, c.As(f.by), args[0], message, f) })
 		},
 	}
 	addSessionFlags(cmd, f)
@@ -51,6 +52,8 @@ func addSessionFlags(cmd *cobra.Command, f *runFlags) {
 	cmd.Flags().Var(nonBlank{&f.session}, "session", "continue the session with this `id`, or start it if it is new")
 	cmd.Flags().Var(oneOf(&f.mode, agents.PermissionAuto, agents.PermissionAsk, agents.PermissionDeny),
 		"permission-mode", "a new session's `mode`: auto, ask or deny; never looser than the agent's")
+	cmd.Flags().Var(nonBlank{&f.owner}, "owner", "the `name` of whom a new session is for, who cannot allow its calls")
+	addByFlag(cmd, &f.by)
 	f.inputs = addInputFlags(cmd)
 }
 
@@ -73,7 +76,7 @@ func (a *app) run(ctx context.Context, c *starter.Client, agent string, message 
 
 // openSession starts the session, or else checks that the one with its id can be continued.
 func openSession(ctx context.Context, c *starter.Client, agent, key string, f *runFlags) (*starter.Session, error) {
-	session, err := c.StartSession(ctx, agent, &starter.SessionOptions{ID: f.session, IdempotencyKey: key, PermissionMode: f.mode, Inputs: f.inputs})
+	session, err := c.StartSession(ctx, agent, &starter.SessionOptions{ID: f.session, IdempotencyKey: key, Owner: f.owner, PermissionMode: f.mode, Inputs: f.inputs})
 	// A repeat of the start that made the session succeeds. Any other gives one of these.
 	exists := errors.Is(err, agents.ErrSessionExists) || errors.Is(err, agents.ErrIdempotencyConflict)
 	if !exists || f.session == "" || errors.Is(err, archive.ErrErased) {
@@ -88,6 +91,8 @@ func openSession(ctx context.Context, c *starter.Client, agent, key string, f *r
 			fmt.Errorf("session %q is with agent %q, not %q", f.session, info.Agent, agent),
 			"Name that agent to continue it, or give another --session.",
 		}
+	case f.owner != "" && !names.SamePerson(f.owner, info.Owner):
+		return nil, advisedError{fmt.Errorf("session %q already exists, and %q is not its owner", f.session, f.owner), "Leave out --owner, or give another --session."}
 	case f.mode != "":
 		return nil, advisedError{
 			fmt.Errorf("session %q already exists, and its permission mode was fixed when it started", f.session),

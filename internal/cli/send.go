@@ -10,6 +10,7 @@ import (
 
 func (a *app) sendCommand() *cobra.Command {
 	var options starter.SendOptions
+	var by string
 	cmd := &cobra.Command{
 		Use:   "send SESSION MESSAGE",
 		Short: "Start a turn or add to the active one, without waiting",
@@ -22,7 +23,7 @@ the turn's id without waiting. A MESSAGE of - is read from standard input.`,
 				return err
 			}
 			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error {
-				turn, err := c.Session(args[0]).SendMessage(ctx, message, &options)
+				turn, err := c.As(by).Session(args[0]).SendMessage(ctx, message, &options)
 				if err == nil {
 					a.showSent(turn)
 				}
@@ -31,6 +32,7 @@ the turn's id without waiting. A MESSAGE of - is read from standard input.`,
 		},
 	}
 	addKeyFlag(cmd, &options.IdempotencyKey)
+	addByFlag(cmd, &by)
 	return cmd
 }
 

@@ -59,6 +59,8 @@ type Follower struct {
 	cutOff   journal.CutOff
 	err      error
 	receipts map[string]*journal.Receipt
+	// acts holds the events of the current run that bring requests about callbacks.
+	acts []actEvent
 }
 
 // A stream is the history of one run, and how far it has been read.

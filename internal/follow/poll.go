@@ -154,6 +154,7 @@ const resetter = "history-resetter"
 func (f *Follower) applySession(event *historypb.HistoryEvent) error {
 	switch e := event.GetAttributes().(type) {
 	case *historypb.HistoryEvent_WorkflowExecutionStartedEventAttributes:
+		f.acts = []actEvent{{f.run.WorkflowID, event}}
 		return f.applyStart(event, e.WorkflowExecutionStartedEventAttributes)
 	case *historypb.HistoryEvent_MarkerRecordedEventAttributes:
 		batch, err := f.hub.source.Batch(f.run.WorkflowID, event)
@@ -177,7 +178,7 @@ func (f *Follower) applySession(event *historypb.HistoryEvent) error {
 			f.cutOff = journal.Reset
 		}
 	case *historypb.HistoryEvent_WorkflowExecutionSignaledEventAttributes:
-		if f.segment != nil {
+		if f.noteAct(f.run.WorkflowID, event); f.segment != nil {
 			f.hurry()
 		}
 	case *historypb.HistoryEvent_ChildWorkflowExecutionStartedEventAttributes:
@@ -256,6 +257,7 @@ func (f *Follower) followSegment(ctx context.Context) {
 	}
 	ctx, s.stop = context.WithCancel(ctx)
 	apply := func(event *historypb.HistoryEvent) error {
+		f.noteAct(s.WorkflowID, event)
 		batch, err := f.hub.source.Batch(s.WorkflowID, event)
 		if batch != nil && err == nil {
 			f.merge(batch)

@@ -3,12 +3,14 @@ package follow
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/feed"
 	"github.com/perdure-run/agents/internal/ids"
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/names"
 )
 
 // A Reader walks a journal from the start of a chapter, and turns what lies
@@ -16,6 +18,8 @@ import (
 type Reader struct {
 	// Silent makes the reader fold items and yield no events. NoDeltas leaves out live text.
 	Silent, NoDeltas bool
+	// Viewer is who reads. If they own the session, they are shown it through a [journal.Veil].
+	Viewer string
 	// Patient says that the reader waits only for a turn to end or to block.
 	Patient bool
 	// Live says that the reader has been there since before the open reply
@@ -95,6 +99,9 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 		return events, false, nil
 	}
 	item := &r.queue[0]
+	if veil, ok := r.veil(); ok {
+		item = veil.Over(*item, &r.view)
+	}
 	if item.Reply != nil {
 		events = r.delta()
 	}
@@ -119,6 +126,33 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 		r.page = r.next
 	}
 	return events, true, nil
+}
+
+// veil returns what stands between the session and its viewer, if anything does.
+func (r *Reader) veil() (journal.Veil, bool) {
+	return journal.Veil{Owner: r.Viewer}, r.Viewer != "" && r.session != nil && names.SamePerson(r.session.Owner, r.Viewer)
+}
+
+// Items yields the items from here on, with no events, until the reader has caught up, or with wait until the session ends.
+func (r *Reader) Items(ctx context.Context, wait bool) iter.Seq2[*journal.Item, error] {
+	return func(yield func(*journal.Item, error) bool) {
+		for r.Silent = true; ; {
+			switch _, more, err := r.Next(ctx); {
+			case err != nil:
+				yield(nil, err)
+				return
+			case more && (!yield(r.item, nil) || r.item.Close != nil), !more && !wait:
+				return
+			case !more:
+				select {
+				case <-r.changed:
+				case <-ctx.Done():
+					yield(nil, ctx.Err())
+					return
+				}
+			}
+		}
+	}
 }
 
 // IsNewlyBlocked reports whether a wait that opened after the reader's cursor blocks the turn.

@@ -52,15 +52,6 @@ func (f *Follower) View(ctx context.Context) (*journal.View, error) {
 	return view, err
 }
 
-// Callbacks returns the session's open callbacks.
-func (f *Follower) Callbacks(ctx context.Context) ([]agents.Callback, error) {
-	view, err := f.View(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return view.Callbacks(f.id, f.loader(ctx))
-}
-
 // Info describes the session. The follower must be in sync.
 func (f *Follower) Info(ctx context.Context) (*agents.SessionInfo, error) {
 	session, err := f.Found(ctx)

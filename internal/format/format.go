@@ -18,7 +18,7 @@ type Number int
 const (
 	// One is that of the first release.
 	One Number = 1
-	// Two adds pauses, doubts, resumed turns and usage by attempt.
+	// Two adds pauses, doubts, resumed turns, usage by attempt, times and authors, and a second look at calls that have waited.
 	Two Number = 2
 
 	Current = Two

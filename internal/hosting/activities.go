@@ -30,6 +30,8 @@ const (
 	RecoverTurn    Activity = "PerdureRecoverTurn"
 	Inquire        Activity = "PerdureInquire"
 	Reconcile      Activity = "PerdureReconcile"
+	JudgeCall      Activity = "PerdureJudgeCall"
+	FindPunctual   Activity = "PerdureFindPunctual"
 	EndReset       Activity = "PerdureEndReset"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/perdure-run/agents/internal/limits"
 )
 
-const kinds = "message, context_message, reasoning, tool_call, tool_result, checkpoint or snapshot"
+const kinds = "message, context_message, reasoning, tool_call, tool_result, checkpoint, snapshot or subagent"
 
 // An EntryError reports the first entry that cannot be imported, counted from 1.
 type EntryError struct {
@@ -51,7 +51,12 @@ type preparation struct {
 type openCall struct{ given, id, tool string }
 
 func (p *preparation) take(entry agents.Entry) error {
-	if _, snapshot := entry.(*agents.SnapshotEntry); !snapshot {
+	if entry != nil && (entry.Info().At.Year() < 0 || entry.Info().At.Year() > 9999) {
+		return errors.New("its time is out of range")
+	}
+	switch entry.(type) {
+	case *agents.SnapshotEntry, *agents.SubagentEntry: // no model reads these
+	default:
 		_, isCall := entry.(*agents.ToolCallEntry)
 		defer func() { p.calling = isCall }()
 	}
@@ -62,7 +67,7 @@ func (p *preparation) take(entry agents.Entry) error {
 		return p.context(*e)
 	case *agents.ReasoningEntry:
 		p.closeCalls()
-		p.add(&agents.ReasoningEntry{EntryInfo: p.info(), Text: e.Text})
+		p.add(&agents.ReasoningEntry{EntryInfo: p.info(e.EntryInfo), Text: e.Text})
 	case *agents.ToolCallEntry:
 		return p.call(*e)
 	case *agents.ToolResultEntry:
@@ -71,9 +76,16 @@ func (p *preparation) take(entry agents.Entry) error {
 		if !isJSON(e.Data) {
 			return errors.New("a snapshot needs data, as JSON")
 		}
-		p.add(&agents.SnapshotEntry{EntryInfo: p.info(), Data: e.Data})
+		p.add(&agents.SnapshotEntry{EntryInfo: p.info(e.EntryInfo), Data: e.Data})
+	case *agents.SubagentEntry:
+		if _, nested := e.Entry.(*agents.SubagentEntry); nested || e.Entry == nil {
+			return errors.New("a subagent's entry needs an entry of another type inside")
+		} else if data, err := json.Marshal(e.Entry); err != nil || !isJSON(data) {
+			return errors.New("the entry inside is not JSON")
+		}
+		p.add(&agents.SubagentEntry{EntryInfo: p.info(e.EntryInfo), SessionID: e.SessionID, Agent: e.Agent, ToolCallID: e.ToolCallID, Entry: e.Entry})
 	case *agents.CheckpointEntry:
-		p.add(&agents.CheckpointEntry{EntryInfo: p.info(), Kind: cmp.Or(e.Kind, agents.CheckpointCompaction), Summary: e.Summary})
+		p.add(&agents.CheckpointEntry{EntryInfo: p.info(e.EntryInfo), Kind: cmp.Or(e.Kind, agents.CheckpointCompaction), Summary: e.Summary})
 	case *agents.UnknownEntry:
 		return fmt.Errorf("its type %.40q is not %s", e.Type, kinds)
 	default:
@@ -82,8 +94,9 @@ func (p *preparation) take(entry agents.Entry) error {
 	return nil
 }
 
-func (p *preparation) info() agents.EntryInfo {
-	return agents.EntryInfo{ID: journal.EntryID(journal.Position{Turn: journal.ImportedChapter, Index: len(p.prepared) + 1}, 0)}
+func (p *preparation) info(given agents.EntryInfo) agents.EntryInfo {
+	given.ID, given.TurnID = journal.EntryID(journal.Position{Turn: journal.ImportedChapter, Index: len(p.prepared) + 1}, 0), ""
+	return given
 }
 
 func (p *preparation) add(entry agents.Entry) {
@@ -111,7 +124,7 @@ func (p *preparation) message(e agents.MessageEntry) (err error) {
 		return fmt.Errorf("its role %.40q is not user, assistant, system or context", e.Role)
 	}
 	if e.Content, err = p.content(e.Content, e.Text, e.Role); err == nil {
-		e.EntryInfo, e.Text = p.info(), agents.JoinText(e.Content)
+		e.EntryInfo, e.Text = p.info(e.EntryInfo), agents.JoinText(e.Content)
 		p.add(&e)
 	}
 	return err
@@ -119,7 +132,7 @@ func (p *preparation) message(e agents.MessageEntry) (err error) {
 
 func (p *preparation) context(e agents.ContextMessage) (err error) {
 	if e.Content, err = p.content(e.Content, e.Text, agents.RoleContext); err == nil {
-		e.EntryInfo, e.Role, e.Text = p.info(), agents.RoleContext, agents.JoinText(e.Content)
+		e.EntryInfo, e.Role, e.Text = p.info(e.EntryInfo), agents.RoleContext, agents.JoinText(e.Content)
 		p.add(&e)
 	}
 	return err
@@ -147,7 +160,7 @@ func (p *preparation) call(e agents.ToolCallEntry) error {
 		// The new session's own calls will have ids of this form.
 		call.id = journal.CallID(journal.ImportedChapter, len(p.prepared)+1, 1)
 	}
-	e.EntryInfo, e.ToolCallID, p.open = p.info(), call.id, append(p.open, call)
+	e.EntryInfo, e.ToolCallID, p.open = p.info(e.EntryInfo), call.id, append(p.open, call)
 	p.add(&e)
 	return nil
 }
@@ -174,7 +187,7 @@ func (p *preparation) result(e agents.ToolResultEntry) error {
 	if err := limits.CheckOutput(e.ToolOutput, p.bounds); err != nil {
 		return err
 	}
-	e.EntryInfo, e.ToolCallID, e.Name = p.info(), p.open[i].id, p.open[i].tool
+	e.EntryInfo, e.ToolCallID, e.Name = p.info(e.EntryInfo), p.open[i].id, p.open[i].tool
 	p.open = slices.Delete(p.open, i, i+1)
 	p.add(&e)
 	return nil
@@ -184,7 +197,7 @@ func (p *preparation) result(e agents.ToolResultEntry) error {
 func (p *preparation) closeCalls() {
 	for _, call := range p.open {
 		p.add(&agents.ToolResultEntry{
-			EntryInfo: p.info(), ToolCallID: call.id, Name: call.tool, IsError: true, Outcome: agents.OutcomeUnknown,
+			EntryInfo: p.info(agents.EntryInfo{}), ToolCallID: call.id, Name: call.tool, IsError: true, Outcome: agents.OutcomeUnknown,
 			ToolOutput: journal.TextOutput(journal.UncertainText("the imported history has no result for it.")),
 		})
 	}

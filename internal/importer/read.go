@@ -9,14 +9,11 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/textfile"
 )
 
 // maxLine holds the largest result by default, however its text is escaped.
@@ -24,7 +21,7 @@ const maxLine = 256 * limits.MiB
 
 // Read decodes one entry from each line that is not blank.
 func Read(r io.Reader) ([]agents.Entry, error) {
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(textfile.NewReader(r))
 	lines.Buffer(nil, maxLine)
 	lines.Split(splitLines())
 	var entries []agents.Entry
@@ -33,6 +30,8 @@ func Read(r io.Reader) ([]agents.Entry, error) {
 		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
 			entry, err := decode(line)
 			if err != nil {
+				// A line that was cut short for its encoding is no JSON either.
+				err = cmp.Or(lines.Err(), err)
 				return nil, fmt.Errorf("%w: line %d: %w", agents.ErrInvalidArgument, number, err)
 			}
 			entries = append(entries, entry)
@@ -40,6 +39,9 @@ func Read(r io.Reader) ([]agents.Entry, error) {
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return nil, fmt.Errorf("%w: line %d is over the limit of %d MiB", agents.ErrInvalidArgument, number, maxLine/limits.MiB)
+	}
+	if errors.Is(lines.Err(), textfile.ErrEncoding) {
+		return nil, fmt.Errorf("%w: line %d: %w", agents.ErrInvalidArgument, number, textfile.ErrEncoding)
 	}
 	return entries, lines.Err()
 }
@@ -65,6 +67,10 @@ type line struct {
 	Role              agents.Role        `json:"role"`
 	Content           content            `json:"content"`
 	Text              string             `json:"text"`
+	By                string             `json:"by"`
+	SessionID         string             `json:"session_id"`
+	Agent             string             `json:"agent"`
+	Entry             json.RawMessage    `json:"entry"`
 	Incomplete        bool               `json:"incomplete"`
 	Kind              agents.ContextKind `json:"kind"`
 	Source            string             `json:"source"`
@@ -97,9 +103,6 @@ func (c *content) UnmarshalJSON(data []byte) error {
 }
 
 func decode(data []byte) (agents.Entry, error) {
-	if !utf8.Valid(data) {
-		return nil, errors.New("it is not UTF-8 text")
-	}
 	var l line
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	// A misspelt field would be dropped in silence, and its part of the conversation with it.
@@ -116,7 +119,7 @@ func decode(data []byte) (agents.Entry, error) {
 	}
 	switch strings.ToLower(l.Type) {
 	case "message":
-		return &agents.MessageEntry{EntryInfo: l.EntryInfo, Role: l.Role, Content: l.Content, Text: l.Text, Incomplete: l.Incomplete}, nil
+		return &agents.MessageEntry{EntryInfo: l.EntryInfo, Role: l.Role, Content: l.Content, Text: l.Text, By: l.By, Incomplete: l.Incomplete}, nil
 	case "context_message":
 		return &agents.ContextMessage{EntryInfo: l.EntryInfo, Role: l.Role, Content: l.Content, Text: l.Text, Kind: l.Kind, Source: l.Source}, nil
 	case "reasoning":
@@ -129,6 +132,12 @@ func decode(data []byte) (agents.Entry, error) {
 		return &agents.CheckpointEntry{EntryInfo: l.EntryInfo, Kind: string(l.Kind), Summary: l.Summary}, nil
 	case "snapshot":
 		return &agents.SnapshotEntry{EntryInfo: l.EntryInfo, Data: l.Data}, nil
+	case "subagent":
+		if len(l.Entry) == 0 || limits.TooDeep(l.Entry) {
+			return nil, errors.New("a subagent's entry needs an entry inside")
+		}
+		inner, err := decode(l.Entry)
+		return &agents.SubagentEntry{EntryInfo: l.EntryInfo, SessionID: l.SessionID, Agent: l.Agent, ToolCallID: l.ToolCallID, Entry: inner}, err
 	default:
 		return nil, fmt.Errorf("its type %.40q is not %s", l.Type, kinds)
 	}

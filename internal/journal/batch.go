@@ -55,6 +55,8 @@ type Scope struct {
 	Settings Body[signals.Settings] `json:"settings,omitzero"`
 	// Imported is the hash of the imported chapter's manifest, if there is one.
 	Imported string `json:"imported,omitempty"`
+	// ScreenedFrom is as in [signals.Start].
+	ScreenedFrom int `json:"screened_from,omitempty" since:"2"`
 	// Traceparent is the span that a turn runs under. Only the scope that a turn is given has one.
 	Traceparent string `json:"traceparent,omitempty"`
 }

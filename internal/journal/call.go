@@ -30,9 +30,13 @@ type Call struct {
 	RetryFor time.Duration `json:"retry_for,omitempty" since:"2"`
 	ReadOnly bool          `json:"read_only,omitempty" since:"2"`
 	// These are for the doubt that the call may open: the tool's kind, the calls that it holds, and who may settle it.
-	Kind        agents.ToolKind `json:"kind,omitempty" since:"2"`
-	BusinessKey string          `json:"business_key,omitempty" since:"2"`
-	Approvers   []string        `json:"approvers,omitempty" since:"2"`
+	Kind           agents.ToolKind `json:"kind,omitempty" since:"2"`
+	BusinessKey    string          `json:"business_key,omitempty" since:"2"`
+	Approvers      []string        `json:"approvers,omitempty" since:"2"`
+	OwnerMayAnswer bool            `json:"owner_may_answer,omitempty" since:"2"`
+	Private        bool            `json:"private,omitempty" since:"2"`
+
+	Clearance
 }
 
 // Grant identifies the call's tool and arguments, for an allow that lasts the session.

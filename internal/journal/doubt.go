@@ -49,8 +49,9 @@ func (v *View) DoubtOf(scope *Scope, result *Result, now time.Time) (Wait, bool)
 	}
 	return Wait{
 		ID: WaitID(scope.ID, Doubt, call.ID, 0), Key: call.BusinessKey, Call: call.ID, Arguments: call.Arguments, OpenedAt: now, Suspect: suspect,
+		Owner: scope.Owner, Private: call.Private,
 		Prompt: Prompt{
-			Kind: Doubt, Title: "Did " + call.Tool + " happen?", Terms: agents.ApprovalTerms{Approvers: call.Approvers}, Notify: true,
+			Kind: Doubt, Title: "Did " + call.Tool + " happen?", Terms: agents.ApprovalTerms{Approvers: call.Approvers, OwnerMayAnswer: call.OwnerMayAnswer}, Notify: true,
 			Question: Inline(Question{Agent: scope.Member(), Tool: agents.ToolSpec{ID: call.Tool, Kind: call.Kind, InputSchema: json.RawMessage("{}")}}),
 		},
 	}, true
@@ -149,6 +150,14 @@ func (v *View) read() {
 
 func (v *View) settle(finding *Finding) {
 	v.Settled = append(slices.Clip(v.Settled[max(0, len(v.Settled)+1-mostSettled):]), finding.Doubt.ID)
+	// A fork's doubts have ids in no turn, and a subagent's are about the calls of another session.
+	if doubt := finding.Doubt; doubt.ID == WaitID("", Doubt, doubt.Call, 0) {
+		v.note(doubt.Call, func(made *MadeCall) {
+			if made.Outcome, made.IsError = agents.OutcomeNotRun, !finding.Happened; finding.Happened {
+				made.Outcome = agents.OutcomeRan
+			}
+		})
+	}
 	if finding.Happened {
 		v.Found = append(slices.Clip(v.Found), *finding)
 	}

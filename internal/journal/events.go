@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/ids"
@@ -70,7 +71,7 @@ func (p *projection) project() error {
 		p.entry(entry)
 	case item.Compacted != nil:
 		summary, err := item.Compacted.Summary.Load(p.load)
-		p.entry(&agents.CheckpointEntry{EntryInfo: entryInfo(p.item.Position, 0), Kind: agents.CheckpointCompaction, Summary: summary})
+		p.entry(&agents.CheckpointEntry{EntryInfo: p.entryInfo(0), Kind: agents.CheckpointCompaction, Summary: summary})
 		return err
 	case item.Wait != nil:
 		return p.open(item.Wait)
@@ -99,7 +100,8 @@ func (p *projection) project() error {
 }
 
 func (p *projection) result(result *Result) (err error) {
-	entry := &agents.ToolResultEntry{EntryInfo: entryInfo(p.item.Position, 0), ToolCallID: result.Call, Name: p.call.Tool, IsError: result.IsError, Outcome: result.Outcome}
+	entry := &agents.ToolResultEntry{EntryInfo: p.entryInfo(0), ToolCallID: result.Call, Name: p.call.Tool, IsError: result.IsError, Outcome: result.Outcome}
+	entry.Private = p.call.Private
 	if entry.ToolOutput, err = result.Output.Load(p.load); err == nil && p.call.Edited {
 		entry.EditedArguments, err = p.call.Arguments.Load(p.load)
 	}
@@ -151,6 +153,10 @@ func (p *projection) update(update *Update) (err error) {
 	if update.Extension != nil {
 		e.Extension = new(*update.Extension)
 	}
+	if update.Reassignment != nil {
+		e.Reassignment = new(*update.Reassignment)
+		e.Reassignment.Approvers = slices.Clone(e.Reassignment.Approvers)
+	}
 	p.emit(e, &e.EventInfo)
 	if e.Answer, err = update.LoadAnswer(p.load); err == nil {
 		e.Callback, err = wait.Callback(p.session.ID, p.load)
@@ -170,7 +176,8 @@ func (p *projection) resolve(resolve *Resolve) (err error) {
 	if e.Answer, err = resolve.LoadAnswer(p.load); err != nil || resolve.Finding == nil {
 		return err
 	}
-	entry := &agents.ContextMessage{EntryInfo: entryInfo(p.item.Position, 0), Role: agents.RoleContext, Kind: agents.ContextFinding, Source: resolve.Callback}
+	entry := &agents.ContextMessage{EntryInfo: p.entryInfo(0), Role: agents.RoleContext, Kind: agents.ContextFinding, Source: resolve.Callback}
+	entry.At, entry.Private = resolve.At, resolve.Finding.Doubt.Private
 	entry.Content, err = resolve.Finding.Content(p.load)
 	if entry.Text = agents.JoinText(entry.Content); !p.view.Started {
 		entry.TurnID = ""
@@ -192,7 +199,7 @@ func (p *projection) input(input *Input) error {
 		p.emit(e, &e.EventInfo)
 		return nil
 	}
-	for i, entry := range InputEntries(p.item.Position, message) {
+	for i, entry := range inputEntries(p.item.Position, p.item.When, input.By, message) {
 		if p.entry(entry); i == 0 && input.Opens {
 			e := &agents.TurnStarted{}
 			p.emit(e, &e.EventInfo)
@@ -201,11 +208,11 @@ func (p *projection) input(input *Input) error {
 	return nil
 }
 
-// InputEntries returns the entries of a user's message: its own, and then its context.
-func InputEntries(at Position, message agents.Message) []agents.Entry {
-	entries := []agents.Entry{&agents.MessageEntry{EntryInfo: entryInfo(at, 0), Role: agents.RoleUser, Content: message.Content, Text: agents.JoinText(message.Content)}}
+// inputEntries returns the entries of a user's message: its own, and then its context.
+func inputEntries(at Position, when time.Time, by string, message agents.Message) []agents.Entry {
+	entries := []agents.Entry{&agents.MessageEntry{EntryInfo: entryInfo(at, when, 0), Role: agents.RoleUser, By: by, Content: message.Content, Text: agents.JoinText(message.Content)}}
 	for i, context := range message.Context {
-		entries = append(entries, ContextEntry(entryInfo(at, i+1), agents.ContextInput, context))
+		entries = append(entries, ContextEntry(entryInfo(at, when, i+1), agents.ContextInput, context))
 	}
 	return entries
 }
@@ -216,7 +223,7 @@ func (p *projection) reply(reply *Reply) error {
 		return err
 	}
 	if said.Reasoning != "" {
-		p.entry(&agents.ReasoningEntry{EntryInfo: entryInfo(p.item.Position, 0), Text: said.Reasoning})
+		p.entry(&agents.ReasoningEntry{EntryInfo: p.entryInfo(0), Text: said.Reasoning})
 	}
 	if reply.HasText && !p.announced {
 		p.added(p.replyEntry("", false))
@@ -231,14 +238,16 @@ func (p *projection) reply(reply *Reply) error {
 		if err != nil {
 			return err
 		}
-		p.entry(&agents.ToolCallEntry{EntryInfo: entryInfo(p.item.Position, i+1), ToolCallID: call.ID, Name: call.Tool, Arguments: arguments})
+		entry := &agents.ToolCallEntry{EntryInfo: p.entryInfo(i + 1), ToolCallID: call.ID, Name: call.Tool, Arguments: arguments}
+		entry.Private = call.Private
+		p.entry(entry)
 	}
 	return nil
 }
 
 func (p *projection) replyEntry(text string, incomplete bool) agents.Entry {
 	entry := &agents.MessageEntry{
-		EntryInfo: agents.EntryInfo{ID: ReplyID(p.item.Turn, p.view.Steps), TurnID: p.turnID},
+		EntryInfo: agents.EntryInfo{ID: ReplyID(p.item.Turn, p.view.Steps), TurnID: p.turnID, At: p.view.When},
 		Role:      agents.RoleAssistant, Content: []agents.Block{}, Text: text, Incomplete: incomplete,
 	}
 	if text != "" {
@@ -247,8 +256,13 @@ func (p *projection) replyEntry(text string, incomplete bool) agents.Entry {
 	return entry
 }
 
-func entryInfo(at Position, n int) agents.EntryInfo {
-	return agents.EntryInfo{ID: EntryID(at, n), TurnID: ids.Turn(at.Turn)}
+func entryInfo(at Position, when time.Time, n int) agents.EntryInfo {
+	return agents.EntryInfo{ID: EntryID(at, n), TurnID: ids.Turn(at.Turn), At: when}
+}
+
+// entryInfo gives the end that a reader derives for a session that was cut off the last time that is known.
+func (p *projection) entryInfo(n int) agents.EntryInfo {
+	return entryInfo(p.item.Position, p.view.When, n)
 }
 
 func (p *projection) entry(entry agents.Entry) {
@@ -315,7 +329,7 @@ func kindOf(item json.RawMessage) string {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(item, &fields) // it was decoded as an object before
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if name != "turn" && name != "index" && name != "delivery" {
+		if name != "turn" && name != "index" && name != "delivery" && name != "when" {
 			return name
 		}
 	}

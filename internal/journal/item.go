@@ -14,6 +14,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"time"
 
 	"github.com/perdure-run/agents"
 )
@@ -42,6 +43,8 @@ type Item struct {
 	// Delivery numbers the forwarded request that the item is the effect of.
 	Delivery int `json:"delivery,omitempty"`
 	Fact
+	// When is the time of a fact that yields entries.
+	When time.Time `json:"when,omitzero" since:"2"`
 	// Dropped holds, beside a Close, the messages that Temporal had accepted and the session never took.
 	Dropped []Input `json:"dropped,omitempty" since:"2"`
 	// Unknown holds the whole item when a later release wrote its kind.
@@ -59,6 +62,8 @@ type Fact struct {
 	Screened  *Screened  `json:"screened,omitempty"`
 	Sources   *Sources   `json:"sources,omitempty"`
 	Compacted *Compacted `json:"compacted,omitempty"`
+	// Vetted says that hooks have seen the imported history. It holds the entries that the model reads otherwise, by number, and null for one that it does not read.
+	Vetted *Body[Vetted] `json:"vetted,omitempty" since:"2"`
 	// Repaired replaces the model's context by one that its provider takes.
 	Repaired *Restart `json:"repaired,omitempty" since:"2"`
 	// Reread: the next attempt at that call reads every input before this item too.
@@ -72,6 +77,8 @@ type Fact struct {
 	Entry *Body[json.RawMessage] `json:"entry,omitempty"`
 	// Hooks replaces the hooks' states.
 	Hooks *Body[HookStates] `json:"hooks,omitempty"`
+	// Swapped answers a subagent that would change them.
+	Swapped *Swapped `json:"swapped,omitempty" since:"2"`
 
 	Wait    *Opening `json:"ask,omitempty"`
 	Update  *Update  `json:"update,omitempty"`
@@ -81,6 +88,9 @@ type Fact struct {
 	// Kept repeats the doubts that the chapter before left open.
 	Kept *Opening `json:"kept,omitempty" since:"2"`
 
+	// Judged replaces the verdict on a call that has waited. Stale is the id of one that its worker sent back for that.
+	Judged *Call  `json:"judged,omitempty" since:"2"`
+	Stale  string `json:"stale,omitempty" since:"2"`
 	// Run is the id of a tool call that was handed to a worker.
 	Run    string  `json:"run,omitempty"`
 	Again  *Again  `json:"again,omitempty" since:"2"`
@@ -176,6 +186,7 @@ type Input struct {
 	// Opens says that the message began its turn.
 	Opens bool   `json:"opens,omitempty"`
 	Key   string `json:"key,omitempty"`
+	By    string `json:"by,omitempty" since:"2"`
 	// Resumes is set, with no message, when the turn carries on after one that failed. It is the turn that had the message.
 	Resumes int `json:"resumes,omitempty" since:"2"`
 }
@@ -216,6 +227,9 @@ type Rewrite struct {
 	At      Position             `json:"at"`
 	Message Body[agents.Message] `json:"message,omitzero"`
 }
+
+// Vetted is the body of that fact.
+type Vetted map[int]json.RawMessage
 
 // Said is the body of a reply.
 type Said struct {

@@ -16,12 +16,20 @@ type Memory struct {
 	Down []string `json:"down,omitempty"`
 	// Declined holds the ids of the sources to which the user would not sign in.
 	Declined []string `json:"declined,omitempty"`
+	// Vetted is set once hooks have seen the imported history.
+	Vetted *Body[Vetted] `json:"vetted,omitempty" since:"2"`
 	// Restart is where the model's context begins, if not with the session.
 	Restart *Restart `json:"restart,omitempty"`
 }
 
 // HookStates holds each hook's state by its name.
 type HookStates map[string]json.RawMessage
+
+// Swapped says whether a root has taken the states that a subagent's hook left.
+type Swapped struct {
+	ID    string `json:"id"`
+	Taken bool   `json:"taken,omitempty"`
+}
 
 // A Restart is a model's context as of a position, so that nothing earlier need be read.
 type Restart struct {
@@ -51,6 +59,8 @@ func (m *Memory) Apply(item *Item) {
 	switch {
 	case item.Hooks != nil:
 		m.Hooks = *item.Hooks
+	case item.Vetted != nil:
+		m.Vetted = item.Vetted
 	case item.Sources != nil:
 		m.Down = item.Sources.Down
 	case item.Compacted != nil:

@@ -15,6 +15,8 @@ type Note struct {
 	Wait       Wait              `json:"pending"`
 	To         []string          `json:"to,omitempty"`
 	Resolution agents.Resolution `json:"resolution,omitempty"`
+	Outcome    agents.Outcome    `json:"outcome,omitempty" since:"2"`
+	IsError    bool              `json:"is_error,omitempty" since:"2"`
 }
 
 // notesOf returns the notes of an item that the view has yet to apply.
@@ -36,21 +38,30 @@ func (v *View) notesOf(item *Item, isRoot bool) (notes []Note) {
 		add(note)
 	case r != nil && v.Wait(r.Callback) != nil:
 		add(Note{Kind: agents.NotifyResolved, Act: r.Act, Wait: *v.Wait(r.Callback), Resolution: r.Resolution})
+	// A result of format 1 has no time, and brings no note.
+	case item.Result != nil && !item.When.IsZero():
+		if call := v.Call(item.Result.Call); call != nil && call.Allowed != nil {
+			add(Note{Kind: agents.NotifyEnded, Act: Act{At: item.When}, Wait: *call.Allowed, Outcome: item.Result.Outcome, IsError: item.Result.IsError})
+		}
 	}
 	return notes
 }
 
 var notified = map[agents.Change]agents.NotificationKind{
-	agents.ChangeReminded:  agents.NotifyReminded,
-	agents.ChangeEscalated: agents.NotifyEscalated,
-	agents.ChangeEdited:    agents.NotifyEdited,
+	agents.ChangeReminded:   agents.NotifyReminded,
+	agents.ChangeEscalated:  agents.NotifyEscalated,
+	agents.ChangeEdited:     agents.NotifyEdited,
+	agents.ChangeReassigned: agents.NotifyReassigned,
 }
 
 // Notification returns what a notifier is given.
 func (n *Note) Notification(scope Scope, load Loader) (notification agents.Notification, err error) {
 	notification = agents.Notification{
 		ID:   "ntf_" + Hash([]byte(scope.Archive + "\x00" + scope.ID + "\x00" + n.ID))[:32],
-		Kind: n.Kind, At: n.At, To: n.To, Resolution: n.Resolution,
+		Kind: n.Kind, At: n.At, To: n.To, Resolution: n.Resolution, Outcome: n.Outcome, IsError: n.IsError,
+	}
+	if n.Kind == agents.NotifyResolved && n.Wait.Kind == Approval && (n.Answer == nil || n.Answer.Decision == agents.DecisionDeny) {
+		notification.Outcome = agents.OutcomeNotRun
 	}
 	if notification.Answer, err = n.LoadAnswer(load); err == nil {
 		notification.Callback, err = n.Wait.Callback(scope.ID, load)

@@ -28,6 +28,9 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 	if info.Doubts, err = callbacks(v.Doubts(), sessionID, load); err != nil {
 		return nil, err
 	}
+	if info.ToolCalls, err = v.toolCalls(load); err != nil {
+		return nil, err
+	}
 	switch o := v.Outcome; {
 	case o == nil && v.Blocked():
 		asked, err := callbacks(v.Blockers(), sessionID, load)
@@ -35,14 +38,7 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 	case o == nil:
 		return &agents.Running{RecordInfo: info, Waits: v.publicWaits(sessionID)}, nil
 	case o.Kind == Completed:
-		calls := make([]agents.ToolCall, len(v.Made))
-		for i, made := range v.Made {
-			calls[i].Name = made.Tool
-			if calls[i].Arguments, err = made.Arguments.Load(load); err != nil {
-				return nil, err
-			}
-		}
-		completed := &agents.Completed{RecordInfo: info, StopReason: o.StopReason, ToolCalls: calls}
+		completed := &agents.Completed{RecordInfo: info, StopReason: o.StopReason}
 		switch {
 		case !v.Typed:
 			completed.Output = mustEncode(said.Text)
@@ -62,9 +58,20 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 	}
 }
 
-// Callbacks returns the open callbacks, oldest first.
-func (v *View) Callbacks(sessionID string, load Loader) ([]agents.Callback, error) {
-	return callbacks(v.Inbox(), sessionID, load)
+func (v *View) toolCalls(load Loader) (_ []agents.ToolCall, err error) {
+	calls := make([]agents.ToolCall, len(v.Made))
+	for i, made := range v.Made {
+		call := &calls[i]
+		*call = agents.ToolCall{ID: made.ID, Name: made.Tool, Outcome: made.Outcome, IsError: made.IsError, ApprovedBy: slices.Clone(made.ApprovedBy), Private: made.Private}
+		if call.Arguments, err = made.Arguments.Load(load); err == nil && !made.Edited.IsZero() {
+			call.Unedited = call.Arguments
+			call.Arguments, err = made.Edited.Load(load)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return calls, nil
 }
 
 func callbacks(waits []Wait, sessionID string, load Loader) (all []agents.Callback, _ error) {
@@ -109,7 +116,8 @@ func (v *View) Query(sessionID string, fetch Fetcher) (signals.Record, error) {
 	if err != nil {
 		return answer, err
 	}
-	if _, completed := record.(*agents.Completed); completed && v.Forgot {
+	// A run of format 1 hands its calls on without their ids and outcomes.
+	if v.Forgot || slices.ContainsFunc(v.Made, func(made MadeCall) bool { return made.ID == "" }) {
 		answer.Partial = true
 	}
 	answer.Record, err = json.Marshal(record)

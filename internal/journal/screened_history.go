@@ -20,8 +20,9 @@ func (h *ScreenedHistory) AwaitsFindings() bool { return len(h.doubts) > 0 }
 
 // An entryGroup is an entry, with the context that came with it.
 type entryGroup struct {
-	at      Position
-	entries []agents.Entry
+	at       Position
+	imported bool
+	entries  []agents.Entry
 }
 
 // Add takes the next item, with the events that it yields.
@@ -39,16 +40,16 @@ func (h *ScreenedHistory) Add(item *Item, events []agents.Event, load Loader) er
 	}
 	for _, event := range events {
 		if completed, ok := event.(*agents.EntryCompleted); ok {
-			h.add(item.Position, completed.Entry)
+			h.add(item, completed.Entry)
 		}
 	}
 	return nil
 }
 
-func (h *ScreenedHistory) add(at Position, entry agents.Entry) {
+func (h *ScreenedHistory) add(item *Item, entry agents.Entry) {
 	context, ok := entry.(*agents.ContextMessage)
 	if len(h.groups) == 0 || !ok || context.Kind != agents.ContextInput {
-		h.groups = append(h.groups, entryGroup{at: at})
+		h.groups = append(h.groups, entryGroup{at: item.Position, imported: item.Imported != nil})
 	}
 	last := &h.groups[len(h.groups)-1]
 	last.entries = append(last.entries, entry)
@@ -61,15 +62,28 @@ func (h *ScreenedHistory) rewrite(changed []Rewrite, load Loader) error {
 			return err
 		}
 		for i, group := range slices.Backward(h.groups) {
-			if group.at == rewrite.At {
+			if group.at != rewrite.At || len(group.entries) == 0 {
+				continue
+			}
+			if sent, ok := group.entries[0].(*agents.MessageEntry); ok {
 				if h.groups[i].entries = nil; len(message.Content) > 0 {
-					h.groups[i].entries = InputEntries(rewrite.At, message)
+					h.groups[i].entries = inputEntries(group.at, sent.At, sent.By, message)
 				}
 				break
 			}
 		}
 	}
 	return nil
+}
+
+// Imported counts the first entries, which are as they were imported.
+func (h *ScreenedHistory) Imported() (n int) {
+	for _, group := range h.groups {
+		if group.imported {
+			n += len(group.entries)
+		}
+	}
+	return n
 }
 
 // Entries returns them in order.

@@ -18,7 +18,10 @@ type Transcript struct {
 	// ImportedTurns, if positive, is how many turns of an imported history to
 	// keep. ShownBytes is how much of an imported result a model is shown.
 	ImportedTurns, ShownBytes int
-	importing                 importing
+	// Vetted is what hooks made of its entries before the one numbered ScreenedFrom, or nil if they have not seen them.
+	Vetted       Vetted
+	ScreenedFrom int
+	importing    importing
 
 	Context
 	// results belongs to the latest reply: one message per call, in call order.
@@ -80,9 +83,7 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 		}
 		return err
 	case item.Imported != nil:
-		entry, err := loadEntry(item, load)
-		t.addImported(item.Position, entry)
-		return err
+		return t.addVetted(item)
 	case item.ImportEnd:
 		t.endImport()
 	case item.Step, item.Reread:

@@ -23,6 +23,23 @@ const (
 	callsPart
 )
 
+// IsForeign reports whether an imported entry came from outside, where no hook has seen it.
+func IsForeign(at Position, screenedFrom int) bool {
+	return screenedFrom == 0 || at.Index < screenedFrom
+}
+
+func (t *Transcript) addVetted(item *Item) error {
+	data, changed := t.Vetted[item.Index]
+	if !changed {
+		data = *item.Imported
+	} else if string(data) == "null" {
+		return nil
+	}
+	entry, err := agents.UnmarshalEntry(data)
+	t.addImported(item.Position, entry)
+	return err
+}
+
 func (t *Transcript) addImported(at Position, entry agents.Entry) {
 	im := &t.importing
 	switch e := entry.(type) {
@@ -32,7 +49,7 @@ func (t *Transcript) addImported(at Position, entry agents.Entry) {
 	case *agents.MessageEntry:
 		if e.Role != agents.RoleAssistant {
 			t.endReply()
-			t.Unread = append(t.Unread, Unanswered{Message: agents.Message{Content: e.Content}, At: at, Unscreened: e.Role == agents.RoleUser})
+			t.Unread = append(t.Unread, Unanswered{Message: agents.Message{Content: e.Content}, At: at, Unscreened: e.Role == agents.RoleUser && (t.Vetted == nil || !IsForeign(at, t.ScreenedFrom))})
 		} else if t.continueReply(textPart); strings.TrimSpace(e.Text) != "" {
 			im.reply.Content = agents.Text(e.Text).Content
 		}

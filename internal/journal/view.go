@@ -1,8 +1,10 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/limits"
@@ -17,6 +19,10 @@ type View struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Resumes is the turn whose message this one carries on with, if it has none of its own.
 	Resumes int `json:"resumes,omitempty" since:"2"`
+	// When is that of the last item that had a time.
+	When time.Time `json:"when,omitzero" since:"2"`
+	// Hooks are the states that the chapter last wrote, where a subagent finds its root's.
+	Hooks Body[HookStates] `json:"hooks,omitzero" since:"2"`
 	// Taken is the number of the last delivery that took effect.
 	Taken int `json:"taken,omitempty"`
 	// Unread counts the inputs that no model call has been given.
@@ -70,7 +76,7 @@ type Stage string
 const (
 	Proposed Stage = ""
 	Asking   Stage = "asking"
-	Settled  Stage = "settled"
+	Settled  Stage = "settled" // its wait is over
 	Running  Stage = "running"
 	Resting  Stage = "resting" // between two attempts
 	Launched Stage = "launched"
@@ -82,8 +88,11 @@ type OpenCall struct {
 	Call
 	Stage   Stage `json:"stage,omitempty"`
 	SignIns int   `json:"sign_ins,omitempty"`
-	// Approved says that someone has allowed it.
-	Approved bool `json:"approved,omitempty" since:"2"`
+	// Approvals counts those that it has opened, and Allowed is the last that let it go on.
+	Approvals int   `json:"approvals,omitempty" since:"2"`
+	Allowed   *Wait `json:"allowed,omitempty" since:"2"`
+	// Stale says that its worker has sent it back to be judged again.
+	Stale bool `json:"stale,omitempty" since:"2"`
 	// Tried counts the attempts that may have reached the tool and did not end the call. Again is the latest that was made.
 	Tried int    `json:"tried,omitempty" since:"2"`
 	Again *Again `json:"again,omitempty" since:"2"`
@@ -96,10 +105,16 @@ type OpenCall struct {
 	Ran *Result `json:"ran,omitempty"`
 }
 
-// A MadeCall is what a completed record says of a call.
+// A MadeCall is what a record says of a call.
 type MadeCall struct {
-	Tool      string                `json:"tool"`
-	Arguments Body[json.RawMessage] `json:"arguments"`
+	Tool       string                `json:"tool"`
+	Arguments  Body[json.RawMessage] `json:"arguments"`
+	ID         string                `json:"id,omitempty" since:"2"`
+	Edited     Body[json.RawMessage] `json:"edited,omitzero" since:"2"`
+	Outcome    agents.Outcome        `json:"outcome,omitempty" since:"2"`
+	IsError    bool                  `json:"is_error,omitempty" since:"2"`
+	ApprovedBy []string              `json:"approved_by,omitempty" since:"2"`
+	Private    bool                  `json:"private,omitempty" since:"2"`
 }
 
 // Apply folds in the next item. The first item of another chapter starts afresh.
@@ -107,7 +122,7 @@ func (v *View) Apply(item *Item) {
 	if item.Turn != v.At.Turn {
 		*v = View{}
 	}
-	v.At = item.Position
+	v.At, v.When = item.Position, cmp.Or(item.When, v.When)
 	v.Taken = max(v.Taken, item.Delivery)
 	v.Usage, v.Models = v.Usage.Add(item.usage()), AddModels(v.Models, item.models())
 	switch {
@@ -143,6 +158,12 @@ func (v *View) Apply(item *Item) {
 		}
 	case item.Resolve != nil:
 		v.resolve(item.Resolve)
+	case item.Hooks != nil:
+		v.Hooks = *item.Hooks
+	case item.Judged != nil:
+		v.change(item.Judged.ID, func(c *OpenCall) { c.Call, c.Stage = *item.Judged, Proposed })
+	case item.Stale != "":
+		v.change(item.Stale, func(c *OpenCall) { c.Stage, c.Stale = Settled, true })
 	case item.Run != "":
 		v.change(item.Run, func(c *OpenCall) { c.Stage = Running })
 	case item.Again != nil:
@@ -175,7 +196,8 @@ func (v *View) open(wait Wait) {
 	v.change(wait.Call, func(c *OpenCall) {
 		switch c.Stage = Asking; wait.Kind {
 		case Approval:
-			c.Approval, c.Approved = nil, true // any other end of it ends the call
+			c.Approval = nil
+			c.Approvals++
 		case SignIn:
 			c.SignIns++
 		}
@@ -186,6 +208,11 @@ func (v *View) resolve(resolve *Resolve) {
 	if wait := v.Wait(resolve.Callback); wait != nil && wait.IsOwn() && wait.Kind.Rules().Parks {
 		v.change(wait.Call, func(c *OpenCall) { c.Stage = Settled })
 		v.edit(&resolve.Act)
+		if answer := resolve.Answer; answer != nil && answer.Decision == agents.DecisionAllow {
+			allowed := *wait
+			allowed.apply(&Update{Act: resolve.Act})
+			v.allow(&allowed)
+		}
 	}
 	if resolve.Finding != nil {
 		v.settle(resolve.Finding)
@@ -194,11 +221,36 @@ func (v *View) resolve(resolve *Resolve) {
 }
 
 func (v *View) edit(act *Act) {
-	// The business key was that of the model's arguments.
-	v.change(act.Call, func(c *OpenCall) { c.Arguments, c.Edited, c.BusinessKey = act.Edited, true, "" })
+	v.change(act.Call, func(c *OpenCall) {
+		if c.Unedited.IsZero() {
+			c.Unedited = c.Arguments
+		}
+		// The business key and the allows were for other arguments.
+		c.Arguments, c.Edited, c.BusinessKey, c.Allowers, c.Waived = act.Edited, true, "", nil, nil
+		v.note(c.ID, func(made *MadeCall) { made.Edited, made.ApprovedBy = act.Edited, nil })
+	})
+}
+
+func (v *View) allow(approval *Wait) {
+	v.change(approval.Call, func(c *OpenCall) {
+		c.allow(approval)
+		c.Allowed = approval
+		v.note(c.ID, func(made *MadeCall) { made.ApprovedBy = c.ApprovedBy() })
+	})
+}
+
+// note changes what records say of a call, which is most often among the last.
+func (v *View) note(callID string, change func(*MadeCall)) {
+	for i := range slices.Backward(v.Made) {
+		if v.Made[i].ID == callID {
+			change(&v.Made[i])
+			return
+		}
+	}
 }
 
 func (v *View) applyResult(result *Result) {
+	v.note(result.Call, func(made *MadeCall) { made.Outcome, made.IsError = result.Outcome, result.IsError })
 	v.change(result.Call, func(c *OpenCall) { v.Rut.add(&c.Call, result) })
 	if v.Open = slices.DeleteFunc(v.Open, func(c OpenCall) bool { return c.ID == result.Call }); len(v.Open) == 0 {
 		v.Rut.endStep()
@@ -220,7 +272,7 @@ func (v *View) applyReply(reply *Reply) {
 	for _, call := range reply.Calls {
 		v.Open = append(v.Open, OpenCall{Call: call})
 		if !v.Forgot {
-			v.Made = append(v.Made, MadeCall{Tool: call.Tool, Arguments: call.Arguments})
+			v.Made = append(v.Made, MadeCall{ID: call.ID, Tool: call.Tool, Arguments: call.Arguments, Private: call.Private})
 		}
 	}
 }

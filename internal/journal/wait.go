@@ -51,6 +51,13 @@ type Wait struct {
 	Allows   []agents.Answer `json:"allows,omitempty"`
 	Revision int             `json:"revision,omitempty"`
 
+	// Owner is the session's, on an approval or a doubt. Private and ApprovedBy are the call's.
+	Owner      string   `json:"owner,omitempty" since:"2"`
+	Private    bool     `json:"private,omitempty" since:"2"`
+	ApprovedBy []string `json:"approved_by,omitempty" since:"2"`
+	// Basis is that of the terms before they were first reassigned.
+	Basis string `json:"basis,omitempty" since:"2"`
+
 	// Error began a pause.
 	Error *agents.Failure `json:"error,omitempty" since:"2"`
 	// Suspect is a doubt's.
@@ -94,6 +101,7 @@ func (w *Wait) Callback(sessionID string, load Loader) (agents.Callback, error) 
 		Kind: agents.CallbackKind(w.Kind), Title: w.Title, OpenedAt: w.OpenedAt, Deadline: w.Until,
 		ToolCallID: w.Call, Tool: question.Tool, Hook: w.Hook,
 		Approvers: slices.Clone(w.Terms.Approvers), Allows: slices.Clone(w.Allows), Revision: w.Revision,
+		Owner: w.Owner, OwnerMayAnswer: w.Terms.OwnerMayAnswer, Editable: slices.Clone(w.Terms.Editable), Private: w.Private, ApprovedBy: slices.Clone(w.ApprovedBy),
 		ToolErrors: question.ToolErrors, Sources: slices.Clone(w.Sources),
 	}
 	if w.Kind == Approval {
@@ -152,9 +160,10 @@ func (a *Act) LoadAnswer(load Loader) (_ *agents.Answer, err error) {
 // Update changes a callback and leaves it open.
 type Update struct {
 	Act
-	Change    agents.Change     `json:"change"`
-	To        []string          `json:"to,omitempty"`
-	Extension *agents.Extension `json:"extension,omitempty"`
+	Change       agents.Change        `json:"change"`
+	To           []string             `json:"to,omitempty"`
+	Extension    *agents.Extension    `json:"extension,omitempty"`
+	Reassignment *agents.Reassignment `json:"reassignment,omitempty" since:"2"`
 }
 
 // keptOfReason is how much of an allow's reason an open callback repeats. Its event has all of it.
@@ -170,6 +179,9 @@ func (w *Wait) apply(u *Update) {
 		allow := *u.Answer
 		allow.Reason = limits.Clip(allow.Reason, keptOfReason)
 		w.Allows = append(slices.Clip(w.Allows), allow)
+	case u.Reassignment != nil:
+		w.Basis, w.Terms.Approvers = cmp.Or(w.Basis, Basis(w.Terms)), u.Reassignment.Approvers
+		w.Allows = slices.DeleteFunc(slices.Clone(w.Allows), func(allow agents.Answer) bool { return !w.MayAnswer(allow.By) })
 	case u.Extension != nil:
 		w.Until = u.Extension.Deadline
 	case u.Change == agents.ChangeReminded, u.Change == agents.ChangeEscalated:
@@ -179,7 +191,7 @@ func (w *Wait) apply(u *Update) {
 	}
 }
 
-// MayAnswer reports whether the callback takes an answer by that name.
+// MayAnswer reports whether the callback names someone, or nobody.
 func (w *Wait) MayAnswer(name string) bool {
 	return agents.Callback{Approvers: w.Terms.Approvers}.MayAnswer(name)
 }

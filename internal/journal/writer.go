@@ -32,7 +32,11 @@ func (w *Writer) Write(fact Fact) { w.Deliver(0, fact) }
 
 // Deliver adds a fact as the effect of a delivery.
 func (w *Writer) Deliver(delivery int, fact Fact) {
-	for _, item := range w.Tail.Append(Item{Delivery: delivery, Fact: fact}) {
+	added := Item{Delivery: delivery, Fact: fact}
+	if w.Format >= format.Two && (fact.Input != nil || fact.Reply != nil || fact.Compacted != nil || fact.Result != nil) {
+		added.When = w.Now
+	}
+	for _, item := range w.Tail.Append(added) {
 		w.batch.Items = append(w.batch.Items, item)
 		view := w.Current()
 		w.news.Notes = append(w.news.Notes, view.notesOf(&item, w.Scope.Subagent == nil)...)

@@ -27,6 +27,7 @@ const (
 	ClientToolsPerInput = 128
 	HookStateBytes      = 256 * KiB
 	SignInSources       = 8
+	Approvers           = 64
 	KeyChars            = 256
 	JSONDepth           = 200
 )

@@ -4,6 +4,7 @@ package names
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,4 +42,9 @@ func FoldPerson(name string) string {
 		}
 		return unicode.ToLower(r)
 	}, name)
+}
+
+// Among reports whether a person is one of some people.
+func Among(people []string, name string) bool {
+	return slices.ContainsFunc(people, func(other string) bool { return SamePerson(other, name) })
 }

@@ -44,7 +44,7 @@ func misfits(e *validator.ValidationError, printer *message.Printer) (found []st
 		text = describe(e.ErrorKind, printer)
 	}
 	if len(e.InstanceLocation) > 0 {
-		text = "at /" + strings.Join(e.InstanceLocation, "/") + ": " + text
+		text = strings.Join(e.InstanceLocation, ".") + ": " + text
 	}
 	return []string{text}
 }
@@ -57,8 +57,41 @@ func join(texts []string, separator string) string {
 	return strings.Join(texts, separator)
 }
 
+var typeWords = map[string]string{
+	"string": "text", "number": "a number", "integer": "a whole number", "boolean": "true or false", "array": "a list", "object": "an object", "null": "null",
+}
+
+func quotedNames(names []string) string {
+	var quoted []string
+	for _, name := range names {
+		quoted = append(quoted, fmt.Sprintf("%.200q", name))
+	}
+	return join(quoted, ", ")
+}
+
 func describe(misfit validator.ErrorKind, printer *message.Printer) string {
 	switch k := misfit.(type) {
+	case *kind.Type:
+		var wanted []string
+		for _, name := range k.Want {
+			wanted = append(wanted, typeWords[name])
+		}
+		if k.Got == "number" && slices.Contains(k.Want, "integer") {
+			return "it must be a whole number"
+		}
+		return "it must be " + strings.Join(wanted, " or ") + ", not " + typeWords[k.Got]
+	case *kind.Required:
+		return quotedNames(k.Missing) + " must be given"
+	case *kind.AdditionalProperties:
+		return "there is no field " + quotedNames(k.Properties)
+	case *kind.MinLength:
+		return fmt.Sprintf("it has %d characters, and needs at least %d", k.Got, k.Want)
+	case *kind.MaxLength:
+		return fmt.Sprintf("it has %d characters, and may have at most %d", k.Got, k.Want)
+	case *kind.MinItems:
+		return fmt.Sprintf("it has %d items, and needs at least %d", k.Got, k.Want)
+	case *kind.MaxItems:
+		return fmt.Sprintf("it has %d items, and may have at most %d", k.Got, k.Want)
 	case *kind.Minimum:
 		return decimal(k.Got) + " is less than " + decimal(k.Want)
 	case *kind.Maximum:

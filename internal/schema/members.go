@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Members are what a schema says of an object's own members.
@@ -46,4 +47,59 @@ func MembersOf(text json.RawMessage) Members {
 		}
 	}
 	return m
+}
+
+// A Place is what a schema says of one argument.
+type Place struct {
+	// Exists is false if the schema has no place for it. Beside then holds the paths that it does have there.
+	Exists bool
+	Beside []string
+	// Numeric says that the schema declares it, or something in it, a number.
+	Numeric bool
+}
+
+// PlaceOf follows names that are joined by dots, through lists, references and combinations.
+func PlaceOf(text json.RawMessage, path string) Place {
+	root, _ := decode(text)
+	at, prefix := alternatives(root, root), ""
+	for name := range strings.SplitSeq(path, ".") {
+		var inner []node
+		var beside []string
+		closed := false
+		for _, n := range at {
+			properties, declared := n["properties"].(node)
+			for _, other := range slices.Sorted(maps.Keys(properties)) {
+				beside = append(beside, prefix+other)
+			}
+			types := typesOf(n)
+			closed = closed || declared || n["additionalProperties"] == false || (types != nil && !slices.Contains(types, "object") && !slices.Contains(types, "array"))
+			if values, isMap := n["additionalProperties"].(node); properties[name] != nil || (isMap && !declared) {
+				if declared {
+					values, _ = properties[name].(node)
+				}
+				inner = append(inner, alternatives(root, values)...)
+			}
+		}
+		if inner == nil {
+			return Place{Exists: !closed, Beside: beside}
+		}
+		at, prefix = inner, prefix+name+"."
+	}
+	return Place{Exists: true, Numeric: slices.ContainsFunc(at, func(n node) bool {
+		return slices.Contains(typesOf(n), "number") || slices.Contains(typesOf(n), "integer")
+	})}
+}
+
+// alternatives returns some schemas with all that apply to the same value, or to the items of a list.
+func alternatives(root node, all ...node) []node {
+	followed := map[string]bool{}
+	for i := 0; i < len(all); i++ {
+		all = slices.Concat(all, sameValue.subschemas(all[i]), keywords{plain: []string{"items", "prefixItems"}}.subschemas(all[i]))
+		if ref, ok := all[i]["$ref"].(string); ok && !followed[ref] {
+			followed[ref] = true
+			inner, _ := target(root, ref).(node)
+			all = append(all, inner)
+		}
+	}
+	return all
 }

@@ -49,7 +49,7 @@ func TestNumbersAreComparedExactly(t *testing.T) {
 		{`{"exclusiveMaximum":1}`, `0.99999999999999999999`, `1.0`, "1 is not less than 1"},
 		{`{"enum":[9007199254740993]}`, `9007199254740993.0`, `9007199254740992`, "9007199254740993"},
 		{`{"const":[0.1]}`, `[0.10]`, `[0.10000000000000000001]`, "const"},
-		{`{"type":"integer"}`, `1e400`, `9007199254740993.5`, "integer"},
+		{`{"type":"integer"}`, `1e400`, `9007199254740993.5`, "a whole number"},
 		{`{"uniqueItems":true}`, `[9007199254740992,9007199254740993]`, `[1,1.0]`, "equal"},
 		{`{"items":{"minimum":0}}`, `[1e1000]`, `[1e999999999999]`, "digits"},
 	} {
@@ -92,7 +92,7 @@ func TestSchemasAreReadAsTheirAuthorsMeanThem(t *testing.T) {
 
 func TestAMisfitNamesEachPlaceInOneOrder(t *testing.T) {
 	err := schema.Check([]byte(`{"properties":{"a":{"items":{"type":"string"}},"b":{"maximum":1000}},"required":["c"]}`), []byte(`{"b":1000.5,"a":["",1]}`))
-	require.EqualError(t, err, `at /a/1: got number, want string; at /b: 1000.5 is more than 1000; missing property 'c'`)
+	require.EqualError(t, err, `"c" must be given; a.1: it must be text, not a number; b: 1000.5 is more than 1000`)
 }
 
 func TestMain(m *testing.M) {

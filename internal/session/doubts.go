@@ -12,11 +12,16 @@ func (m *Machine) settle() bool {
 		return false
 	}
 	first := m.Outbox[0]
-	if m.log.Ahead.Wait(first.Answer.CallbackID) == nil {
+	switch {
+	case m.log.Ahead.Wait(first.NotOpen().Callback) == nil:
 		m.log.Write(journal.Fact{Refusal: first.NotOpen()})
-	} else if m.ready.Check = turn.Settle(&m.log, 0, first.Answer, m.checked); m.ready.Check != nil {
-		m.checking = first.Number
-		return false
+	case first.Reassignment != nil:
+		turn.Reassign(&m.log, 0, first.Reassignment)
+	default:
+		if m.ready.Check = turn.Settle(&m.log, 0, first.Answer, m.checked); m.ready.Check != nil {
+			m.checking = first.Number
+			return false
+		}
 	}
 	m.Outbox, m.checked = m.Outbox[1:], nil
 	return true

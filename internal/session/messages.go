@@ -18,6 +18,7 @@ type Request struct {
 	Mode        signals.Mode                 `json:"mode"`
 	TurnID      string                       `json:"turn_id,omitempty"`
 	Key         string                       `json:"key,omitempty"`
+	By          string                       `json:"by,omitempty" since:"2"`
 	RequestID   string                       `json:"request_id,omitempty"`
 	Traceparent string                       `json:"traceparent,omitempty"`
 	// Admitted says that the message is sound and that its key is unused.
@@ -30,7 +31,7 @@ func NewRequest(m signals.Message) Request {
 	if m.Stored == "" {
 		body = journal.Inline(valid.Content(&m))
 	}
-	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, RequestID: m.RequestID, Traceparent: m.Traceparent}
+	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, By: m.By, RequestID: m.RequestID, Traceparent: m.Traceparent}
 }
 
 // Undecided returns the messages that have had no effect yet, in order.
@@ -137,7 +138,7 @@ func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal
 		return receipt, false
 	}
 
-	input := &journal.Input{Message: request.Message, Key: request.Key}
+	input := &journal.Input{Message: request.Message, Key: request.Key, By: request.By}
 	switch active := m.activeTurn(); {
 	case request.Mode == signals.ModeSteer && !m.aimsAtActive(request.TurnID):
 		return m.notActive(), true

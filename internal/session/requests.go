@@ -30,15 +30,10 @@ func (m *Machine) Signal(name string, payload []byte) {
 			m.Messages = append(m.Messages, NewRequest(message))
 		}
 		requestID = message.RequestID
-	case signals.AnswerSignal:
-		var answer signals.Answer
-		if err = parse(m.log.Format, payload, &answer, valid.Answer); err == nil {
-			m.post(Outgoing{Delivery: turn.Delivery{Answer: &answer}})
-		}
-	case signals.ExtendSignal:
-		var extension signals.Extension
-		if err = parse(m.log.Format, payload, &extension, valid.Extension); err == nil {
-			m.post(Outgoing{Delivery: turn.Delivery{Extension: &extension}})
+	case signals.AnswerSignal, signals.ExtendSignal, signals.ReassignSignal:
+		var act turn.Delivery
+		if act, err = ParseAct(m.log.Format, name, payload); err == nil {
+			m.post(Outgoing{Delivery: act})
 		}
 	case turn.RelaySignal:
 		var relay turn.Relay
@@ -54,7 +49,7 @@ func (m *Machine) Signal(name string, payload []byte) {
 		requestID = interrupt.RequestID
 	case signals.ResumeSignal:
 		if m.log.Format == format.One {
-			err = m.unknownSignal()
+			err = unknownSignal(m.log.Format)
 			break
 		}
 		var resume signals.Resume
@@ -63,7 +58,7 @@ func (m *Machine) Signal(name string, payload []byte) {
 		}
 		requestID = resume.RequestID
 	default:
-		err = m.unknownSignal()
+		err = unknownSignal(m.log.Format)
 	}
 	if err == nil {
 		return
@@ -75,11 +70,27 @@ func (m *Machine) Signal(name string, payload []byte) {
 	m.notice(name, reason)
 }
 
-func (m *Machine) unknownSignal() error {
-	if m.log.Format == format.One {
+// ParseAct reads a signal about a callback.
+func ParseAct(n format.Number, name string, payload []byte) (act turn.Delivery, _ error) {
+	switch {
+	case name == signals.AnswerSignal:
+		act.Answer = &signals.Answer{}
+		return act, parse(n, payload, act.Answer, valid.Answer)
+	case name == signals.ExtendSignal:
+		act.Extension = &signals.Extension{}
+		return act, parse(n, payload, act.Extension, valid.Extension)
+	case name == signals.ReassignSignal && n >= format.Two:
+		act.Reassignment = &signals.Reassignment{}
+		return act, parse(n, payload, act.Reassignment, valid.Reassignment)
+	}
+	return act, unknownSignal(n)
+}
+
+func unknownSignal(n format.Number) error {
+	if n == format.One {
 		return errors.New("a session takes only the signals message, answer, extend and interrupt")
 	}
-	return errors.New("a session takes only the signals message, answer, extend, interrupt and resume")
+	return errors.New("a session takes only the signals message, answer, extend, reassign, interrupt and resume")
 }
 
 // parse is strict, since a misspelt field such as a scope must not be passed over in silence.

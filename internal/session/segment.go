@@ -37,7 +37,7 @@ type Outgoing struct {
 
 // request returns a message as it was before it was posted.
 func (o Outgoing) request() Request {
-	return Request{Message: o.Input.Message, Key: o.Input.Key, Mode: o.Mode, RequestID: o.RequestID, Traceparent: o.Traceparent, Admitted: true}
+	return Request{Message: o.Input.Message, Key: o.Input.Key, By: o.Input.By, Mode: o.Mode, RequestID: o.RequestID, Traceparent: o.Traceparent, Admitted: true}
 }
 
 func (o Outgoing) bytes() int { return o.Bytes }
@@ -91,7 +91,7 @@ func (m *Machine) Activity() (int, turn.Standing) { return m.activeTurn(), m.sta
 func (m *Machine) post(outgoing Outgoing) {
 	switch {
 	case m.closed:
-	case m.log.View.Active(), outgoing.Answer != nil && m.log.Ahead.Wait(outgoing.Answer.CallbackID) != nil:
+	case m.log.View.Active(), (outgoing.Answer != nil || outgoing.Reassignment != nil) && m.log.Ahead.Wait(outgoing.NotOpen().Callback) != nil:
 		m.Deliveries++
 		outgoing.Number, outgoing.Bytes = m.Deliveries, journal.Size(outgoing.Delivery)
 		m.Outbox = append(m.Outbox, outgoing)

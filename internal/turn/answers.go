@@ -18,17 +18,20 @@ import (
 func (m *Machine) Checked(checked Checked) { m.checking, m.checked = false, &checked }
 
 // answer applies or refuses an answer, and reports false if it must be checked first.
-func (m *Machine) answer(delivery int, answer *signals.Answer, wait journal.Wait) (taken bool) {
+func (m *Machine) answer(delivery int, answer *signals.Answer, wait journal.Wait, at time.Time) (taken bool) {
 	if wait.Kind == journal.Doubt {
 		m.ready.Check = Settle(&m.log, delivery, answer, m.checked)
 		m.checking = m.ready.Check != nil
 		return !m.checking
 	}
-	fault, reason := vet(answer, &wait)
+	fault, reason := vet(&m.log, answer, &wait)
 	var checked Checked
 	if fault == "" && (answer.Stored != "" || len(answer.Arguments) > 0 || wait.Kind == journal.ClientTool) {
 		if m.checked == nil {
 			m.checking, m.ready.Check = true, &AnswerCheck{Scope: m.scope, Wait: wait, Answer: *answer, Inline: m.inline()}
+			if wait.Kind == journal.Approval {
+				m.ready.Check.Call, m.ready.Check.Hooks = new(m.log.View.Call(wait.Call).Call), m.log.Memory.Hooks
+			}
 			return false
 		}
 		if checked = *m.checked; checked.Refusal != "" {
@@ -45,7 +48,7 @@ func (m *Machine) answer(delivery int, answer *signals.Answer, wait journal.Wait
 		return true
 	}
 
-	act := actOf(&m.log, answer)
+	act := actOf(&m.log, answer, at)
 	act.Edited = checked.Edited
 	change, allows := agents.ChangeAllowed, len(wait.Allows)+1
 	if edits {
@@ -64,19 +67,23 @@ func refuse(log *journal.Writer, delivery int, answer *signals.Answer, fault jou
 }
 
 // actOf returns what the journal keeps of an answer that counts.
-func actOf(log *journal.Writer, answer *signals.Answer) journal.Act {
+func actOf(log *journal.Writer, answer *signals.Answer, at time.Time) journal.Act {
 	counted := answer.Answer
-	counted.Kind, counted.At, counted.Arguments, counted.Result, counted.Error = valid.KindOf(answer), log.Now, nil, nil, ""
+	counted.Kind, counted.At, counted.Arguments, counted.Result, counted.Error = valid.KindOf(answer), at, nil, nil, ""
 	format.Trim(log.Format, &counted)
 	return journal.Act{Callback: answer.CallbackID, At: log.Now, Key: answer.Key, Fingerprint: answer.Fingerprint, Answer: &counted}
 }
 
 // vet returns what is wrong with an answer, as far as a workflow can tell.
-func vet(answer *signals.Answer, wait *journal.Wait) (journal.Fault, string) {
+func vet(log *journal.Writer, answer *signals.Answer, wait *journal.Wait) (journal.Fault, string) {
+	byOwner := isOwner(log, answer.By) && (wait.Kind == journal.Approval || wait.Kind == journal.Doubt)
 	switch {
 	case journal.Kind(valid.KindOf(answer)) != wait.Kind:
 		return journal.Unfit, fmt.Sprintf("the callback is of the kind %s, and the answer is for the kind %s", wait.Kind, valid.KindOf(answer))
 	case wait.Kind == journal.Doubt && (answer.By == agents.ByLateReturn || answer.By == agents.ByReconciler):
+	case byOwner && answer.Decision == agents.DecisionDeny:
+	case byOwner && !wait.Terms.OwnerMayAnswer:
+		return journal.NotApprover, "someone other than the session's owner must answer, unless the approval's terms set owner_may_answer (OwnerMayAnswer in Go)"
 	case !wait.MayAnswer(answer.By):
 		return journal.NotApprover, onlyBy(wait)
 	case answer.Decision == agents.DecisionAllow && answer.Revision != wait.Revision:
@@ -92,6 +99,11 @@ func vet(answer *signals.Answer, wait *journal.Wait) (journal.Fault, string) {
 		return journal.Unfit, "it must name each of these sources once, as connected or denied: " + strings.Join(asked, ", ")
 	}
 	return "", ""
+}
+
+// isOwner is false in format 1, where an owner answers as anyone does.
+func isOwner(log *journal.Writer, name string) bool {
+	return log.Format >= format.Two && log.Scope.Owner != "" && names.SamePerson(name, log.Scope.Owner)
 }
 
 func onlyBy(wait *journal.Wait) string {
@@ -111,30 +123,16 @@ func (m *Machine) resolve(delivery int, act journal.Act, wait journal.Wait, resu
 	switch {
 	case result != nil:
 		m.conclude(result)
-	case answer.Decision == agents.DecisionDeny && answer.Reason != "":
-		m.log.End(journal.NotRun(wait.Call, "an approver denied the call. Reason: "+answer.Reason))
 	case answer.Decision == agents.DecisionDeny:
-		m.log.End(journal.NotRun(wait.Call, "an approver denied the call."))
+		why := "an approver denied the call."
+		if isOwner(&m.log, answer.By) {
+			why = "the user withdrew the request."
+		}
+		if answer.Reason != "" {
+			why += " Reason: " + answer.Reason
+		}
+		m.log.End(journal.NotRun(wait.Call, why))
 	case len(answer.Denied) > 0 && wait.Call != "":
 		m.log.End(journal.NotRun(wait.Call, "the user declined to sign in to "+strings.Join(answer.Denied, ", ")+"."))
 	}
-}
-
-func (m *Machine) extend(delivery int, request *signals.Extension, wait journal.Wait) {
-	refusal := &journal.Refusal{Callback: wait.ID, Key: request.Key, By: request.By, Fault: journal.Unfit}
-	switch {
-	case !wait.MayAnswer(request.By):
-		refusal.Fault, refusal.Reason = journal.NotApprover, onlyBy(&wait)
-	case wait.Until.IsZero():
-		refusal.Reason = "the callback has no deadline to extend"
-	case !request.Deadline.After(wait.Until):
-		refusal.Reason = "the deadline is " + wait.Until.Format(time.RFC3339) + ", and can only be moved later"
-	default:
-		extension := request.Extension
-		extension.At = m.log.Now
-		act := journal.Act{Callback: wait.ID, At: m.log.Now, Key: request.Key}
-		m.log.Deliver(delivery, journal.Fact{Update: &journal.Update{Act: act, Change: agents.ChangeExtended, Extension: &extension}})
-		return
-	}
-	m.log.Deliver(delivery, journal.Fact{Refusal: refusal})
 }

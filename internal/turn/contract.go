@@ -19,7 +19,7 @@ const (
 func SessionSignals(n format.Number) []string {
 	names := []string{signals.MessageSignal, signals.AnswerSignal, signals.ExtendSignal, signals.InterruptSignal}
 	if n >= format.Two {
-		names = append(names, signals.ResumeSignal)
+		names = append(names, signals.ResumeSignal, signals.ReassignSignal)
 	}
 	return names
 }
@@ -59,23 +59,24 @@ type Forward struct {
 // A Delivery is one forwarded request. It has one field beside its number,
 // and always leaves an item that bears its number.
 type Delivery struct {
-	Number    int                `json:"number"`
-	Input     *journal.Input     `json:"input,omitempty"`
-	Answer    *signals.Answer    `json:"answer,omitempty"`
-	Notice    *journal.Notice    `json:"notice,omitempty"`
-	Extension *signals.Extension `json:"extension,omitempty"`
-	Relay     *Relay             `json:"relay,omitempty"`
+	Number       int                   `json:"number"`
+	Input        *journal.Input        `json:"input,omitempty"`
+	Answer       *signals.Answer       `json:"answer,omitempty"`
+	Notice       *journal.Notice       `json:"notice,omitempty"`
+	Extension    *signals.Extension    `json:"extension,omitempty"`
+	Relay        *Relay                `json:"relay,omitempty"`
+	Reassignment *signals.Reassignment `json:"reassignment,omitempty" since:"2"`
 }
 
 // Needs returns the earliest format whose segment takes all of the delivery.
 func (d *Delivery) Needs() format.Number {
-	if r := d.Relay; r != nil && (len(r.Asides)+len(r.Doubts) > 0 || r.Finding != nil) {
+	if r := d.Relay; d.Reassignment != nil || (r != nil && (len(r.Asides)+len(r.Doubts) > 0 || r.Finding != nil || r.Swap != nil)) {
 		return format.Two
 	}
 	return format.One
 }
 
-// NotOpen returns the refusal of an answer or an extension that came too late
+// NotOpen returns the refusal of a request about a callback that came too late
 // or names no callback. It is nil for any other delivery.
 func (d *Delivery) NotOpen() *journal.Refusal {
 	refusal := &journal.Refusal{Fault: journal.NotOpen, Reason: "its callback is not open"}
@@ -84,10 +85,21 @@ func (d *Delivery) NotOpen() *journal.Refusal {
 		refusal.Callback, refusal.Key, refusal.By = d.Answer.CallbackID, d.Answer.Key, d.Answer.By
 	case d.Extension != nil:
 		refusal.Callback, refusal.Key, refusal.By = d.Extension.CallbackID, d.Extension.Key, d.Extension.By
+	case d.Reassignment != nil:
+		refusal.Callback, refusal.Key, refusal.By = d.Reassignment.CallbackID, d.Reassignment.Key, d.Reassignment.By
 	default:
 		return nil
 	}
 	return refusal
+}
+
+// Digest is the same for a request about a callback wherever it is on its way.
+func (d Delivery) Digest() string {
+	if d.Number = 0; d.Answer != nil {
+		d.Answer = new(*d.Answer)
+		d.Answer.Kind = ""
+	}
+	return journal.Inline(d).Digest()[:16]
 }
 
 // Progress is what a session must know of a running segment.
@@ -133,9 +145,18 @@ type Relay struct {
 	// These two go straight between a subagent and its root, with no Call. Doubts go up, and a Finding comes down.
 	Doubts  []journal.Wait   `json:"doubts,omitempty" since:"2"`
 	Finding *journal.Finding `json:"finding,omitempty" since:"2"`
+	// Swap goes from a subagent's worker straight to the root.
+	Swap *Swap `json:"swap,omitempty" since:"2"`
 }
 
-// A Pass hands an answer, an extension or a finding on to the subagent that waits for it.
+// A Swap replaces the states that a tree's hooks share, if they are still those with a digest.
+type Swap struct {
+	ID     string                           `json:"id"`
+	Was    string                           `json:"was"`
+	States journal.Body[journal.HookStates] `json:"states"`
+}
+
+// A Pass hands a request about a callback, or a finding, on to the subagent that waits for it.
 type Pass struct {
 	SessionID string
 	Delivery

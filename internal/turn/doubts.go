@@ -16,7 +16,7 @@ import (
 // If a worker must see the answer's result first, it only returns the check to make.
 func Settle(log *journal.Writer, delivery int, answer *signals.Answer, checked *Checked) *AnswerCheck {
 	doubt := *log.Current().Wait(answer.CallbackID)
-	fault, reason := vet(answer, &doubt)
+	fault, reason := vet(log, answer, &doubt)
 	if fault == "" && checked == nil && (answer.Result != nil || answer.Stored != "") {
 		return &AnswerCheck{Scope: log.Scope, Wait: doubt, Answer: *answer, Inline: limits.KiB}
 	}
@@ -32,7 +32,7 @@ func Settle(log *journal.Writer, delivery int, answer *signals.Answer, checked *
 	if result := checked.Result; result != nil {
 		finding.Output, finding.Shown = result.Output, result.Shown
 	}
-	log.Deliver(delivery, journal.Fact{Resolve: &journal.Resolve{Act: actOf(log, answer), Resolution: agents.ResolutionAnswered, Finding: finding}})
+	log.Deliver(delivery, journal.Fact{Resolve: &journal.Resolve{Act: actOf(log, answer, log.Now), Resolution: agents.ResolutionAnswered, Finding: finding}})
 	return nil
 }
 

@@ -1,6 +1,10 @@
 package turn
 
-import "github.com/perdure-run/agents/internal/journal"
+import (
+	"time"
+
+	"github.com/perdure-run/agents/internal/journal"
+)
 
 // Forward queues requests from the session.
 func (m *Machine) Forward(forward Forward) {
@@ -22,10 +26,12 @@ func (m *Machine) apply(d Delivery) (taken bool) {
 		m.log.Deliver(d.Number, journal.Fact{Input: d.Input})
 	case d.Notice != nil:
 		m.log.Deliver(d.Number, journal.Fact{Notice: d.Notice})
+	case d.Relay != nil && d.Relay.Swap != nil:
+		return m.swap(d.Number, d.Relay.Swap)
 	case d.Relay != nil:
 		m.hear(d.Relay)
 		m.mirror(d.Number, d.Relay)
-	case d.Answer != nil, d.Extension != nil:
+	case d.NotOpen() != nil:
 		return m.applyToCallback(d)
 	}
 	return true
@@ -44,10 +50,24 @@ func (m *Machine) applyToCallback(d Delivery) (taken bool) {
 		}
 		m.ready.Passes = append(m.ready.Passes, Pass{SessionID: journal.CallbackSession(m.scope.ID, wait.ID), Delivery: d})
 		m.log.Deliver(d.Number, journal.Fact{Relayed: &journal.Relayed{Call: wait.Via, Idle: m.log.View.Call(wait.Via).Idle}})
-	case d.Extension != nil:
-		m.extend(d.Number, d.Extension, *wait)
+	case m.leaving:
+		return false // the next segment has the rules of this release
+	case m.overdue[wait.ID] != nil:
+		return m.applyOverdue(d, *wait)
 	default:
-		return m.answer(d.Number, d.Answer, *wait)
+		return m.applyToOwn(d, *wait, m.log.Now)
+	}
+	return true
+}
+
+func (m *Machine) applyToOwn(d Delivery, wait journal.Wait, at time.Time) (taken bool) {
+	switch {
+	case d.Extension != nil:
+		m.extend(d.Number, d.Extension, wait, at)
+	case d.Reassignment != nil:
+		Reassign(&m.log, d.Number, d.Reassignment)
+	default:
+		return m.answer(d.Number, d.Answer, wait, at)
 	}
 	return true
 }

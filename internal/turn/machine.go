@@ -32,7 +32,9 @@ type Machine struct {
 	reported Standing
 	calling  bool
 	sealing  bool
-	hooking  bool
+	// hooking says that a worker may be changing the hooks' states.
+	hooking bool
+	overdue map[string]*overdue
 	// checked is the verdict on the first delivery in the inbox.
 	checking bool
 	checked  *Checked
@@ -65,7 +67,9 @@ type Ready struct {
 	Model   *ModelCall
 	Tools   []ToolCall
 	Hook    *HookCall
+	Judge   *Judging
 	Check   *AnswerCheck
+	Overdue []Overdue
 	Inquiry *Inquiry
 	// Collections are of workflows that an earlier segment launched.
 	Collections []Collection
@@ -92,6 +96,7 @@ func New(segment Segment, n format.Number) *Machine {
 		scope:       segment.Scope,
 		log:         journal.Writer{State: segment.Clone(), Scope: segment.Scope, Format: n},
 		released:    map[string]bool{},
+		overdue:     map[string]*overdue{},
 		stopping:    segment.Stopping,
 		began:       segment.View.At,
 		reported:    ProgressOf(&segment.View).Standing,
@@ -171,9 +176,10 @@ func (m *Machine) fail() {
 
 func (m *Machine) advance() {
 	view := &m.log.View
-	// A workflow cannot tell when an answer was sent, so after an outage the deadline wins.
 	m.keepTime()
 	m.take()
+	m.expire()
+	m.share()
 	m.release()
 	m.triage()
 
@@ -189,6 +195,7 @@ func (m *Machine) advance() {
 	case between:
 		m.step()
 	case !view.Thinking:
+		m.judge()
 		m.runTools()
 	case !view.Blocked():
 		m.retryModel()
@@ -198,13 +205,13 @@ func (m *Machine) advance() {
 // atRest reports whether another segment could go on from here.
 func (m *Machine) atRest() bool {
 	view := &m.log.View
-	if m.checking && m.began == view.At {
+	if (m.checking || len(m.overdue) > 0) && m.began == view.At && !m.leaving {
 		// The next would begin the same check and be asked back as well, for ever.
 		return false
 	}
 	// Format 1 does not carry a model call's attempts from one segment to the next.
 	between := !view.Thinking || view.Blocked() || (!m.calling && (m.leaving || m.log.Format >= format.Two))
-	return between && len(view.In(journal.Running, journal.Hooking)) == 0 && m.launching == 0
+	return between && len(view.In(journal.Running, journal.Hooking)) == 0 && m.launching == 0 && !m.hooking
 }
 
 func stopReason(view *journal.View) agents.StopReason {

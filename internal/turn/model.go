@@ -161,6 +161,9 @@ func (m *Machine) urge(text string) {
 func (m *Machine) tell(kind agents.ContextKind, context agents.Context) {
 	at := m.log.Tail.Next()
 	info := agents.EntryInfo{ID: journal.EntryID(at, 0), TurnID: ids.Turn(at.Turn)}
+	if m.log.Format >= format.Two {
+		info.At = m.log.Now
+	}
 	entry := journal.Body[json.RawMessage](journal.Inline(journal.ContextEntry(info, kind, context)))
 	m.log.Write(journal.Fact{Entry: &entry})
 }

@@ -3,6 +3,7 @@ package turn
 import (
 	"cmp"
 	"hash/fnv"
+	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -64,7 +65,7 @@ func (m *Machine) nextAttempt(pause journal.Wait, asked time.Duration) (time.Tim
 // Stalled shows that a call in flight waits for the archive.
 func (m *Machine) Stalled(stall Stall) {
 	call := m.log.View.Call(stall.Call)
-	if m.log.Format >= format.Two && ((stall.Call == "" && m.calling) || (call != nil && (call.Stage == journal.Running || call.Stage == journal.Hooking))) {
+	if m.log.Format >= format.Two && ((stall.Call == "" && m.calling) || (call != nil && slices.Contains([]journal.Stage{journal.Settled, journal.Running, journal.Hooking}, call.Stage))) {
 		m.pause(stall.Call, archiveOutage(stall.Message))
 	}
 }

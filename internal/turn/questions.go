@@ -54,10 +54,11 @@ func shown(p *journal.Wait) string {
 		Title     string          `json:"title"`
 		Arguments json.RawMessage `json:"arguments,omitempty"`
 		Deadline  time.Time       `json:"deadline,omitzero"`
+		Owner     string          `json:"owner,omitempty"`
 		Approvers []string        `json:"approvers,omitempty"`
 		Quorum    int             `json:"quorum,omitempty"`
 		AllowedBy []string        `json:"allowed_by,omitempty"`
-	}{Title: p.Title, Arguments: p.Arguments.JSON, Deadline: p.Until.Truncate(time.Second), Approvers: p.Terms.Approvers, Quorum: p.Terms.Quorum}
+	}{Title: p.Title, Owner: p.Owner, Arguments: p.Arguments.JSON, Deadline: p.Until.Truncate(time.Second), Approvers: p.Terms.Approvers, Quorum: p.Terms.Quorum}
 	if p.Arguments.Hash != "" || len(p.Arguments.JSON) > shownArguments {
 		question.Arguments = json.RawMessage(`"too long to show here; see: perdure approvals"`)
 	}

@@ -25,7 +25,7 @@ func (m *Machine) runTools() {
 		case call.Stage == journal.Resting && m.log.Now.Before(call.Again.At):
 			m.retryAt(call.Again.At)
 			continue
-		case call.Client != nil, call.Stage == journal.Resting && m.hold(call), !m.isCleared(call):
+		case m.awaitsVerdict(call), call.Client != nil, call.Stage == journal.Resting && m.hold(call), !m.isCleared(call):
 			continue
 		case call.Spawn != nil:
 			if spawning++; spawning > call.Spawn.Lanes {
@@ -63,6 +63,8 @@ func (m *Machine) ToolEnded(callID string, end ToolEnd) {
 		m.conclude(end.Result)
 	case m.isEnding():
 		m.log.End(journal.NotRun(callID, "the turn was stopped first."))
+	case end.Stale:
+		m.log.Write(journal.Fact{Stale: callID})
 	case end.Workflow != nil:
 		m.launch(*call, end.Workflow)
 	case end.SignIn != nil && call.SignIns < mostSignIns:
@@ -84,7 +86,7 @@ func (m *Machine) planAttempt(call journal.OpenCall, end ToolEnd) (again bool) {
 	switch {
 	case kind == NoArchive:
 		met = archiveOutage(end.Setback.Message)
-	case kind == NoSource && call.Approved:
+	case kind == NoSource && call.Allowed != nil:
 		// A person's approval is not spent on a server that is away for a moment.
 		met.patience = cmp.Or(call.RetryFor, limits.ToolRetryFor)
 	case !call.Repeatable, !patient && (!entered || call.Tried+1 >= QuickAttempts):

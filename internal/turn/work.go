@@ -68,11 +68,13 @@ type ToolCall struct {
 	Before agents.Outcome `json:"before,omitempty" since:"2"`
 }
 
-// A ToolEnd is how a call left its worker. It has one of the first three fields.
+// A ToolEnd is how a call left its worker. It has one of the first four fields.
 type ToolEnd struct {
 	Result   *journal.Result `json:"result,omitempty"`
 	SignIn   *journal.Prompt `json:"sign_in,omitempty"`
 	Workflow *Workflow       `json:"workflow,omitempty"`
+	// Stale says that the call was not entered, and must be judged again.
+	Stale bool `json:"stale,omitempty" since:"2"`
 
 	// Setback says that another attempt could end better than Result.
 	Setback *Setback `json:"setback,omitempty" since:"2"`
@@ -107,7 +109,8 @@ type Workflow struct {
 	TaskQueue string          `json:"task_queue,omitempty"`
 	Input     json.RawMessage `json:"input"`
 	// Timeout is zero for none.
-	Timeout time.Duration `json:"timeout,omitempty"`
+	Timeout    time.Duration `json:"timeout,omitempty"`
+	ApprovedBy []string      `json:"approved_by,omitempty" since:"2"`
 }
 
 // A Launch is a workflow to start, and then to collect.
@@ -149,12 +152,40 @@ type Hooked struct {
 	Result *journal.Result `json:"result"`
 }
 
+// A Judging asks the agent as it is now about a call that has waited.
+type Judging struct {
+	ToolCall
+	Hooks journal.Body[journal.HookStates] `json:"hooks,omitzero"`
+	// Granted says that the unsealed journal has an allow for the session that covers the call, and Stale that a worker sent it back.
+	Granted bool `json:"granted,omitempty"`
+	Stale   bool `json:"stale,omitempty"`
+}
+
+// Judged is the call with its new verdict.
+type Judged struct {
+	Facts []journal.Fact `json:"facts,omitempty"`
+	Call  journal.Call   `json:"call"`
+}
+
+// An Overdue asks which requests about a callback Temporal accepted before its deadline, and the turn has yet to take.
+type Overdue struct {
+	Scope    journal.Scope `json:"scope"`
+	Callback string        `json:"callback"`
+	Deadline time.Time     `json:"deadline"`
+}
+
+// Punctual answers an Overdue: when each was accepted, by its [Delivery.Digest].
+type Punctual map[string]time.Time
+
 // An AnswerCheck asks a worker about an answer's edited arguments, or its result.
 type AnswerCheck struct {
 	Scope  journal.Scope  `json:"scope"`
 	Wait   journal.Wait   `json:"pending"`
 	Answer signals.Answer `json:"answer"`
 	Inline int            `json:"inline"`
+	// Call and Hooks are for an edit.
+	Call  *journal.Call                    `json:"call,omitempty" since:"2"`
+	Hooks journal.Body[journal.HookStates] `json:"hooks,omitzero" since:"2"`
 }
 
 // Checked is the worker's verdict. It is empty for an edit that changes nothing.

@@ -5,6 +5,7 @@ package valid
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -89,6 +90,9 @@ func Message(m *signals.Message) (err error) {
 	if err := validateIDs(m.TurnID, m.RequestID); err != nil {
 		return err
 	}
+	if m.By = strings.TrimSpace(m.By); m.By != "" && names.CheckPerson(m.By) != nil {
+		return invalid("its sender: %v", names.CheckPerson(m.By))
+	}
 	if len(m.Traceparent) > maxIDBytes {
 		return invalid("a traceparent has at most %d bytes", maxIDBytes)
 	}
@@ -169,6 +173,22 @@ func Extension(e *signals.Extension) error {
 		return invalid(`an extension needs a deadline, such as "2030-01-31T17:00:00Z"`)
 	}
 	return normalizeAct(e.CallbackID, &e.Key, &e.By, e.Reason)
+}
+
+func Reassignment(r *signals.Reassignment) error {
+	if len(r.Approvers) == 0 || len(r.Approvers) > limits.Approvers {
+		return invalid("a reassignment names 1 to %d approvers", limits.Approvers)
+	}
+	r.Approvers = slices.Clone(r.Approvers)
+	for i := range r.Approvers {
+		r.Approvers[i] = strings.TrimSpace(r.Approvers[i])
+		if err := names.CheckPerson(r.Approvers[i]); err != nil {
+			return invalid("%v", err)
+		} else if names.Among(r.Approvers[:i], r.Approvers[i]) {
+			return invalid("approver %q is named twice", r.Approvers[i])
+		}
+	}
+	return normalizeAct(r.CallbackID, &r.Key, &r.By, r.Reason)
 }
 
 func normalizeAct(callbackID string, key, by *string, reason string) (err error) {

@@ -51,6 +51,7 @@ func (f *fixture) ownWorker(queue string, hosted ...*agents.Agent) {
 	w := temporalworker.New(f.conn.Temporal(), queue, temporalworker.Options{})
 	w.RegisterWorkflow(settle)
 	w.RegisterWorkflow(delegate)
+	w.RegisterWorkflow(witness)
 	if len(hosted) > 0 {
 		require.NoError(f, worker.Register(f.ctx, w, f.conn.Temporal(), &worker.Options{Archive: f.bucket()}, hosted...))
 	}

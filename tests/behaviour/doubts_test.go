@@ -69,7 +69,16 @@ func (f *fixture) inbox(n int) (open []agents.Callback) {
 		require.NoError(f, err)
 		return len(open) == n
 	})
+	for i := range open {
+		open[i] = bare(open[i])
+	}
 	return open
+}
+
+// bare returns a callback as a record has it.
+func bare(callback agents.Callback) agents.Callback {
+	callback.Background = nil
+	return callback
 }
 
 // Rules: O9, D2, L3, L4, L7.
@@ -84,7 +93,7 @@ func TestALostAnswerHoldsTheRepeatUntilAPersonSettlesIt(t *testing.T) {
 			require.True(t, doubt.Kind == agents.CallbackDoubt && doubt.Tool.ID == "client.refund" && string(doubt.Input) == `{"amount":5}`, "%+v", doubt)
 			require.Equal(t, []string{string(agents.WaitHold), doubt.ID}, []string{string(blocked.Waits[0].Kind), blocked.Waits[0].Key})
 			require.Equal(t, doubt, f.inbox(1)[0])
-			require.Equal(t, doubt, receive(f, told).Callback)
+			require.Equal(t, doubt, bare(receive(f, told).Callback))
 			_, err := session.Answer(f.ctx, doubt.ID, agents.Allow(), nil)
 			require.ErrorIs(t, err, agents.ErrInvalidArgument)
 			require.EqualValues(t, 1, b.paid.Load())
@@ -247,6 +256,7 @@ func TestAToolThatReturnsLateSettlesItsOwnDoubt(t *testing.T) {
 		<-release
 		return "card 4111", nil
 	}, &agents.ToolOptions{Timeout: 200 * time.Millisecond})), func(f *fixture) {
+		askingToPay(f)
 		f.agent.Approvals.Approvers = []string{"director"}
 		f.agent.Guardrails = []agents.Hook{{Name: "mask", PostToolCall: func(_ context.Context, r *agents.HookedResult) error {
 			r.Output.Content = agents.Text(strings.ReplaceAll(agents.JoinText(r.Output.Content), "4111", "****")).Content

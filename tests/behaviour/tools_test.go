@@ -26,7 +26,7 @@ func returning[T any](name string, value T, err error, opts *agents.ToolOptions)
 func TestTheModelSeesOnlyAToolsNameDescriptionAndSchema(t *testing.T) {
 	f := setUp(t, with(returning("stock", "12", nil, &agents.ToolOptions{Namespace: "shop", ReadOnly: true})),
 		scripted(agentstest.Sequence(agentstest.CallTool("shop.stock", ""), agentstest.Say("done"))))
-	require.Equal(t, []agents.ToolCall{{Name: "shop.stock", Arguments: []byte("{}")}}, f.complete(f.start(), "go").ToolCalls)
+	require.Equal(t, []agents.ToolCall{{ID: "call-1-1-1", Name: "shop.stock", Arguments: []byte("{}"), Outcome: agents.OutcomeRan}}, f.complete(f.start(), "go").ToolCalls)
 	tools := last(f.server.Requests()).Tools
 	require.Equal(t, []string{"client.pay", "Pay someone.", "shop.stock"}, []string{tools[0].ID, tools[0].Description, tools[2].ID})
 	require.JSONEq(t, `{"type":"object","properties":{"amount":{"type":"integer"},"to":{"type":"string"}},"additionalProperties":false}`, string(tools[0].InputSchema))

@@ -260,7 +260,9 @@ func TestATurnLoopsUntilTheModelOrTheCapStopsIt(t *testing.T) {
 	require.Equal(t, []string{"again", `"again"`}, []string{record.Text, string(record.Output)})
 	require.Equal(t, agents.Usage{Input: 15, Output: 3}, record.Usage)
 	require.Equal(t, []agents.ToolCall{
-		{Name: "client.pay", Arguments: []byte(`{"amount":1}`)}, {Name: "client.pay", Arguments: []byte(`{"amount":3}`)}, {Name: "client.pay", Arguments: []byte(`{"amount":5}`)},
+		{ID: "call-1-1-1", Name: "client.pay", Arguments: []byte(`{"amount":1}`), Outcome: agents.OutcomeRan},
+		{ID: "call-1-2-1", Name: "client.pay", Arguments: []byte(`{"amount":3}`), Outcome: agents.OutcomeRan},
+		{ID: "call-1-3-1", Name: "client.pay", Arguments: []byte(`{"amount":5}`), Outcome: agents.OutcomeRan},
 	}, record.ToolCalls)
 
 	next := f.complete(session, "stop")

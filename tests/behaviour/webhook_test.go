@@ -84,11 +84,11 @@ func TestAWebhookReceiverThatIsAilingGetsItLaterAndDelaysNoTurn(t *testing.T) {
 			f.answer(turn, asked, agents.Answer{Decision: agents.DecisionAllow, By: "treasurer"})
 			assert.Equal(t, "saw: paid", rig.As[*agents.Completed](f, f.end(turn)).Text)
 			f.complete(session, "next")
-			f.eventually("both are tried", func() bool { return len(webhookIDs(&receiver.attempted)) >= 2 })
+			f.eventually("all are tried", func() bool { return len(webhookIDs(&receiver.attempted)) >= 3 })
 			require.Empty(t, webhookIDs(&receiver.taken))
 
 			receiver.cured.Store(true)
-			f.eventually("both arrive", func() bool { return len(webhookIDs(&receiver.taken)) >= 2 })
+			f.eventually("all arrive", func() bool { return len(webhookIDs(&receiver.taken)) >= 3 })
 			assert.ElementsMatch(t, webhookIDs(&receiver.attempted), webhookIDs(&receiver.taken))
 			byType := map[string]notify.Payload{}
 			for _, payload := range receiver.taken.Range {
@@ -99,6 +99,7 @@ func TestAWebhookReceiverThatIsAilingGetsItLaterAndDelaysNoTurn(t *testing.T) {
 			assert.Equal(t, "https://agents.example/#/approvals/"+session.ID()+"/"+asked.ID, opened.URL)
 			require.NotNil(t, byType["callback.resolved"].Data.Answer)
 			assert.Equal(t, "treasurer", byType["callback.resolved"].Data.Answer.By)
+			assert.Equal(t, agents.OutcomeRan, byType["callback.ended"].Data.Outcome)
 		})
 	}
 }

@@ -27,6 +27,11 @@ func systemUser(t *testing.T) string {
 	return current.Username
 }
 
+// withoutBackground leaves out what a list tells an approver, and the requester's own command does not repeat.
+func withoutBackground(listed string) string {
+	return regexp.MustCompile(`(?m)^  (For|Request|Agent): .*\n`).ReplaceAllString(listed, "")
+}
+
 // Rules: G21, G19, G20, A1, A4, L5, L7.
 func TestApproveFromAnotherProcess(t *testing.T) {
 	t.Parallel()
@@ -41,7 +46,7 @@ func TestApproveFromAnotherProcess(t *testing.T) {
 	var shown json.RawMessage
 	require.NoError(t, json.NewDecoder(strings.NewReader(rest)).Decode(&shown))
 	require.JSONEq(t, string(callback.Input), string(shown))
-	require.Contains(t, perdure(t, "approvals", "--data", sharedData).exits(0).out, blocked.out)
+	require.Contains(t, withoutBackground(perdure(t, "approvals", "--data", sharedData).exits(0).out), blocked.out)
 	perdure(t, "approvals", "--agent", "echo").exits(0).prints("").says("No approval")
 
 	paste(t, blocked.out, "approve").exits(0).prints(callback.ID + " approved by " + systemUser(t) + "\n")

@@ -45,7 +45,8 @@ func TestADoubtIsListedAndSettled(t *testing.T) {
 	perdure(t, "run", teller.name, "call refund", "--session", id).exits(0).says("unknown whether client.refund happened", "perdure approvals")
 	listed := eventually(t, "Did client.refund happen?", "approvals", "--agent", teller.name)
 	held := perdure(t, "run", teller.name, "call refund", "--session", id).exits(3)
-	require.Equal(t, listed.out, held.out)
+	require.Contains(t, listed.out, "Request:   call refund\n")
+	require.Equal(t, withoutBackground(listed.out), held.out)
 
 	perdure(t, "approve", id, "doubt-1-1-1").exits(1).says("of the kind doubt")
 	perdure(t, "settle", id, "doubt-1-1-1").exits(2).says("--happened and --not-happened")
@@ -70,7 +71,7 @@ func TestFailedTurnsAreResumedOneByOneAndInBulk(t *testing.T) {
 	require.Regexp(t, `turn-2 +scripted +reply +10 +0 +0 +2\n$`, perdure(t, "usage", one).exits(0).out)
 
 	eventually(t, other, "resume", "--agent", teller.name, "--list")
-	perdure(t, "resume", "--agent", teller.name, "--code", "completion_rejected").exits(0).prints("")
+	perdure(t, "resume", "--agent", teller.name, "--code", "completion_rejected").exits(1).prints("").says("perdure resume --all --list")
 	perdure(t, "resume", "--agent", teller.name, "--code", "completion_unauthorized").exits(0).
 		prints(other + ": turn-1 is resumed as turn-2, having failed with completion_unauthorized\n")
 	perdure(t, "result", other).exits(0).prints("echo: other\n")

@@ -12,6 +12,7 @@ import (
 func TestSessionInputsReachTheToolsThatNeedThem(t *testing.T) {
 	t.Parallel()
 	c := hostClerk(t, func(agent *agents.Agent) {
+		agent.Permissions = nil
 		agent.Tools = []agents.Tool{agents.NewTool("look_up", "", func(ctx context.Context, _ struct{}) (string, error) {
 			inputs, err := json.Marshal(agents.CallFrom(ctx).Inputs)
 			return string(inputs), err

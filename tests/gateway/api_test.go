@@ -106,7 +106,8 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 		"Session.Run": "POST " + session + "/turns", "Session.StartTurn": "POST " + session + "/turns",
 		"Session.SendMessage": "POST " + session + "/messages", "Session.LatestTurn": "GET " + turn,
 		"Session.Callback": "GET " + session + "/callbacks/{callback}", "Session.Answer": "POST " + session + "/callbacks/{callback}/answer",
-		"Session.Extend": "POST " + session + "/callbacks/{callback}/extend",
+		"Session.Extend": "POST " + session + "/callbacks/{callback}/extend", "Session.Reassign": "POST " + session + "/callbacks/{callback}/reassign",
+		"Session.ExportEntries": "GET " + session + "/export",
 
 		"Turn.Get": "GET " + turn, "Turn.Result": "GET " + turn, "Turn.Steer": "POST " + turn + "/steer", "Turn.Interrupt": "POST " + turn + "/interrupt",
 		"Turn.Entries": "GET " + turn + "/entries", "Turn.Events": "GET " + turn + "/events", "Turn.Answer": "POST " + session + "/callbacks/{callback}/answer",
@@ -114,7 +115,7 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 		"Session.Attempts": "GET " + session + "/usage",
 
 		// These make no request.
-		"Client.Session": local, "Session.ID": local, "Session.Turn": local, "Turn.ID": local, "Turn.Session": local, "Turn.Started": local,
+		"Client.As": local, "Client.Session": local, "Session.ID": local, "Session.Turn": local, "Turn.ID": local, "Turn.Session": local, "Turn.Started": local,
 	}
 	for _, handle := range []reflect.Type{reflect.TypeFor[*starter.Client](), reflect.TypeFor[*starter.Session](), reflect.TypeFor[*starter.Turn]()} {
 		for method := range handle.Methods() {

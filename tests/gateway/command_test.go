@@ -52,6 +52,8 @@ func TestServeRefusesToStartUnsafely(t *testing.T) {
 		`line 2: unknown field "token"`:       entry("roles: [user], token: " + secret),
 		"must name an environment variable":   entry("roles: [user], token_env: " + secret),
 		"ABSENT_TOKEN is not set":             entry("roles: [user], token_env: ABSENT_TOKEN"),
+		"not UTF-8 text":                      {"--access", f.file("tokens:\n  - {name: Ren\xe9, roles: [user], token_env: GOOD}\n")},
+		"wrong text encoding":                 {"--access", f.file("tokens:\n  - {name: Ren\uFFFD, roles: [user], token_env: GOOD}\n")},
 		"16 to 1,024":                         entry("roles: [user], token_env: SHORT"),
 		`"admin" is not user`:                 entry("roles: [admin], token_env: GOOD"),
 	} {

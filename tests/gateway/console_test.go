@@ -33,7 +33,7 @@ func TestThePaymentReviewerInTheConsole(t *testing.T) {
 	f := setUp(t, func(f *fixture) {
 		f.script = reviewer.Script
 		f.agent = reviewer.New(halting{halting{f.agent.Model, "FR76-3000-4471.", goOn}, "password", goOn})
-		f.agent.Permissions, f.agent.Approvals.Timeout = reviewer.Policy(), 48*time.Hour
+		f.agent.Permissions, f.agent.Approvals = reviewer.Policy(), agents.ApprovalTerms{Timeout: 48 * time.Hour, OwnerMayAnswer: true}
 	})
 	b := f.browse()
 	access, env := f.accessFile(map[*caller]string{f.owner: "user"})

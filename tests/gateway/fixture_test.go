@@ -26,7 +26,7 @@ import (
 
 // A fixture is an agent of one test's own, and a gateway in this process. The
 // agent's model is scripted by rig.Puppet behind a strict provider server. It
-// has the tools look, and pay, which asks first.
+// has the tools look, and pay, which asks first. As with a personal assistant, the owner may answer.
 type fixture struct {
 	*testing.T
 	ctx     context.Context
@@ -84,7 +84,8 @@ func setUp(t *testing.T, changes ...func(*fixture)) *fixture {
 				return "paid " + in.To, nil
 			}, nil),
 		},
-		Permissions: &agents.PermissionPolicy{Default: agents.DecisionAllow, Rules: []agents.PermissionRule{
+		Approvals: agents.ApprovalTerms{OwnerMayAnswer: true},
+		Permissions: &agents.PermissionPolicy{Default: agents.DecisionAllow, ClientTools: []string{"client.guarded_wipe"}, Rules: []agents.PermissionRule{
 			{Tools: []string{"client.pay", "client.guarded_*"}, Decision: agents.DecisionAsk},
 		}},
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -126,7 +127,10 @@ func (c *caller) answerAnyhow(pending journal.Wait) {
 	}
 	if c.chance(8, "extends instead") {
 		extension := agents.Extension{Deadline: c.now.Add(20 * time.Second), By: answer.By}
-		c.send(signals.ExtendSignal, journal.Inline(signals.Extension{CallbackID: pending.ID, Extension: extension}).JSON)
+		c.accept(signals.ExtendSignal, journal.Inline(signals.Extension{CallbackID: pending.ID, Extension: extension, Key: c.nextKey()}).JSON)
+	} else if c.chance(10, "reassigns instead") {
+		to := agents.Reassignment{Approvers: rapid.SampledFrom([][]string{{"first", "second"}, {"first"}}).Draw(c.t, "to")}
+		c.accept(signals.ReassignSignal, journal.Inline(signals.Reassignment{CallbackID: pending.ID, Reassignment: to, Key: c.nextKey()}).JSON)
 	} else {
 		c.answer(pending.ID, answer)
 	}
@@ -182,6 +186,7 @@ func TestMachinesKeepTheirInvariants(t *testing.T) {
 		c.settle()
 		c.checkRequests()
 		c.checkCalls()
+		c.checkDeadlines()
 		c.checkDoubts()
 		c.checkResumes()
 		c.checkEvents()
@@ -239,13 +244,12 @@ func (c *caller) end(turn int) *journal.Outcome {
 }
 
 func (c *caller) checkCalls() {
-	mayRun, asked := map[string]bool{}, map[string]journal.Wait{}
+	mayRun, judgeable, asked := map[string]bool{}, map[string]bool{}, map[string]journal.Wait{}
 	// allowed holds who has allowed each approval since its last edit.
 	allowed := map[string]map[string]bool{}
 	count := func(act journal.Act) {
 		if pending := asked[act.Callback]; act.Answer != nil && pending.IsOwn() {
 			require.True(c.t, pending.MayAnswer(act.Answer.By), "a stranger's answer counted")
-			require.False(c.t, pending.Terms.Timeout > 0 && !act.At.Before(pending.Until), "a late answer counted")
 			if !act.Edited.IsZero() {
 				clear(allowed[act.Callback])
 			}
@@ -258,6 +262,7 @@ func (c *caller) checkCalls() {
 		case item.Reply != nil:
 			for _, call := range item.Reply.Calls {
 				mayRun[call.ID] = call.Approval == nil && call.Refusal.IsZero()
+				judgeable[call.ID] = mayRun[call.ID]
 			}
 		case item.Wait != nil:
 			for _, pending := range item.Wait.Waits {
@@ -267,15 +272,22 @@ func (c *caller) checkCalls() {
 				}
 			}
 		case item.Update != nil:
-			if count(item.Update.Act); item.Update.Extension != nil {
+			if count(item.Update.Act); item.Update.Reassignment != nil {
 				pending := asked[item.Update.Callback]
-				pending.Until = item.Update.Extension.Deadline
+				pending.Terms.Approvers = item.Update.Reassignment.Approvers
 				asked[pending.ID] = pending
+				maps.DeleteFunc(allowed[pending.ID], func(name string, _ bool) bool { return !pending.MayAnswer(name) })
 			}
+		case item.Stale != "":
+			mayRun[item.Stale] = false
+		case item.Judged != nil:
+			require.True(c.t, judgeable[item.Judged.ID], "a call was judged again with no allow")
+			mayRun[item.Judged.ID] = item.Judged.Approval == nil && item.Judged.Refusal.IsZero()
 		case item.Resolve != nil:
 			count(item.Resolve.Act)
 			if pending, answer := asked[item.Resolve.Callback], item.Resolve.Answer; pending.IsOwn() && pending.Kind == journal.Approval {
-				mayRun[pending.Call] = answer != nil && answer.Decision == agents.DecisionAllow && len(allowed[pending.ID]) >= pending.Terms.Quorum
+				// An allow is no leave to run: only a new verdict gives that.
+				judgeable[pending.Call] = answer != nil && answer.Decision == agents.DecisionAllow && len(allowed[pending.ID]) >= pending.Terms.Quorum
 			}
 		case item.Result != nil:
 			entered := c.entered[item.Result.Call]

@@ -82,7 +82,7 @@ func (w *world) propose(id string) journal.Call {
 	}
 	if w.chance(2, "asks") {
 		call.Approval = &journal.Prompt{Kind: journal.Approval, Notify: true}
-		if terms := &call.Approval.Terms; w.chance(4, "has a deadline") {
+		if terms := &call.Approval.Terms; w.chance(3, "has a deadline") {
 			terms.Timeout, terms.Reminders = 10*time.Second, []time.Duration{3 * time.Second, 12 * time.Second}
 		} else if w.chance(3, "has a quorum") {
 			terms.Approvers, terms.Quorum = []string{"first", "second"}, 2
@@ -105,6 +105,8 @@ func (w *world) runTool(s *segment, work turn.ToolCall) {
 			end(turn.ToolEnd{Result: unentered(work)})
 		case w.chance(8, "the archive is down"):
 			end(turn.ToolEnd{Result: unentered(work), Setback: &turn.Setback{Kind: turn.NoArchive}})
+		case work.Tried == 0 && w.chance(10, "its verdict is stale"):
+			end(turn.ToolEnd{Stale: true})
 		case call.Spawn != nil:
 			end(turn.ToolEnd{Workflow: &turn.Workflow{ID: signals.SessionWorkflowID(journal.SubagentID("s", call.ID))}})
 		case work.Tried == 0 && w.chance(6, "wants a sign-in"):
@@ -140,18 +142,33 @@ func (w *world) result(callID string) *journal.Result {
 	return result
 }
 
-// hook counts its calls in its state, which shows whether each starts from the last.
+// count is a hook that counts its calls in its state, which shows whether each starts from the last.
+func (w *world) count(from journal.Body[journal.HookStates]) []journal.Fact {
+	states, err := from.Load(w.load)
+	require.NoError(w.t, err)
+	var memory journal.Memory
+	for _, item := range w.items {
+		memory.Apply(&item)
+	}
+	require.Equal(w.t, memory.Hooks, from, "a hook started from an old state")
+	return []journal.Fact{{Hooks: new(journal.Inline(journal.HookStates{"count": append(json.RawMessage("1"), states["count"]...)}))}}
+}
+
 func (w *world) hook(s *segment, call turn.HookCall) {
+	w.toSegment(s, func() { s.machine.Hooked(&call, turn.Hooked{Facts: w.count(call.Hooks), Result: &call.Result}) })
+}
+
+// judge stands for an agent that a deploy may have made stricter.
+func (w *world) judge(s *segment, judging turn.Judging) {
 	w.toSegment(s, func() {
-		states, err := call.Hooks.Load(w.load)
-		require.NoError(w.t, err)
-		var memory journal.Memory
-		for _, item := range w.items {
-			memory.Apply(&item)
+		call := judging.Call
+		require.Zero(w.t, w.entered[call.ID], "a call was judged after it had been entered")
+		if call.Approval = nil; w.chance(8, "now refused") {
+			call.Refusal = journal.Inline(journal.TextOutput("no"))
+		} else if w.chance(6, "now asks") {
+			call.Approval = &journal.Prompt{Kind: journal.Approval, Notify: true}
 		}
-		require.Equal(w.t, memory.Hooks, call.Hooks, "a hook started from an old state")
-		next := journal.Inline(journal.HookStates{"count": append(json.RawMessage("1"), states["count"]...)})
-		s.machine.Hooked(&call, turn.Hooked{Facts: []journal.Fact{{Hooks: &next}}, Result: &call.Result})
+		s.machine.Judged(turn.Judged{Facts: w.count(judging.Hooks), Call: call})
 	})
 }
 

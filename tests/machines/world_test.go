@@ -49,6 +49,8 @@ type world struct {
 	bodies   map[string][]byte
 	entered  map[string]int
 	children map[string]*child
+	// accepted holds the requests about callbacks, each with a key of its own.
+	accepted []acceptance
 	notes    []journal.Note
 	reported []session.EndedTurn
 	// shown is the latest position that any query has shown.
@@ -294,6 +296,12 @@ func (w *world) stepSegment(s *segment) {
 	if ready.Hook != nil {
 		w.hook(s, viaJSON(w, *ready.Hook))
 	}
+	if ready.Judge != nil {
+		w.judge(s, viaJSON(w, *ready.Judge))
+	}
+	for _, overdue := range ready.Overdue {
+		w.findPunctual(s, overdue)
+	}
 	if ready.Check != nil {
 		w.toSegment(s, func() { s.machine.Checked(w.checked(viaJSON(w, *ready.Check))) })
 	}
@@ -338,7 +346,7 @@ func (w *world) send(name string, payload []byte) {
 }
 
 func (w *world) answer(callbackID string, answer agents.Answer) {
-	w.send(signals.AnswerSignal, journal.Inline(signals.Answer{CallbackID: callbackID, Answer: answer}).JSON)
+	w.accept(signals.AnswerSignal, journal.Inline(signals.Answer{CallbackID: callbackID, Answer: answer, Key: w.nextKey()}).JSON)
 }
 
 func (w *world) pass(d time.Duration) {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/names"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -35,7 +34,7 @@ func (r *run) ask(open []agents.Callback) *outcome {
 		case r.settled[c.ID]:
 		case c.Kind == agents.CallbackClientTool:
 			calls = append(calls, c)
-		case c.Kind == agents.CallbackApproval && r.mayAnswer(c):
+		case c.Kind == agents.CallbackApproval && c.Awaits(r.caller.Name):
 			interrupts = append(interrupts, r.interruptFor(c))
 		case !r.announced[c.ID]:
 			r.announced[c.ID] = true
@@ -55,10 +54,6 @@ func (r *run) ask(open []agents.Callback) *outcome {
 		asked.PendingToolCallIDs = append(asked.PendingToolCallIDs, id)
 	}
 	return asked
-}
-
-func (r *run) mayAnswer(c agents.Callback) bool {
-	return c.MayAnswer(r.caller.Name) && !slices.ContainsFunc(c.Allows, func(a agents.Answer) bool { return names.SamePerson(a.By, r.caller.Name) })
 }
 
 func (r *run) interruptFor(c agents.Callback) interrupt {

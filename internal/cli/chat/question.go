@@ -53,8 +53,7 @@ func isForPerson(c agents.Callback) bool {
 }
 
 func (m *model) awaitsUser(c agents.Callback) bool {
-	return isForPerson(c) && c.MayAnswer(m.By) &&
-		!slices.ContainsFunc(c.Allows, func(allow agents.Answer) bool { return names.SamePerson(allow.By, m.By) })
+	return isForPerson(c) && c.Awaits(m.By)
 }
 
 // ask prints the current question if it is new. It goes to the scrollback, where arguments of any length are whole.
@@ -82,6 +81,8 @@ func (m *model) prompt(c agents.Callback) string {
 	switch {
 	case !isForPerson(c):
 		return paragraph(describe.Answerer(c), width, caution)
+	case c.Kind == agents.CallbackApproval && !c.MayAnswer(m.By) && c.Owner != "" && names.SamePerson(c.Owner, m.By):
+		return paragraph("Waiting for an approver. The session is yours, so you can only withdraw the request: /deny [reason]", width, caution)
 	case !c.MayAnswer(m.By):
 		return paragraph(fmt.Sprintf("Waiting for an approver, which %s is not.", m.By), width, caution)
 	case !m.awaitsUser(c):

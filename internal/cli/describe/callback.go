@@ -2,6 +2,7 @@ package describe
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -22,6 +23,17 @@ func Callback(c agents.Callback, now time.Time) (lines []string) {
 		}
 	}
 	fact("Asked", Clock(c.OpenedAt)+by(Asker(c)))
+	b := cmp.Or(c.Background, &agents.Background{})
+	fact("For", cmp.Or(b.Requester, c.Owner))
+	fact("Title", b.Title)
+	for _, remark := range b.Request {
+		fact("Request", remark.Text)
+	}
+	fact("Task", b.Task)
+	fact("Agent", b.LastWords)
+	for _, remark := range b.Since {
+		fact("SINCE", fmt.Sprintf("%s wrote: %s", cmp.Or(remark.By, "someone"), remark.Text))
+	}
 	fact("Hook", c.Hook)
 	if !c.Deadline.IsZero() {
 		fact("Expires", fmt.Sprintf("%s, %s", Clock(c.Deadline), timeLeft(c.Deadline.Sub(now))))
@@ -32,6 +44,18 @@ func Callback(c agents.Callback, now time.Time) (lines []string) {
 	}
 	for _, allow := range c.Allows {
 		lines = append(lines, safe.Line(fmt.Sprintf("%10s %s, %s%s", "", allow.By, Clock(allow.At), because(allow.Reason))))
+	}
+	if len(c.ApprovedBy) > 0 {
+		fact("Earlier", "allowed by "+strings.Join(c.ApprovedBy, ", "))
+	}
+	for _, edit := range b.Edits {
+		fact("Edited", fmt.Sprintf("%s%s, from %s%s", Clock(edit.At), by(edit.By), safe.JSON(string(edit.Before)), because(edit.Reason)))
+	}
+	for _, answer := range b.Queued {
+		fact("QUEUED", Answer(answer)+"; no worker has taken it up yet, and it counts before any later answer")
+	}
+	if c.Editable != nil {
+		fact("Editable", cmp.Or(strings.Join(c.Editable, ", "), "nothing"))
 	}
 	if c.Revision > 0 {
 		fact("Revision", fmt.Sprintf("%d: an approver edited the arguments", c.Revision))
@@ -81,6 +105,21 @@ func Answerer(c agents.Callback) string {
 	return fmt.Sprintf("This release cannot answer a callback of the kind %q.", c.Kind)
 }
 
+// Terms says who must allow a call.
+func Terms(t agents.ApprovalTerms) string {
+	who := "anyone"
+	if len(t.Approvers) > 0 {
+		who = fmt.Sprintf("%d of %s", max(t.Quorum, 1), strings.Join(t.Approvers, ", "))
+	}
+	if !t.OwnerMayAnswer {
+		who += ", and not the session's owner"
+	}
+	if t.Timeout > 0 {
+		who += ", with" + timeLeft(t.Timeout)
+	}
+	return who
+}
+
 // Tally counts an approval's allows against its quorum.
 func Tally(c agents.Callback) string { return fmt.Sprintf("%d of %d", len(c.Allows), c.Quorum) }
 
@@ -91,6 +130,8 @@ func Change(e *agents.CallbackUpdated) string {
 		return fmt.Sprintf("%s (%s allows)", Answer(*e.Answer), Tally(e.Callback))
 	case e.Extension != nil:
 		return Extension(*e.Extension)
+	case e.Reassignment != nil:
+		return Reassignment(*e.Reassignment)
 	case e.Change == agents.ChangeEscalated:
 		return Escalation(e.Callback.Approvers)
 	}
@@ -106,6 +147,10 @@ func Escalation(approvers []string) string {
 
 func Extension(e agents.Extension) string {
 	return "extended to " + Clock(e.Deadline) + by(e.By) + because(e.Reason)
+}
+
+func Reassignment(r agents.Reassignment) string {
+	return "reassigned to " + strings.Join(r.Approvers, ", ") + by(r.By) + because(r.Reason)
 }
 
 func Resolution(callbackID string, resolution agents.Resolution, answer *agents.Answer) string {

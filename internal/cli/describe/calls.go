@@ -3,9 +3,11 @@ package describe
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/signals"
 )
 
 // A Call is a tool call with the arguments that it runs with, which an approver may have edited.
@@ -42,7 +44,8 @@ func (calls *Calls) Follow(event agents.Event) (ended Call) {
 // edit passes over a subagent's callbacks, whose ids have a suffix.
 func (calls *Calls) edit(callbackID string, answer *agents.Answer) {
 	for i, call := range *calls {
-		if answer != nil && len(answer.Arguments) > 0 && journal.WaitID("", journal.Approval, call.ID, 0) == callbackID {
+		isOwn := signals.RootOf(callbackID) == callbackID && strings.HasPrefix(callbackID+"-", journal.WaitID("", journal.Approval, call.ID, 0)+"-")
+		if answer != nil && len(answer.Arguments) > 0 && isOwn {
 			(*calls)[i].Arguments = answer.Arguments
 		}
 	}

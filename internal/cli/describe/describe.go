@@ -85,6 +85,8 @@ func Entry(entry agents.Entry) string {
 		return fmt.Sprintf("%s: %s", e.Kind, e.Summary)
 	case *agents.SnapshotEntry:
 		return fmt.Sprintf("snapshot: %s", e.Data)
+	case *agents.SubagentEntry:
+		return fmt.Sprintf("subagent %s, %s", e.Agent, Entry(e.Entry))
 	case *agents.UnknownEntry:
 		return fmt.Sprintf("%s: %s", e.Type, e.Raw)
 	}

@@ -143,7 +143,7 @@ func (c *checker) next(event agents.Event) error {
 		}
 		return errors.Join(c.callbacks.open(e.Callback.ID), need(c.calls[e.Callback.ToolCallID] || !isOwnCall(e.Callback), "its call is not open"))
 	case *agents.CallbackUpdated:
-		return need(c.callbacks[e.Callback.ID], "its callback is not open")
+		return need(c.callbacks[e.Callback.ID] || (c.doubts[e.Callback.ID] && e.Change == agents.ChangeReassigned), "its callback is not open")
 	case *agents.CallbackResolved:
 		if c.doubts[e.CallbackID] {
 			return c.doubts.close(e.CallbackID)

@@ -1,0 +1,90 @@
+package activities
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/signals"
+)
+
+// rootStates are the hook states that a subagent shares with its tree. The root's turn keeps them,
+// and takes a change only from one who saw the latest, so subagents side by side cannot pass a cap together.
+type rootStates struct {
+	*member
+	// fresh says that these were read for the point that is running.
+	fresh  bool
+	turn   int
+	digest string
+	states journal.HookStates
+}
+
+var errRootEnded = errors.New("the turn that keeps its state has ended")
+
+// insist waits out an outage, which would otherwise pass for the hook's own failure.
+func insist[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	return backoff.Retry(ctx, func() (T, error) {
+		value, err := work()
+		if errors.Is(err, errRootEnded) {
+			return value, backoff.Permanent(err)
+		}
+		return value, untilGone(err)
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second/2)), backoff.WithMaxElapsedTime(0))
+}
+
+func (r *rootStates) read(ctx context.Context) (err error) {
+	if r.fresh {
+		return nil
+	}
+	r.states, err = insist(ctx, func() (journal.HookStates, error) {
+		view, err := r.rootView(ctx, r.scope.Parent())
+		if err != nil {
+			return nil, err
+		} else if !view.Active() {
+			return nil, errRootEnded
+		}
+		r.turn, r.digest = view.At.Turn, view.Hooks.Digest()
+		return view.Hooks.Load(r.store.Loader(ctx))
+	})
+	r.fresh = err == nil
+	return err
+}
+
+func (r *rootStates) swap(ctx context.Context, states journal.HookStates) (taken bool, err error) {
+	swap := &turn.Swap{ID: rand.Text(), Was: r.digest}
+	if swap.States, err = keep(ctx, r.member, states, statesInline); err != nil {
+		return false, err
+	}
+	// A repeat is harmless: the first answer under the id is the one that counts.
+	taken, err = insist(ctx, func() (bool, error) { return r.offer(ctx, swap) })
+	r.fresh, r.digest, r.states = taken, swap.States.Digest(), states
+	return taken, err
+}
+
+func (r *rootStates) offer(ctx context.Context, swap *turn.Swap) (taken bool, _ error) {
+	rootID := signals.RootOf(r.scope.ID)
+	f := r.journals(ctx).Hold(rootID)
+	defer f.Release()
+	if err := r.Client.SignalWorkflow(ctx, signals.SessionWorkflowID(rootID), "", turn.RelaySignal, turn.Relay{Session: r.scope.ID, Swap: swap}); history.IsNotFound(err) {
+		return false, errRootEnded
+	} else if err != nil {
+		return false, err
+	}
+	for item, err := range f.Read(r.turn, journal.Cursor{}).Items(ctx, true) {
+		switch {
+		case err != nil:
+			return false, err
+		case item.Swapped != nil && item.Swapped.ID == swap.ID:
+			return item.Swapped.Taken, nil
+		case item.End != nil:
+			return false, errRootEnded
+		}
+	}
+	return false, errRootEnded
+}

@@ -1,0 +1,112 @@
+// Package permit decides a call by the permissions of an agent and of all the agents above it. The strictest wins.
+package permit
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/journal"
+)
+
+// A Line is a root agent and the subagents down to the one that calls, each as it was declared.
+type Line []*agents.Agent
+
+// A Call is what there is to decide.
+type Call struct {
+	Tool      agents.ToolSpec
+	Arguments json.RawMessage
+	// Listed holds all the tools of its source, if it has one.
+	Listed []agents.ToolSpec
+	// Least is what the session and the hooks have decided.
+	Least agents.Decision
+}
+
+// A Verdict is what may become of a call.
+type Verdict struct {
+	Decision agents.Decision
+	Reason   string
+	// Terms must all be met, if the decision is to ask. There is at least one, which also says who settles the call's doubt.
+	Terms []agents.ApprovalTerms
+	// Misfit is a rule that cannot work as it is written.
+	Misfit error
+}
+
+// Decide returns the verdict on a call.
+func (l Line) Decide(call Call) Verdict {
+	verdict := Verdict{Decision: call.Least, Reason: "nothing restricts the call"}
+	var fallback []agents.ApprovalTerms
+	for depth, agent := range l {
+		ruling := verdict.rule(agent, call)
+		if depth > 0 {
+			ruling.Reason = "subagent " + agent.Name + ", " + ruling.Reason
+		}
+		if stricter := verdict.Decision.Stricter(ruling.Decision); stricter != verdict.Decision || (depth == 0 && agent.Permissions != nil) {
+			verdict.Decision, verdict.Reason = stricter, ruling.Reason
+		}
+		for _, terms := range ruling.Terms {
+			// The root's terms hold if it asks itself, or if nobody has any other.
+			if terms := *cmp.Or(terms, &agent.Approvals); depth > 0 || ruling.Decision == agents.DecisionAsk || call.Least == agents.DecisionAsk {
+				verdict.Terms = append(verdict.Terms, terms)
+			} else {
+				fallback = append(fallback, terms)
+			}
+		}
+	}
+	seen := map[string]bool{"{}": true}
+	verdict.Terms = slices.DeleteFunc(verdict.Terms, func(terms agents.ApprovalTerms) (again bool) {
+		text := string(journal.Inline(terms).JSON)
+		again, seen[text] = seen[text], true
+		return again
+	})
+	if len(verdict.Terms) == 0 {
+		verdict.Terms = append(fallback, agents.ApprovalTerms{})[:1]
+	}
+	for i := range verdict.Terms {
+		// Nobody can sign what they may not see.
+		verdict.Terms[i].OwnerMayAnswer = verdict.Terms[i].OwnerMayAnswer && !call.Tool.Private
+	}
+	return verdict
+}
+
+func (v *Verdict) rule(agent *agents.Agent, call Call) agents.Ruling {
+	policy := agent.Permissions
+	if policy == nil {
+		return agents.Ruling{Decision: agent.PermissionMode.Decision(), Reason: "the permission mode is " + string(agent.PermissionMode), Terms: []*agents.ApprovalTerms{nil}}
+	}
+	ruling := policy.Explain(call.Tool.ID, call.Arguments)
+	if ruling.Decision == agents.DecisionDeny {
+		return ruling
+	}
+	if misfit := policy.Misfit(call.Tool, call.Listed); misfit != nil {
+		// The arguments cannot be trusted to choose a tier, so every tier has its say.
+		ruling.Terms = append(ruling.Terms, policy.Explain(call.Tool.ID, json.RawMessage("{}")).Terms...)
+		v.Misfit, ruling.Decision, ruling.Reason = misfit, agents.DecisionAsk, misfit.Error()
+	}
+	return ruling
+}
+
+// Unmet returns the first of the terms that a call's approvals so far do not meet, or nil if it may run.
+func (v Verdict) Unmet(call *journal.Call, owner string) *agents.ApprovalTerms {
+	i := slices.IndexFunc(v.Terms, func(terms agents.ApprovalTerms) bool { return !call.Meets(terms, owner) })
+	if i < 0 || v.Decision != agents.DecisionAsk {
+		return nil
+	}
+	return &v.Terms[i]
+}
+
+// Down returns the line from a root through the subagents with some names, or the name of one that is not there.
+func Down(root *agents.Agent, path []string) (_ Line, missing string) {
+	line, offered := Line{root}, root.Subagents
+	for _, name := range path {
+		i := slices.IndexFunc(offered, func(sub *agents.Agent) bool { return sub.Name == name })
+		if i < 0 {
+			return nil, name
+		}
+		if line = append(line, offered[i]); offered[i].Subagents != nil {
+			offered = offered[i].Subagents
+		}
+	}
+	return line, ""
+}
