@@ -88,6 +88,11 @@ export function dialog(title, body, action) {
     h("div.actions", null,
       button("", () => element.close(), action ? "Cancel" : "Close"),
       action && button(".danger", () => element.close("yes"), action)));
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
+    event.preventDefault(); // or it would press the button that gets the focus back
+    element.close("yes");
+  });
   document.body.append(element);
   element.showModal();
   return new Promise((resolve) => element.addEventListener("close", () => {

@@ -22,7 +22,9 @@ func (h *ScreenedHistory) AwaitsFindings() bool { return len(h.doubts) > 0 }
 type entryGroup struct {
 	at       Position
 	imported bool
-	entries  []agents.Entry
+	// sent is the first entry as it was, if that is a message.
+	sent    *agents.MessageEntry
+	entries []agents.Entry
 }
 
 // Add takes the next item, with the events that it yields.
@@ -49,7 +51,8 @@ func (h *ScreenedHistory) Add(item *Item, events []agents.Event, load Loader) er
 func (h *ScreenedHistory) add(item *Item, entry agents.Entry) {
 	context, ok := entry.(*agents.ContextMessage)
 	if len(h.groups) == 0 || !ok || context.Kind != agents.ContextInput {
-		h.groups = append(h.groups, entryGroup{at: item.Position, imported: item.Imported != nil})
+		sent, _ := entry.(*agents.MessageEntry)
+		h.groups = append(h.groups, entryGroup{at: item.Position, imported: item.Imported != nil, sent: sent})
 	}
 	last := &h.groups[len(h.groups)-1]
 	last.entries = append(last.entries, entry)
@@ -62,10 +65,7 @@ func (h *ScreenedHistory) rewrite(changed []Rewrite, load Loader) error {
 			return err
 		}
 		for i, group := range slices.Backward(h.groups) {
-			if group.at != rewrite.At || len(group.entries) == 0 {
-				continue
-			}
-			if sent, ok := group.entries[0].(*agents.MessageEntry); ok {
+			if sent := group.sent; group.at == rewrite.At && sent != nil {
 				if h.groups[i].entries = nil; len(message.Content) > 0 {
 					h.groups[i].entries = inputEntries(group.at, sent.At, sent.By, message)
 				}

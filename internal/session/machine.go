@@ -112,7 +112,7 @@ func Begin(session journal.Session, doubts []journal.Wait, rules Rules) *Machine
 		State:   journal.State{Tail: journal.Tail{Start: journal.ChapterStart(1)}},
 		Queues:  Queues{IdleSince: session.CreatedAt},
 	}, rules)
-	m.announce, m.status = true, ""
+	m.announce, m.status, m.log.Now = true, "", session.CreatedAt
 	m.log.Write(journal.Fact{Waiting: true})
 	m.log.Doubt(doubts...)
 	if sub := session.Subagent; sub != nil {

@@ -17,11 +17,11 @@ const (
 
 // SessionSignals returns those that an operator may send from a turn's page, and that it passes on.
 func SessionSignals(n format.Number) []string {
-	names := []string{signals.MessageSignal, signals.AnswerSignal, signals.ExtendSignal, signals.InterruptSignal}
-	if n >= format.Two {
-		names = append(names, signals.ResumeSignal, signals.ReassignSignal)
+	if n == format.One {
+		return []string{signals.MessageSignal, signals.AnswerSignal, signals.ExtendSignal, signals.InterruptSignal}
 	}
-	return names
+	// An answer may rest on the first two.
+	return []string{signals.ReassignSignal, signals.ExtendSignal, signals.MessageSignal, signals.AnswerSignal, signals.InterruptSignal, signals.ResumeSignal}
 }
 
 // A Segment is a stretch of a turn that one workflow runs.

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/mcptools"
 	"github.com/perdure-run/agents/starter"
@@ -178,7 +179,8 @@ func TestASubagentCanOnlyBeStricter(t *testing.T) {
 			{Name: "reader", PermissionMode: agents.PermissionDeny},
 			{Name: "lax", Permissions: &agents.PermissionPolicy{Default: agents.DecisionAllow}},
 			{Name: "careful", PermissionMode: agents.PermissionAsk, Approvals: agents.ApprovalTerms{Approvers: []string{"director"}}},
-			{Name: "frugal", TurnBudget: 1},
+			{Name: "frugal", TurnBudget: 10, Model: agentstest.NewModel(agentstest.Sequence(
+				agentstest.Reply{ToolCalls: []agents.ModelToolCall{{ToolID: "client.nothing"}}, Usage: agents.Usage{Input: 11}}, agentstest.Say("Done.")))},
 		}
 		for _, sub := range f.agent.Subagents {
 			sub.Description, sub.Instructions = "Helps.", "Help."
@@ -187,7 +189,7 @@ func TestASubagentCanOnlyBeStricter(t *testing.T) {
 	require.Contains(t, f.complete(f.start(), rig.Spawn("reader", "call pay")).Text, "permissions deny")
 	_, blocked := f.block(f.start(), rig.Spawn("lax", "call pay"))
 	require.Equal(t, []string{"lead"}, blocked.Callbacks[0].Approvers)
-	require.Contains(t, f.complete(f.start(), rig.Spawn("frugal", "call nothing")).Text, "budget")
+	require.Contains(t, f.complete(f.start(), rig.Spawn("frugal", "Go.")).Text, "budget")
 
 	session := f.start()
 	turn, blocked := f.block(session, rig.Spawn("careful", "call pay"))

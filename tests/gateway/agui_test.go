@@ -59,7 +59,7 @@ func TestAGUIWaitsForOtherApprovers(t *testing.T) {
 // Rules: L5.
 func TestAGUIAsksAgainAfterAnEdit(t *testing.T) {
 	f := setUp(t, func(f *fixture) {
-		f.agent.Approvals = agents.ApprovalTerms{Approvers: []string{f.owner.name, f.treasurer.name}, Quorum: 2}
+		f.agent.Approvals = agents.ApprovalTerms{Approvers: []string{f.owner.name, f.treasurer.name}, Quorum: 2, OwnerMayAnswer: true}
 	})
 	f.frontEnd("edited", nil)
 	require.Equal(t, []payment{{500, "supplier"}}, f.payments())

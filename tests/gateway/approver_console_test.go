@@ -1,7 +1,6 @@
 package gateway_test
 
 import (
-	"net/http"
 	"testing"
 	"time"
 
@@ -90,7 +89,7 @@ func TestTheConsoleShowsAQueuedAnswerReassignsAndWithdraws(t *testing.T) {
 	b.sees(".approval", "You are not among those who may answer")
 
 	f.worker.Close()
-	f.treasurer.post(pathTo(paid)+"/answer", `{"decision":"allow"}`).is(http.StatusServiceUnavailable)
+	f.treasurer.post(pathTo(paid)+"/answer", `{"decision":"allow"}`).refused(504, "pending")
 	b.goTo(linkTo(paid))
 	b.sees(".queued", "An allow by "+f.treasurer.name+" is queued")
 	b.click(".deny")

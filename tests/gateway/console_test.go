@@ -133,7 +133,7 @@ func TestAnApproverSignsInFromALinkAndAnswers(t *testing.T) {
 	b.sees(".approval", "Your allow is counted")
 	b.look("counted")
 	f.auditor.post(pathTo(asked[0])+"/answer", `{"decision":"allow","revision":1}`).is(200)
-	b.sees(".verdict", "Allowed by "+f.auditor.name)
+	b.sees(".verdict", "Allowed by "+f.treasurer.name+" and "+f.auditor.name)
 
 	// An edit by another shows, and is what a later answer is about.
 	b.sees(".onward", "Next approval")
@@ -232,7 +232,7 @@ func TestTheConsoleSteersInterruptsFiltersAndTakesKeys(t *testing.T) {
 	b.sees("footer", "A subagent takes its messages from its parent")
 	b.sees(".approval", `"amount": 5`)
 	b.press("m\t\t\t\r")
-	b.sees(".verdict", "Denied")
+	b.sees(".verdict", "Withdrawn")
 	b.sees(".tool", "Not run")
 
 	b.write("input[type=search]", "r")
