@@ -106,7 +106,7 @@ export class Approval extends Card {
     fill(this.by, approvers?.map((name) => h("option", { selected: name === chosen }, name)));
     fill(this.controls,
       h("div.fields", null, !this.me.name && approvers && this.by, this.reason),
-      h("p.dim.hint", null, "If you deny, the agent and the requester read your reason. Otherwise it is a note that only staff see."),
+      h("p.dim.hint", null, this.signer(), "If you deny, the agent and the requester read your reason. Otherwise it is a note that only staff see."),
       h("div.actions", null,
         (this.#editing || !allowedAlready) && button(".primary.allow", once(() => this.#answer("allow")), icon("check"), this.#editing ? "Allow as edited" : "Allow"),
         editable?.length !== 0 && button(".edit", () => this.#edit(!this.#editing), this.#editing ? "Discard edit" : [icon("edit"), "Edit"]),

@@ -22,12 +22,12 @@ export class Background {
     fill(this.story, request.map(({ by, text, at }) => quoted(`${by ?? requester ?? "The user"} wrote`, text, at)),
       quoted("The subagent's task", task), quoted("The agent last said", last_words));
     fill(this.news,
+      since.map(({ by, text, at }) => h("div.note.since", { role: "status" }, quoted(`Since the call, ${by ?? requester ?? "the user"} wrote`, text, at))),
       edits.map(({ by, at, reason, before }, i) => h("div.quote.edit-made", null,
         h("h3", null, `Edited by ${by ?? "an approver"} · `, ago(at)), reason && h("q", null, reason),
         h("p.dim", null, i === 0 ? "The original arguments" : "The arguments before that"), json.show(before))),
-      since.map(({ by, text, at }) => h("div.note.since", { role: "status" }, quoted(`Since the call, ${by ?? requester ?? "the user"} wrote`, text, at))),
-      !settled && queued.map((answer) => h("p.note.queued", { role: "status" },
-        h("strong", null, `${saysWhat(answer)}${answer.by ? ` by ${answer.by}` : ""} is queued. `), "It waits for a worker, and counts before any answer that is given now.")));
+      !settled && queued.map((answer, i) => h("p.note.queued", { role: "status" },
+        h("strong", null, `${saysWhat(answer)}${answer.by ? ` by ${answer.by}` : ""} is queued. `), i ? "It comes after those above." : "It waits for a worker, and counts before any later answer.")));
     for (const part of [this.story, this.news]) part.hidden = !part.hasChildNodes();
     return Boolean(was) && since.length > (JSON.parse(was)[0].since ?? []).length;
   }

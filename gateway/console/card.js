@@ -47,6 +47,10 @@ export class Card {
     return draft(`${this.link}:${name}`, text);
   }
 
+  signer() {
+    return this.me.name && `You answer as ${this.me.name}. `;
+  }
+
   signature() {
     return { reason: this.reason.value.trim(), by: this.me.name ? undefined : this.by.value };
   }

@@ -29,7 +29,7 @@ export class Doubt extends Card {
     const barred = isOwner(this.me, callback) ? "This is your own session, so someone else must settle it." : "You are not among those who may answer.";
     fill(this.controls, mayAnswer(this.me, callback) ? [
       h("div.fields", null, !this.me.name && callback.approvers && this.by, this.#result, this.reason),
-      h("p.dim.hint", null, "The agent reads what came of it. The reason is a note that only staff see."),
+      h("p.dim.hint", null, this.signer(), "The agent reads what came of it. The reason is a note that only staff see."),
       h("div.actions", null,
         button(".primary.happened", once(() => this.#answer(true)), icon("check"), "It happened"),
         button(".danger.not-happened", once(() => this.#answer(false)), icon("cross"), "It did not happen"), h("span.spacer"), this.reassignButton()),

@@ -88,6 +88,8 @@ func (r *runbook) findAndAnswer() {
 
 	r.run("--name extend", blocked)
 	require.Equal(r, 2040, await[*agents.CallbackUpdated](r.desk, blocked.Session(), 1).Callback.Deadline.Year())
+	r.run("--name reassign", blocked)
+	require.Equal(r, []string{"treasurer"}, await[*agents.CallbackUpdated](r.desk, blocked.Session(), 2).Callback.Approvers)
 	r.run(`"allow"`, blocked)
 	require.Equal(r, "saw: paid Paper mill", ended[*agents.Completed](r.desk, blocked).Text)
 	denied := r.block("denied", payMessage)

@@ -3,6 +3,7 @@ package replay_test
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"
 	"github.com/perdure-run/agents/worker"
 )
@@ -100,6 +102,27 @@ var scenarios = map[string]scenario{
 		s.speaking()
 		require.NoError(s, s.temporal.TerminateWorkflow(s.ctx, workflowID, "", "stuck"))
 		rig.Collect(s, s.session.Events(s.ctx, nil))
+	}},
+	"tiers": {agent: func(a *agents.Agent) {
+		a.Subagents = []*agents.Agent{{Name: "clerk", Description: "Pays.", Instructions: "Pay."}}
+		a.Permissions.Rules = slices.Insert(a.Permissions.Rules, 0, agents.PermissionRule{
+			Tools: []string{"client.pay"}, When: []agents.ArgumentPattern{{Argument: "amount", Min: "100"}},
+			Decision: "ask", Approvals: &agents.ApprovalTerms{Approvers: []string{"director"}},
+		})
+		a.Guardrails = []agents.Hook{{Name: "count", PreToolCall: func(_ context.Context, call *agents.HookedCall) (*agents.Verdict, error) {
+			call.State = append(call.State, '1')
+			return nil, nil
+		}}}
+	}, play: func(s *stage) {
+		blocked := run[*agents.Blocked](s, rig.Spawn("clerk", `call pay {"amount":5}`))
+		_, err := s.session.Answer(s.ctx, blocked.Callbacks[0].ID, agents.Answer{Decision: agents.DecisionAllow, Arguments: []byte(`{"amount":500}`)}, nil)
+		require.NoError(s, err)
+		next, err := s.session.Turn(blocked.TurnID).Result(s.ctx, &starter.ResultOptions{After: blocked})
+		require.NoError(s, err)
+		blocked = rig.As[*agents.Blocked](s, next)
+		_, err = s.session.Reassign(s.ctx, blocked.Callbacks[0].ID, agents.Reassignment{Approvers: []string{"auditor"}}, nil)
+		require.NoError(s, err)
+		s.answer(blocked, agents.Answer{Decision: agents.DecisionAllow, By: "auditor"})
 	}},
 	"quorum": {agent: func(a *agents.Agent) {
 		a.Approvals = agents.ApprovalTerms{Timeout: time.Hour, Reminders: []time.Duration{time.Millisecond}, Approvers: []string{"treasurer", "auditor"}, Quorum: 2}
