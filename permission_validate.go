@@ -94,7 +94,7 @@ func (r PermissionRule) hides(glob string, when []ArgumentPattern) bool {
 	}
 	// Only a star stands for all that another glob's wildcard does.
 	return slices.ContainsFunc(r.Tools, func(own string) bool {
-		return own == glob || (globMatches(own, glob) && !(isGlob(glob) && strings.ContainsAny(own, "?[")))
+		return own == glob || (globMatches(own, glob) && (!isGlob(glob) || !strings.ContainsAny(own, "?[")))
 	})
 }
 

@@ -125,13 +125,14 @@ func (c *caller) answerAnyhow(pending journal.Wait) {
 	if answer.By == "" {
 		answer.By = rapid.SampledFrom([]string{"", "stranger", "first", "FIRST", "second"}).Draw(c.t, "by")
 	}
-	if c.chance(8, "extends instead") {
+	switch {
+	case c.chance(8, "extends instead"):
 		extension := agents.Extension{Deadline: c.now.Add(20 * time.Second), By: answer.By}
 		c.accept(signals.ExtendSignal, journal.Inline(signals.Extension{CallbackID: pending.ID, Extension: extension, Key: c.nextKey()}).JSON)
-	} else if c.chance(10, "reassigns instead") {
+	case c.chance(10, "reassigns instead"):
 		to := agents.Reassignment{Approvers: rapid.SampledFrom([][]string{{"first", "second"}, {"first"}}).Draw(c.t, "to")}
 		c.accept(signals.ReassignSignal, journal.Inline(signals.Reassignment{CallbackID: pending.ID, Reassignment: to, Key: c.nextKey()}).JSON)
-	} else {
+	default:
 		c.answer(pending.ID, answer)
 	}
 }
