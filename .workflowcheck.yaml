@@ -4,6 +4,6 @@ decls:
   encoding/json.Unmarshal: false
   (*encoding/json.Decoder).Decode: false
   # These only walk a value by reflection, whose panics the checker follows into the runtime.
-  github.com/perdure-run/agents/internal/format.Trim: false
-  github.com/perdure-run/agents/internal/format.UnknownField: false
-  (*github.com/perdure-run/agents/internal/journal.Fact).kind: false
+  github.com/perdure-run/agents/internal/core/format.Trim: false
+  github.com/perdure-run/agents/internal/core/format.UnknownField: false
+  (*github.com/perdure-run/agents/internal/core/journal.Fact).kind: false

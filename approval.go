@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/base/names"
 )
 
 // ApprovalTerms say how long an approval waits and who settles it. With the

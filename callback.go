@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/base/names"
 )
 
 // CallbackKind names the question that a [Callback] asks. Later releases may add kinds.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-
-	"github.com/perdure-run/agents/internal/argument"
 )
 
 // An ArgumentPattern is a condition on one argument of a call: a pattern, bounds, or both.
@@ -41,7 +39,7 @@ func truthOf(holds bool) truth {
 // anyMet finds a value that is to be stopped. One that is out of reach of its bounds, such as "5,000", counts as such.
 func anyMet(conditions []ArgumentPattern, arguments json.RawMessage) (met truth, name string) {
 	for _, c := range conditions {
-		values := argument.At(arguments, c.Argument)
+		values := valuesAt(arguments, c.Argument)
 		for _, value := range values.All {
 			if c.bounds(value) != no && c.catches(value) == yes {
 				return yes, c.Argument
@@ -56,10 +54,10 @@ func anyMet(conditions []ArgumentPattern, arguments json.RawMessage) (met truth,
 }
 
 // allMet also names an argument that falls short. It is unclear for one whose values differ.
-func allMet(conditions []ArgumentPattern, arguments json.RawMessage, meets func(ArgumentPattern, argument.Value) truth) (met truth, unmet string) {
+func allMet(conditions []ArgumentPattern, arguments json.RawMessage, meets func(ArgumentPattern, argumentValue) truth) (met truth, unmet string) {
 	met = yes
 	for _, condition := range conditions {
-		values := argument.At(arguments, condition.Argument)
+		values := valuesAt(arguments, condition.Argument)
 		var truths []truth
 		for _, value := range values.All {
 			best := no
@@ -84,12 +82,12 @@ func conditionsOn(name string, conditions []ArgumentPattern) []ArgumentPattern {
 }
 
 // admits is for letting a value through, so only its plain spelling counts.
-func (c ArgumentPattern) admits(value argument.Value) truth {
+func (c ArgumentPattern) admits(value argumentValue) truth {
 	return min(c.bounds(value), truthOf(c.matches(value.Plain())))
 }
 
 // catches is for stopping a value, so any spelling counts. No pattern can be trusted to catch a number.
-func (c ArgumentPattern) catches(value argument.Value) truth {
+func (c ArgumentPattern) catches(value argumentValue) truth {
 	caught := truthOf(slices.ContainsFunc(value.Spellings(), c.matches))
 	if value.IsNumber {
 		return max(caught, unclear)
@@ -98,15 +96,15 @@ func (c ArgumentPattern) catches(value argument.Value) truth {
 }
 
 // selects is for a tier, which may do either.
-func (c ArgumentPattern) selects(value argument.Value) truth {
+func (c ArgumentPattern) selects(value argumentValue) truth {
 	if c.admits(value) == yes {
 		return yes
 	}
 	return min(c.bounds(value), c.catches(value), unclear)
 }
 
-func (c ArgumentPattern) bounds(value argument.Value) truth {
-	number, least, most := argument.Decimal(value.Text), argument.Decimal(c.Min), argument.Decimal(c.Max)
+func (c ArgumentPattern) bounds(value argumentValue) truth {
+	number, least, most := decimalOf(value.Text), decimalOf(c.Min), decimalOf(c.Max)
 	switch {
 	case least == nil && most == nil:
 		return yes
@@ -127,7 +125,7 @@ func (c ArgumentPattern) matches(text string) bool {
 // within reports whether every value that meets the condition is known to meet another too.
 func (c ArgumentPattern) within(other ArgumentPattern) bool {
 	inside := func(own, bound string, side int) bool {
-		return bound == "" || (own != "" && argument.Decimal(own).Cmp(argument.Decimal(bound)) != side)
+		return bound == "" || (own != "" && decimalOf(own).Cmp(decimalOf(bound)) != side)
 	}
 	return (!other.hasPattern() || other.Pattern == ".*" || (c.hasPattern() && c.Pattern == other.Pattern)) && inside(c.Min, other.Min, -1) && inside(c.Max, other.Max, 1)
 }
@@ -137,7 +135,7 @@ var comparison = regexp.MustCompile(`^\s*([<>≤≥]=?|[=!]=)\s*[-+]?[\d.,_ ]+$`
 func (c ArgumentPattern) validate() error {
 	// It is compiled alone, so that a stray parenthesis cannot escape the anchors.
 	_, err := regexp.Compile(c.Pattern)
-	switch least, most := argument.Decimal(c.Min), argument.Decimal(c.Max); {
+	switch least, most := decimalOf(c.Min), decimalOf(c.Max); {
 	case c.Argument == "":
 		return fmt.Errorf("pattern %q names no argument", c.Pattern)
 	case err != nil:

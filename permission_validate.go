@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/perdure-run/agents/internal/schema"
-	"github.com/perdure-run/agents/internal/spelling"
+	"github.com/perdure-run/agents/internal/base/names"
+	"github.com/perdure-run/agents/internal/base/schema"
 )
 
 // A stock is all that an agent and its subagents declare for a policy to speak of.
@@ -119,11 +119,11 @@ func (r PermissionRule) misfit(tools []ToolSpec) error {
 	return nil
 }
 
-func nearest(typed string, names []string) string {
-	if len(names) == 0 {
+func nearest(typed string, known []string) string {
+	if len(known) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("; the nearest is %q", spelling.Nearest(typed, names))
+	return fmt.Sprintf("; the nearest is %q", names.Nearest(typed, known))
 }
 
 // mayBeListed reports whether a glob could match a tool of a source.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/perdure-run/agents/internal/schema"
+	"github.com/perdure-run/agents/internal/base/schema"
 )
 
 // A Tool is something that a model can ask to run. [NewTool] makes one from a

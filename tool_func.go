@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/perdure-run/agents/internal/schema"
+	"github.com/perdure-run/agents/internal/base/schema"
 )
 
 // ToolOptions are the optional parts of a tool.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
-	"github.com/perdure-run/agents/internal/schema"
+	"github.com/perdure-run/agents/internal/base/schema"
 )
 
 func echo[In any](opts *agents.ToolOptions) agents.Tool {

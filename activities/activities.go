@@ -13,16 +13,15 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/cache"
-	"github.com/perdure-run/agents/internal/feed"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/archive"
+	"github.com/perdure-run/agents/internal/store/feed"
+	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -31,17 +30,17 @@ type host struct {
 	hosting.Services
 	agents map[string]agents.Agent
 	// All of a worker's task queues share the transcripts.
-	transcripts *cache.Cache[sealedTranscript]
+	transcripts *archive.Cache[sealedTranscript]
 
 	// These are made on first use, since only an activity knows the namespace.
 	readersLock sync.Mutex
 	caller      *starter.Client
-	hub         *follow.Hub
+	hub         *read.Hub
 }
 
 // New returns what adds the activities to each of a worker's task queues.
 func New(services hosting.Services) hosting.Registrar {
-	transcripts := cache.New[sealedTranscript](64 * limits.MiB)
+	transcripts := archive.NewCache[sealedTranscript](64 * limits.MiB)
 	return func(registry worker.ActivityRegistry, hosted ...*agents.Agent) hosting.Direct {
 		h := &host{Services: services, agents: map[string]agents.Agent{}, transcripts: transcripts}
 		for _, agent := range hosted {
@@ -92,11 +91,11 @@ func (h *host) source(ctx context.Context) *history.Source {
 }
 
 // journals returns a reader of other sessions. It has little patience, as the server retries its activities.
-func (h *host) journals(ctx context.Context) *follow.Hub {
+func (h *host) journals(ctx context.Context) *read.Hub {
 	h.readersLock.Lock()
 	defer h.readersLock.Unlock()
 	if h.hub == nil {
-		h.hub = follow.NewHub(h.source(ctx), h.Archive, feed.New(nil, h.Archive.ID(), nil), 5*time.Second)
+		h.hub = read.NewHub(h.source(ctx), h.Archive, feed.New(nil, h.Archive.ID(), nil), 5*time.Second)
 	}
 	return h.hub
 }

@@ -6,10 +6,10 @@ import (
 	"errors"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/session"
-	"github.com/perdure-run/agents/internal/valid"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/session"
+	"github.com/perdure-run/agents/internal/core/valid"
+	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/signals"
 )
 

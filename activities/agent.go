@@ -9,10 +9,9 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/permit"
+	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -117,7 +116,7 @@ func unlessNil[T any](own, inherited []T) []T {
 
 // call returns what a tool or a tool source is told.
 func (m *member) call(turn int, callID string, inputs []string) agents.Call {
-	return agents.Call{SessionID: m.scope.ID, TurnID: ids.Turn(turn), ToolCallID: callID, Owner: m.scope.Owner, Inputs: m.inputs(inputs)}
+	return agents.Call{SessionID: m.scope.ID, TurnID: journal.TurnID(turn), ToolCallID: callID, Owner: m.scope.Owner, Inputs: m.inputs(inputs)}
 }
 
 func (m *member) inputs(names []string) map[string]json.RawMessage {

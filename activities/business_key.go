@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 )
 
 // businessKey returns what tells a call from those about something else, or "" if an argument for it

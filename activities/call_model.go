@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 // A step is one model call with all that it needs.

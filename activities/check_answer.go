@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 // checkAnswer holds edited arguments to the schema, the terms, the policy and the hooks, and a client tool's result to its declared type.

@@ -11,13 +11,11 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/crypt"
-	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -27,7 +25,7 @@ func (r *toolRun) launch(tool *hosting.WorkflowTool, arguments json.RawMessage) 
 		return r.refuse(fmt.Sprintf("its arguments have %d bytes, and the limit for a workflow is %s.", len(arguments), limits.Size(limit)))
 	}
 	return ending{workflow: &turn.Workflow{
-		ID: ids.ToolWorkflow(r.scope.ID, r.Call.ID), Type: tool.Type, TaskQueue: tool.TaskQueue, Input: arguments, Timeout: tool.Spec().Timeout, ApprovedBy: r.Call.ApprovedBy(),
+		ID: journal.ToolWorkflowID(r.scope.ID, r.Call.ID), Type: tool.Type, TaskQueue: tool.TaskQueue, Input: arguments, Timeout: tool.Spec().Timeout, ApprovedBy: r.Call.ApprovedBy(),
 	}}
 }
 
@@ -61,7 +59,7 @@ func (h *host) collectTool(ctx context.Context, in turn.Collection) (result *tur
 	if _, closedBadly := errors.AsType[*temporal.WorkflowExecutionError](err); err != nil && !closedBadly {
 		return nil, err
 	}
-	if err := crypt.Locked(raw.Payload()); err != nil {
+	if err := history.Locked(raw.Payload()); err != nil {
 		return nil, err
 	}
 	value := json.RawMessage(raw.Payload().GetData())

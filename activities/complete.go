@@ -13,10 +13,10 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/feed"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
+	"github.com/perdure-run/agents/internal/store/feed"
 )
 
 // announceAfter spares a reply that is finished at once the signal that announces it.

@@ -9,10 +9,10 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 )

@@ -5,8 +5,8 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/perdure-run/agents/internal/history"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/store/history"
 )
 
 // endReset stops the turn of a session that was reset, which Temporal leaves running, and waits until

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/grpc/codes"
 
-	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/store/history"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
 )
 
 func (h *host) hookResult(ctx context.Context, in turn.HookCall) (out turn.Hooked, err error) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // statesInline is small, since every model call's input repeats the states.

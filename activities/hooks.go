@@ -9,9 +9,8 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // A point is one place at which hooks run, on a value of type T.
@@ -122,7 +121,7 @@ func (p point[T]) call(ctx context.Context, h *hooks, hook agents.Hook, value *T
 		// A copy, since a hook that is given up on may go on writing to it.
 		own := *value
 		before, kept := h.startFrom(hook.Name, current)
-		*p.scope(&own) = agents.HookScope{SessionID: h.scope.ID, TurnID: ids.Turn(h.turn), Inputs: h.inputs(hook.Inputs), Imported: h.imported, State: bytes.Clone(before)}
+		*p.scope(&own) = agents.HookScope{SessionID: h.scope.ID, TurnID: journal.TurnID(h.turn), Inputs: h.inputs(hook.Inputs), Imported: h.imported, State: bytes.Clone(before)}
 		given, err := p.enter(ctx, hook, &own)
 		if err != nil {
 			return nil, err

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/permit"
-	"github.com/perdure-run/agents/internal/turn"
 )
 
 // judgeCall gives a call that has waited the verdict of the agent as it is now, on the arguments as they are now.

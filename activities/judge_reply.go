@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/schema"
+	"github.com/perdure-run/agents/internal/base/schema"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // judge shows a whole reply to hooks, and makes what they leave of it the step's result.

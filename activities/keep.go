@@ -7,11 +7,10 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 const (
@@ -57,7 +56,7 @@ func (m *member) outlast(ctx context.Context, mayLeave bool, work func(context.C
 
 func (m *member) reportStall(ctx context.Context, cause error) error {
 	to := activity.GetInfo(ctx).WorkflowExecution
-	if _, isSession := ids.SessionOf(to.ID); isSession {
+	if _, isSession := journal.SessionOfWorkflow(to.ID); isSession {
 		return nil // it has no turn to pause
 	}
 	return m.Client.SignalWorkflow(ctx, to.ID, to.RunID, turn.StalledSignal, turn.Stall{Call: m.callID, Message: limits.Clip(cause.Error(), limits.KiB)})

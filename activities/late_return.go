@@ -9,8 +9,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -64,7 +63,7 @@ func (r *toolRun) endedUnknown(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	for event, err := range c.Session(r.Scope.ID).Turn(ids.Turn(r.Turn)).Events(ctx, nil) {
+	for event, err := range c.Session(r.Scope.ID).Turn(journal.TurnID(r.Turn)).Events(ctx, nil) {
 		if err != nil {
 			return false, err
 		} else if completed, ok := event.(*agents.EntryCompleted); ok {

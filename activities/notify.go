@@ -10,9 +10,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/outbound"
+	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/retryafter"
 )
 
 func (h *host) countNotifiers(_ context.Context, agent string) (int, error) {
@@ -67,7 +67,7 @@ func (h *host) addBackground(ctx context.Context, sessionID string, callback *ag
 // undelivered passes the receiver's word on the next attempt to Temporal.
 func (h *host) undelivered(ctx context.Context, err error) error {
 	var options temporal.ApplicationErrorOptions
-	if told, ok := errors.AsType[*retryafter.Error](err); ok {
+	if told, ok := errors.AsType[*outbound.RetryError](err); ok {
 		options.NonRetryable = told.Never
 		// Attempts are counted, so a wait shorter than the retry policy's would use them up in minutes.
 		if usual := min(time.Second<<min(activity.GetInfo(ctx).Attempt-1, 12), time.Hour); told.Delay > usual {

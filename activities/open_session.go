@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/valid"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/valid"
+	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/signals"
 )
 

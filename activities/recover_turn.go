@@ -7,11 +7,11 @@ import (
 
 	historypb "go.temporal.io/api/history/v1"
 
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/store/history"
 )
 
 // recoverTurn rebuilds a segment's state from the markers that it recorded.

@@ -7,10 +7,10 @@ import (
 	"fmt"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/compaction"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/repair"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/step/compaction"
+	"github.com/perdure-run/agents/internal/step/repair"
 )
 
 // isRefusal reports whether a provider turned a request down for what is in it, or may have.

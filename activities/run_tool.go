@@ -12,12 +12,12 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/format"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 // A toolRun is one attempt at a call.

@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/limits"
 	"github.com/perdure-run/agents/starter"
 )
 

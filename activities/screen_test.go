@@ -10,10 +10,10 @@ import (
 	"gocloud.dev/blob/memblob"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 // A step that is interrupted while it stores a rewrite still has its facts journalled.

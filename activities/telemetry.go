@@ -7,9 +7,9 @@ import (
 	workflowpb "go.temporal.io/api/workflow/v1"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/session"
-	"github.com/perdure-run/agents/internal/telemetry"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/session"
+	"github.com/perdure-run/agents/internal/host/telemetry"
 )
 
 func (h *host) turnEnded(ended session.EndedTurn) {

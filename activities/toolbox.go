@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/schema"
+	"github.com/perdure-run/agents/internal/base/schema"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // A toolbox holds tools in the order in which a model is shown them.

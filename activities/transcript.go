@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 )
 
 // An origin says where a transcript begins.

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 // vetImport shows hooks a history that came from outside, once and before any model, and reports whether it did.

@@ -18,8 +18,8 @@ import (
 	"gocloud.dev/blob/memblob"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/testenv"
+	"github.com/perdure-run/agents/agentstest/internal/testenv"
+	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/worker"

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/signals"
 )
 

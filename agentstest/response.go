@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/perdure-run/agents/internal/testenv"
+	"github.com/perdure-run/agents/agentstest/internal/testenv"
 )
 
 // A response is a Reply on its way out as Chat Completions.

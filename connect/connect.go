@@ -19,10 +19,10 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/encryption"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/history"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/host/target"
+	"github.com/perdure-run/agents/internal/store/archive"
+	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/worker"
 )

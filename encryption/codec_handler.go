@@ -6,8 +6,9 @@ import (
 
 	"go.temporal.io/sdk/converter"
 
-	"github.com/perdure-run/agents/internal/crypt"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/store/crypt"
+	"github.com/perdure-run/agents/internal/store/history"
 )
 
 // maxCodecRequest is room for a page of a history, in base64.
@@ -25,7 +26,7 @@ type CodecOptions struct {
 // /encode or /decode, with which its UI and command line show payloads. Whoever
 // it authorizes can read all that they can see in Temporal.
 func (k *Keys) CodecHandler(o CodecOptions) http.Handler {
-	codec := http.MaxBytesHandler(converter.NewPayloadCodecHTTPHandler(crypt.Codec{Ring: (*crypt.Ring)(k)}), maxCodecRequest)
+	codec := http.MaxBytesHandler(converter.NewPayloadCodecHTTPHandler(history.Codec{Ring: (*crypt.Ring)(k)}), maxCodecRequest)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin, header := r.Header.Get("Origin"), w.Header()
 		header.Set("Vary", "Origin")

@@ -13,7 +13,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/crypt"
+	"github.com/perdure-run/agents/internal/store/crypt"
+	"github.com/perdure-run/agents/internal/store/history"
 )
 
 // Keys is a list of keys. The first encrypts, and any decrypts. Nil means no encryption.
@@ -40,7 +41,7 @@ func (k *Keys) String() string { return fmt.Sprint(k.IDs()) }
 // ClientOptions returns o with payloads and the text of failures encrypted, on top of any data converter that it has.
 func (k *Keys) ClientOptions(o client.Options) client.Options {
 	if k != nil {
-		o.DataConverter = (*crypt.Ring)(k).Converter(o.DataConverter)
+		o.DataConverter = history.Converter((*crypt.Ring)(k), o.DataConverter)
 		o.FailureConverter = temporal.NewDefaultFailureConverter(temporal.DefaultFailureConverterOptions{
 			DataConverter: o.DataConverter, EncodeCommonAttributes: true,
 		})

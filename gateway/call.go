@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/names"
-	"github.com/perdure-run/agents/internal/valid"
+	"github.com/perdure-run/agents/internal/base/names"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/valid"
 	"github.com/perdure-run/agents/starter"
 )
 

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/starter"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/time/rate"
 
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/base/names"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // Limits bound what one replica takes on. A zero field has its default.

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // A page is part of a list.

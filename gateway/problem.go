@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/starter"
 )
 

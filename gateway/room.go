@@ -1,6 +1,6 @@
 package gateway
 
-import "github.com/perdure-run/agents/internal/limits"
+import "github.com/perdure-run/agents/internal/core/limits"
 
 const (
 	// smallBytes is what a response or an event may have and take no room.

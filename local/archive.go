@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/host/target"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 func (r *Runtime) createArchive(ctx context.Context) (err error) {

@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/server/schema/sqlite"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/perdure-run/agents/internal/cluster"
+	"github.com/perdure-run/agents/internal/host/target"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -58,11 +58,11 @@ func (r *Runtime) prepareStores(ctx context.Context) error {
 	if err := r.createArchive(ctx); err != nil {
 		return err
 	}
-	namespace, err := sqlite.NewNamespaceConfig(clusterName, client.DefaultNamespace, false, cluster.SearchAttributes())
+	namespace, err := sqlite.NewNamespaceConfig(clusterName, client.DefaultNamespace, false, target.SearchAttributes())
 	if err != nil {
 		return err
 	}
-	namespace.Detail.Config.Retention = durationpb.New(cluster.Retention)
+	namespace.Detail.Config.Retention = durationpb.New(target.Retention)
 	if err := r.createDatabase(listsFile, func(draft *config.SQL) error {
 		return dropIdleIndexes(ctx, draft, namespace.Detail.GetConfig().GetCustomSearchAttributeAliases())
 	}); err != nil {

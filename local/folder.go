@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/perdure-run/agents/internal/datadir"
+	"github.com/perdure-run/agents/internal/host/datadir"
 )
 
 // claim takes the folder's lock, which the system releases if the process dies.

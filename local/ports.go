@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/perdure-run/agents/internal/datadir"
-	"github.com/perdure-run/agents/internal/ports"
+	"github.com/perdure-run/agents/internal/host/datadir"
 )
 
 // internalPorts are those of the server's history, matching and worker services.
@@ -37,7 +36,7 @@ func (r *Runtime) choosePorts(ctx context.Context, o *Options) (internal interna
 		defer func() { _ = listener.Close() }()
 		*p.port = listener.Addr().(*net.TCPAddr).Port
 		// Seconds can pass before its server listens.
-		if err := ports.Reserve(ctx, listener); err != nil {
+		if err := datadir.ReservePort(ctx, listener); err != nil {
 			return internal, fmt.Errorf("reserving port %d for %s: %w", *p.port, p.use, err)
 		}
 	}

@@ -21,9 +21,9 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/purge"
-	"github.com/perdure-run/agents/internal/scrub"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/store/purge"
+	"github.com/perdure-run/agents/local/internal/scrub"
 )
 
 // rebuildOnce drops what the databases kept of rows that were deleted without being overwritten, as an earlier release did.
@@ -56,7 +56,7 @@ func (r *Runtime) scrubWhenAsked(logger log.Logger) grpc.UnaryServerInterceptor 
 		}
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
-		sessionID, _ := ids.SessionOf(describe.GetExecution().GetWorkflowId())
+		sessionID, _ := journal.SessionOfWorkflow(describe.GetExecution().GetWorkflowId())
 		err := r.scrub(ctx, workflowsFile, logger, func(db scrub.Database) error {
 			return deleteHistories(ctx, db, describe.GetNamespace(), sessionID)
 		})
@@ -109,7 +109,7 @@ func deleteHistories(ctx context.Context, db scrub.Database, namespace, sessionI
 			return err
 		}
 		owner, workflowID, _, err := persistence.SplitHistoryGarbageCleanupInfo(tree.GetInfo())
-		if err != nil || owner != primitives.UUIDString(namespaceID) || !ids.BelongsTo(workflowID, sessionID) {
+		if err != nil || owner != primitives.UUIDString(namespaceID) || !journal.WorkflowBelongsTo(workflowID, sessionID) {
 			continue
 		}
 		if err := db.Reader.QueryRowContext(ctx, `SELECT count(*) FROM executions WHERE shard_id = ? AND namespace_id = ? AND workflow_id = ?`, shard, namespaceID, workflowID).Scan(&runs); err != nil {

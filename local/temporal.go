@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/temporal"
 
-	"github.com/perdure-run/agents/internal/datadir"
+	"github.com/perdure-run/agents/internal/host/datadir"
 	"github.com/perdure-run/agents/signals"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/schema"
+	"github.com/perdure-run/agents/internal/base/schema"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/base/outbound"
 )
 
 // Command returns a server that runs as a child of the worker, and speaks on
@@ -72,7 +72,7 @@ func (e *commandEndpoint) open(ctx context.Context, cred credential) (channel, e
 type pipeChannel struct {
 	*process
 	server  string
-	hide    redact.Redactor
+	hide    outbound.Redactor
 	lines   *bufio.Scanner
 	writing chan struct{}
 	logged  sync.Once

@@ -9,14 +9,14 @@ import (
 	"unicode"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/base/outbound"
 )
 
 // A credential is the secrets that a connection is made with: a header's
 // value, or a child's variables as NAME=value.
 type credential struct {
 	values []string
-	hide   redact.Redactor
+	hide   outbound.Redactor
 }
 
 func (c credential) key() string { return strings.Join(c.values, "\x00") }
@@ -47,7 +47,7 @@ func (e *httpEndpoint) credential(ctx context.Context) (credential, error) {
 		return credential{}, unusable(agents.SourceCredentialUnavailable, "the credential is empty, or holds a line break or another control character")
 	}
 	_, token, hasScheme := strings.Cut(value, " ")
-	hide := redact.New(value, strings.TrimSpace(token))
+	hide := outbound.NewRedactor(value, strings.TrimSpace(token))
 	if !hasScheme && strings.EqualFold(e.authHeader(), "Authorization") {
 		value = "Bearer " + value
 	}
@@ -65,7 +65,7 @@ func (e *commandEndpoint) credential(context.Context) (credential, error) {
 		}
 		variables, secrets = append(variables, name+"="+value), append(secrets, strings.TrimSpace(value))
 	}
-	return credential{values: variables, hide: redact.New(secrets...)}, nil
+	return credential{values: variables, hide: outbound.NewRedactor(secrets...)}, nil
 }
 
 func unset(variable string) error {

@@ -9,8 +9,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/base/outbound"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 var (
@@ -61,7 +61,7 @@ func (e *answerError) Error() string {
 
 // explain words a failure so that it may be stored. It never repeats the
 // SDK's text, which can hold the URL and the id of the MCP session.
-func explain(err error, hide redact.Redactor) *agents.SourceError {
+func explain(err error, hide outbound.Redactor) *agents.SourceError {
 	why := *classify(err)
 	why.Message = limits.Clip(hide.Text(why.Message), limits.KiB)
 	return &why
@@ -85,5 +85,5 @@ func classify(err error) *agents.SourceError {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return unusable(agents.SourceTimeout, "it did not answer in time")
 	}
-	return unusable(agents.SourceUnreachable, "%s", redact.NetworkError(err))
+	return unusable(agents.SourceUnreachable, "%s", outbound.NetworkError(err))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tmaxmax/go-sse"
 
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // listen follows the stream on which a server with sessions speaks unasked.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/base/outbound"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // maxMessageBytes leaves room for the largest default result in base64.
@@ -28,7 +28,7 @@ type channel interface {
 // A link is one MCP session.
 type link struct {
 	session *mcp.ClientSession
-	hide    redact.Redactor
+	hide    outbound.Redactor
 	// ctx ends with the link, and stops all of its I/O.
 	ctx context.Context
 	end context.CancelCauseFunc

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/base/outbound"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // stopGrace is how long a child has for each way of being asked to stop.
@@ -88,7 +88,7 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 // last returns much less than is kept, so that a secret cut at the start is not in it.
-func (t *tail) last(hide redact.Redactor) string {
+func (t *tail) last(hide outbound.Redactor) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	text := strings.TrimSpace(hide.Text(string(t.text)))

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/schema"
+	"github.com/perdure-run/agents/internal/base/schema"
 )
 
 // reconcileWith refuses a finder that could not be told which call is meant,

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/base/outbound"
 )
 
 // readResult is told whether the runtime will check the structured content against a schema.
-func readResult(text json.RawMessage, checked bool, hide redact.Redactor) (*agents.ToolOutput, error) {
+func readResult(text json.RawMessage, checked bool, hide outbound.Redactor) (*agents.ToolOutput, error) {
 	var result struct {
 		Content           contentList     `json:"content"`
 		StructuredContent json.RawMessage `json:"structuredContent"`
@@ -82,7 +82,7 @@ func strayMembers(result json.RawMessage) json.RawMessage {
 }
 
 // readBlock passes on as text what it cannot read, so that nothing is lost.
-func readBlock(item json.RawMessage, hide redact.Redactor) agents.Block {
+func readBlock(item json.RawMessage, hide outbound.Redactor) agents.Block {
 	var content struct {
 		Type     agents.BlockType `json:"type"`
 		Text     string           `json:"text"`

@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/base/outbound"
 )
 
 // CallKeyMeta names the member of a call's _meta that is the same for every
@@ -105,7 +105,7 @@ func (t *tool) send(ctx context.Context, l *link, arguments json.RawMessage) out
 }
 
 // failure says no more than is known of a call that brought no result.
-func (t *tool) failure(answer outcome, hide redact.Redactor) error {
+func (t *tool) failure(answer outcome, hide outbound.Redactor) error {
 	if signIn := t.server.signIn(answer.err); signIn != nil {
 		return signIn
 	}

@@ -17,9 +17,8 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/redact"
-	"github.com/perdure-run/agents/internal/retryafter"
+	"github.com/perdure-run/agents/internal/base/outbound"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // longestDelay is the most that a receiver may put off the next attempt.
@@ -92,14 +91,14 @@ func (d destination) post(ctx context.Context, body []byte, header http.Header) 
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := d.client.Do(req)
 	if err != nil {
-		return fmt.Errorf("%s was not reached: %s", d.name, redact.NetworkError(err))
+		return fmt.Errorf("%s was not reached: %s", d.name, outbound.NetworkError(err))
 	}
 	defer resp.Body.Close()
 	_, _ = io.CopyN(io.Discard, resp.Body, 4*limits.KiB) // so that the connection can be used again
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		return &retryafter.Error{
+		return &outbound.RetryError{
 			Message: fmt.Sprintf("%s answered %d %s", d.name, resp.StatusCode, http.StatusText(resp.StatusCode)),
-			Delay:   retryafter.Delay(resp.Header, longestDelay),
+			Delay:   outbound.RetryAfter(resp.Header, longestDelay),
 			Never:   resp.StatusCode == http.StatusGone,
 		}
 	}

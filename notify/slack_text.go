@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // sectionBytes stays under Slack's 3,000 characters, past which it refuses the whole message.

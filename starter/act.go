@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/read"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -94,7 +94,7 @@ func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool
 
 // find reads on to the item that settles the callback or shows
 // the request. Without wait it stops at the head, and passes over earlier refusals.
-func (a act) find(ctx context.Context, r *follow.Reader, wait bool) (*journal.Item, error) {
+func (a act) find(ctx context.Context, r *read.Reader, wait bool) (*journal.Item, error) {
 	for r.Silent = true; mayBeOpen(r, a.callbackID); {
 		_, more, err := r.Next(ctx)
 		switch item := r.Item(); {

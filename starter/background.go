@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/base/names"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/read"
 )
 
 // addBackground completes an approval or a doubt that the session keeps. Its follower is in sync.
-func (s *Session) addBackground(ctx context.Context, f *follow.Follower, c *agents.Callback, resolvedAt time.Time) error {
+func (s *Session) addBackground(ctx context.Context, f *read.Follower, c *agents.Callback, resolvedAt time.Time) error {
 	if c.Kind != agents.CallbackApproval && c.Kind != agents.CallbackDoubt {
 		return nil
 	}
@@ -68,7 +68,7 @@ func (s *Session) background(ctx context.Context, callID, inSync string) (*agent
 	return root, nil
 }
 
-func (s *Session) excerpt(ctx context.Context, f *follow.Follower, callID string, from int) (agents.Background, error) {
+func (s *Session) excerpt(ctx context.Context, f *read.Follower, callID string, from int) (agents.Background, error) {
 	excerpt, turn := journal.Excerpt{Call: callID}, journal.CallbackTurn(callID)
 	for item, err := range s.reader(f, from, journal.Cursor{}).Items(ctx, false) {
 		if err != nil {
@@ -84,7 +84,7 @@ func (s *Session) excerpt(ctx context.Context, f *follow.Follower, callID string
 }
 
 // queued returns the answers to an open callback that wait for a worker.
-func (s *Session) queued(ctx context.Context, f *follow.Follower, callbackID string, private bool) (answers []agents.Answer, _ error) {
+func (s *Session) queued(ctx context.Context, f *read.Follower, callbackID string, private bool) (answers []agents.Answer, _ error) {
 	session, err := f.Found(ctx)
 	if err != nil {
 		return nil, err

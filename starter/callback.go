@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/read"
 )
 
 // A CallbackState is a callback as it is now, or as it was when it was settled.
@@ -77,7 +77,7 @@ func (s *Session) ownCallback(ctx context.Context, id string) (*CallbackState, e
 }
 
 // readCallback returns a reader of the chapters that have all that is still to be known of a callback.
-func (s *Session) readCallback(ctx context.Context, f *follow.Follower, id string) (*follow.Reader, error) {
+func (s *Session) readCallback(ctx context.Context, f *read.Follower, id string) (*read.Reader, error) {
 	turn := journal.CallbackTurn(id)
 	if journal.KindOf(id).Rules().Outlives {
 		switch view, err := f.View(ctx); {
@@ -93,7 +93,7 @@ func (s *Session) readCallback(ctx context.Context, f *follow.Follower, id strin
 }
 
 // mayBeOpen reports whether a reader can still find anything about a callback.
-func mayBeOpen(r *follow.Reader, id string) bool {
+func mayBeOpen(r *read.Reader, id string) bool {
 	if journal.KindOf(id).Rules().Outlives {
 		return r.Item() == nil || r.Item().Close == nil
 	}

@@ -19,12 +19,12 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/encryption"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/crypt"
-	"github.com/perdure-run/agents/internal/feed"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/history"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/archive"
+	"github.com/perdure-run/agents/internal/store/crypt"
+	"github.com/perdure-run/agents/internal/store/feed"
+	"github.com/perdure-run/agents/internal/store/history"
 )
 
 // Options configure a client. Only Archive is required.
@@ -60,7 +60,7 @@ type Client struct {
 	temporal     client.Client
 	source       *history.Source
 	archive      *archive.Archive
-	hub          *follow.Hub
+	hub          *read.Hub
 	limits       agents.Limits
 	pendingAfter time.Duration
 	taskQueue    string
@@ -80,12 +80,12 @@ func New(ctx context.Context, c client.Client, opts *Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := history.NewSource(c, o.Namespace, keys.Converter(o.DataConverter))
+	source := history.NewSource(c, o.Namespace, history.Converter(keys, o.DataConverter))
 	return &Client{
 		temporal:     c,
 		source:       source,
 		archive:      store,
-		hub:          follow.NewHub(source, store, feed.New(o.NATS, store.ID(), keys), cmp.Or(o.Reconnect, time.Minute)),
+		hub:          read.NewHub(source, store, feed.New(o.NATS, store.ID(), keys), cmp.Or(o.Reconnect, time.Minute)),
 		limits:       bounds,
 		taskQueue:    o.TaskQueue,
 		pendingAfter: cmp.Or(o.Pending, 10*time.Second),

@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/purge"
+	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/archive"
+	"github.com/perdure-run/agents/internal/store/purge"
 )
 
 // Erase stops the session and removes it and its subagents from Temporal and the archive, for
@@ -25,7 +25,7 @@ func (s *Session) Erase(ctx context.Context) error {
 	if err == nil {
 		f.Release()
 	}
-	_, refused := errors.AsType[*follow.RefusedError](err)
+	_, refused := errors.AsType[*read.RefusedError](err)
 	switch {
 	case refused, errors.Is(err, archive.ErrErased):
 		err = nil

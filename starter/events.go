@@ -6,9 +6,8 @@ import (
 	"iter"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/read"
 )
 
 // EventsOptions say where a read of events begins and ends.
@@ -45,7 +44,7 @@ func (t *Turn) Events(ctx context.Context, opts *EventsOptions) iter.Seq2[agents
 			return
 		}
 		defer f.Release()
-		t.session.stream(ctx, t.session.reader(f, ids.TurnNumber(t.id), after), o, func(item *journal.Item) bool { return item.End != nil }, yield)
+		t.session.stream(ctx, t.session.reader(f, journal.TurnNumber(t.id), after), o, func(item *journal.Item) bool { return item.End != nil }, yield)
 	}
 }
 
@@ -74,7 +73,7 @@ func entries(events iter.Seq2[agents.Event, error]) iter.Seq2[agents.Entry, erro
 }
 
 // open holds a follower that is in sync, and checks the position to read after.
-func (s *Session) open(ctx context.Context, after agents.Position) (*follow.Follower, journal.Cursor, error) {
+func (s *Session) open(ctx context.Context, after agents.Position) (*read.Follower, journal.Cursor, error) {
 	cursor, err := journal.ParseCursor(s.id, position(after))
 	if err != nil {
 		return nil, cursor, err
@@ -90,7 +89,7 @@ func (s *Session) open(ctx context.Context, after agents.Position) (*follow.Foll
 	return f, cursor, nil
 }
 
-func (s *Session) stream(ctx context.Context, r *follow.Reader, o EventsOptions, isLast func(*journal.Item) bool, yield func(agents.Event, error) bool) {
+func (s *Session) stream(ctx context.Context, r *read.Reader, o EventsOptions, isLast func(*journal.Item) bool, yield func(agents.Event, error) bool) {
 	r.NoDeltas = o.StoredOnly
 	delivered := position(o.After)
 	for ctx.Err() == nil {

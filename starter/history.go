@@ -11,10 +11,9 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/importer"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/importer"
 )
 
 // Export returns all of [Session.ExportEntries], for [SessionOptions.History].
@@ -107,7 +106,7 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 	head, _ := f.Head()
 	number := head.Turn - 1
 	if turnID != "" {
-		number = ids.TurnNumber(turnID)
+		number = journal.TurnNumber(turnID)
 	}
 	switch latest, err := f.LatestTurn(ctx); {
 	case err != nil:
@@ -154,7 +153,7 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 
 // screenedEntries returns the entries through a turn, with each user message as
 // hooks left it. Hooks do not see those again, so the fork's model would read what was sent.
-func (s *Session) screenedEntries(ctx context.Context, f *follow.Follower, lastTurn int) (*journal.ScreenedHistory, error) {
+func (s *Session) screenedEntries(ctx context.Context, f *read.Follower, lastTurn int) (*journal.ScreenedHistory, error) {
 	history := &journal.ScreenedHistory{Through: lastTurn}
 	reader := f.Read(journal.ImportedChapter, journal.Cursor{})
 	for reader.NoDeltas = true; reader.Position().Turn <= lastTurn || history.AwaitsFindings(); {

@@ -19,9 +19,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/names"
+	"github.com/perdure-run/agents/internal/base/names"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -221,7 +220,7 @@ func (c *Client) describe(run *workflowpb.WorkflowExecutionInfo) (*agents.Sessio
 	if err := c.source.Decode(workflowID, run.GetMemo().GetFields()[signals.SessionMemo], &memo); err != nil {
 		return nil, err
 	}
-	id, _ := ids.SessionOf(workflowID)
+	id, _ := journal.SessionOfWorkflow(workflowID)
 	info := &agents.SessionInfo{
 		ID: id, ParentID: memo.ParentID, RootID: signals.RootOf(id), Agent: memo.Agent, Owner: memo.Owner, Title: memo.Title, CreatedAt: memo.CreatedAt.UTC(), Termination: memo.Termination,
 		Status:    attribute[agents.SessionStatus](run, signals.StatusAttribute),

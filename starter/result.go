@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/read"
 )
 
 // An EventHandler receives a turn's events in order, on the waiting goroutine.
@@ -52,11 +51,11 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	}
 	wait := ResultOptions{Timeout: o.Timeout, OnEvent: o.OnEvent, OnApproval: o.OnApproval, OnClientTool: o.OnClientTool, OnSignIn: o.OnSignIn}
 	// A repeat may name a turn that has gone on since the follower last looked.
-	if o.IdempotencyKey != "" || f.Err() != nil || !f.BeganAt(ids.TurnNumber(turn.id)) {
+	if o.IdempotencyKey != "" || f.Err() != nil || !f.BeganAt(journal.TurnNumber(turn.id)) {
 		return turn.Result(ctx, &wait)
 	}
 	// The follower has just seen the turn open, so it needs no round trip to be in sync.
-	reader := s.reader(f, ids.TurnNumber(turn.id), journal.Cursor{})
+	reader := s.reader(f, journal.TurnNumber(turn.id), journal.Cursor{})
 	// A timeout returns the turn as it stands, so that wait needs every step too.
 	reader.Live, reader.Patient = true, o.OnEvent == nil && o.OnClientTool == nil && o.Timeout == nil
 	return turn.wait(ctx, f, reader, wait, deadline(o.Timeout))
@@ -72,7 +71,7 @@ func (t *Turn) Result(ctx context.Context, opts *ResultOptions) (agents.Record, 
 		return nil, t.nameInCancellation(ctx, err)
 	}
 	defer f.Release()
-	return t.wait(ctx, f, t.session.reader(f, ids.TurnNumber(t.id), after), o, until)
+	return t.wait(ctx, f, t.session.reader(f, journal.TurnNumber(t.id), after), o, until)
 }
 
 func deadline(timeout *time.Duration) time.Time {
@@ -93,12 +92,12 @@ func (t *Turn) nameInCancellation(ctx context.Context, err error) error {
 type waiter struct {
 	*Turn
 	ResultOptions
-	reader    *follow.Reader
+	reader    *read.Reader
 	delivered agents.Cursor
 	handlers  *handlers
 }
 
-func (t *Turn) wait(ctx context.Context, f *follow.Follower, reader *follow.Reader, o ResultOptions, until time.Time) (agents.Record, error) {
+func (t *Turn) wait(ctx context.Context, f *read.Follower, reader *read.Reader, o ResultOptions, until time.Time) (agents.Record, error) {
 	reader.Silent = o.OnEvent == nil
 	w := &waiter{Turn: t, ResultOptions: o, reader: reader, delivered: position(o.After)}
 	w.handlers = newHandlers(t.session, &o)
@@ -110,7 +109,7 @@ func (t *Turn) wait(ctx context.Context, f *follow.Follower, reader *follow.Read
 	return record, nil
 }
 
-func (w *waiter) run(ctx context.Context, f *follow.Follower, until time.Time) (agents.Record, error) {
+func (w *waiter) run(ctx context.Context, f *read.Follower, until time.Time) (agents.Record, error) {
 	for {
 		// Reading stops at the head as it is now, so that a busy turn cannot outrun the timeout.
 		late := !until.IsZero() && !time.Now().Before(until) && !w.handlers.runsTool()

@@ -10,9 +10,8 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/read"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -50,11 +49,11 @@ func (t *Turn) Resume(ctx context.Context) (*Turn, error) {
 	if err = cmp.Or(err, s.refusal(receipt, t.id)); err != nil {
 		return nil, err
 	}
-	return &Turn{session: s, id: ids.Turn(receipt.Turn), started: new(true)}, nil
+	return &Turn{session: s, id: journal.TurnID(receipt.Turn), started: new(true)}, nil
 }
 
 // upgrade has a session of an earlier format taken over, before it is sent what that format would refuse.
-func (s *Session) upgrade(ctx context.Context, f *follow.Follower, session *journal.Session) error {
+func (s *Session) upgrade(ctx context.Context, f *read.Follower, session *journal.Session) error {
 	ctx, cancel := s.client.bounded(ctx)
 	defer cancel()
 	if err := f.Upgrade(ctx); err != nil {

@@ -8,14 +8,13 @@ import (
 	"fmt"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/telemetry"
-	"github.com/perdure-run/agents/internal/valid"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/valid"
+	"github.com/perdure-run/agents/internal/host/telemetry"
+	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -55,7 +54,7 @@ func (s *Session) SendMessage(ctx context.Context, message agents.Message, opts 
 // Steer adds a message to this turn, which the model reads at its next call. If
 // the turn is no longer active it fails with an [*agents.TurnConflictError].
 func (t *Turn) Steer(ctx context.Context, message agents.Message, opts *SendOptions) error {
-	if ids.TurnNumber(t.id) == 0 {
+	if journal.TurnNumber(t.id) == 0 {
 		return t.notFound()
 	}
 	_, err := t.session.send(ctx, signals.ModeSteer, t.id, message, opts)
@@ -102,7 +101,7 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	if err := s.refusal(receipt, turnID); err != nil {
 		return nil, err
 	}
-	return &Turn{session: s, id: ids.Turn(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
+	return &Turn{session: s, id: journal.TurnID(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
 }
 
 func (c *Client) newMessage(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {
@@ -118,7 +117,7 @@ func (c *Client) newMessage(ctx context.Context, mode signals.Mode, turnID strin
 }
 
 // spare keeps a flood of messages from filling a history, which would leave no room for an answer or an interrupt.
-func (s *Session) spare(ctx context.Context, f *follow.Follower) error {
+func (s *Session) spare(ctx context.Context, f *read.Follower) error {
 	if !f.Crowded() {
 		return nil
 	}

@@ -6,11 +6,10 @@ import (
 	"fmt"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/history"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/valid"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/valid"
+	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -39,7 +38,7 @@ func (s *Session) LatestTurn(ctx context.Context) (*Turn, error) {
 	} else if latest == 0 {
 		return nil, fmt.Errorf("%w: session %q has had no turn yet", agents.ErrTurnNotFound, s.id)
 	}
-	return s.Turn(ids.Turn(latest)), nil
+	return s.Turn(journal.TurnID(latest)), nil
 }
 
 // Info returns the session's present state. Unlike a list, it never lags.
@@ -72,7 +71,7 @@ func (s *Session) Cancel(ctx context.Context) error {
 }
 
 // hold returns the session's follower, for the caller to release.
-func (s *Session) hold() (*follow.Follower, error) {
+func (s *Session) hold() (*read.Follower, error) {
 	if err := valid.SessionID(s.id); err != nil {
 		return nil, fmt.Errorf("%w: %w", agents.ErrSessionNotFound, err)
 	}
@@ -80,7 +79,7 @@ func (s *Session) hold() (*follow.Follower, error) {
 }
 
 // find holds the follower of a session that exists. Any request sent from now on is seen by it.
-func (s *Session) find(ctx context.Context) (*follow.Follower, *journal.Session, error) {
+func (s *Session) find(ctx context.Context) (*read.Follower, *journal.Session, error) {
 	f, err := s.hold()
 	if err != nil {
 		return nil, nil, err
@@ -91,7 +90,7 @@ func (s *Session) find(ctx context.Context) (*follow.Follower, *journal.Session,
 	if err != nil {
 		f.Release()
 		if errors.Is(err, errSlow) {
-			err = fmt.Errorf("%w: %w; nothing was sent", follow.ErrLost, err)
+			err = fmt.Errorf("%w: %w; nothing was sent", read.ErrLost, err)
 		}
 		return nil, nil, err
 	}
@@ -100,7 +99,7 @@ func (s *Session) find(ctx context.Context) (*follow.Follower, *journal.Session,
 
 // unreached gives a request that met an outage before it was sent the same error as one that met it after.
 func (s *Session) unreached(key string, err error) error {
-	if errors.Is(err, follow.ErrLost) {
+	if errors.Is(err, read.ErrLost) {
 		return &agents.OutcomeUnknownError{SessionID: s.id, Key: key, Err: err}
 	}
 	return err
@@ -108,14 +107,14 @@ func (s *Session) unreached(key string, err error) error {
 
 // unread gives a read that met an outage before it began the same error as one that met it later.
 func (s *Session) unread(after agents.Cursor, err error) error {
-	if errors.Is(err, follow.ErrLost) && !errors.Is(err, agents.ErrObservationLost) && !errors.Is(err, agents.ErrOutcomeUnknown) {
+	if errors.Is(err, read.ErrLost) && !errors.Is(err, agents.ErrObservationLost) && !errors.Is(err, agents.ErrOutcomeUnknown) {
 		return s.lost(after, err)
 	}
 	return err
 }
 
 // read is sync for a call that only reads.
-func (s *Session) read(ctx context.Context) (*follow.Follower, error) {
+func (s *Session) read(ctx context.Context) (*read.Follower, error) {
 	f, err := s.sync(ctx)
 	return f, s.unread("", err)
 }
@@ -136,14 +135,14 @@ func (s *Session) walk(ctx context.Context, visit func(*journal.Item) bool) erro
 }
 
 // reader returns one that shows only what the client's person may read.
-func (s *Session) reader(f *follow.Follower, turn int, after journal.Cursor) *follow.Reader {
+func (s *Session) reader(f *read.Follower, turn int, after journal.Cursor) *read.Reader {
 	r := f.Read(turn, after)
 	r.Viewer = s.client.person
 	return r
 }
 
 // sync holds a follower that has all that happened before the call.
-func (s *Session) sync(ctx context.Context) (*follow.Follower, error) {
+func (s *Session) sync(ctx context.Context) (*read.Follower, error) {
 	f, err := s.hold()
 	if err != nil {
 		return nil, err
@@ -191,7 +190,7 @@ func (s *Session) signal(name string, payload any) func(context.Context) error {
 }
 
 // exchange sends a signal that has a request id, and returns its receipt.
-func (s *Session) exchange(ctx context.Context, f *follow.Follower, session *journal.Session, key, requestID string, send func(context.Context) error) (receipt journal.Receipt, err error) {
+func (s *Session) exchange(ctx context.Context, f *read.Follower, session *journal.Session, key, requestID string, send func(context.Context) error) (receipt journal.Receipt, err error) {
 	wait, forget := f.Expect(requestID)
 	defer forget()
 	if _, ended := f.Head(); ended {
@@ -206,7 +205,7 @@ func (s *Session) exchange(ctx context.Context, f *follow.Follower, session *jou
 
 // refusal returns the error that a receipt stands for, or nil.
 func (s *Session) refusal(receipt journal.Receipt, expectedTurnID string) error {
-	turnID := ids.Turn(receipt.Turn)
+	turnID := journal.TurnID(receipt.Turn)
 	switch receipt.Verdict {
 	case journal.Started, journal.Joined, journal.Stopped:
 		return nil

@@ -15,15 +15,15 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/history"
-	"github.com/perdure-run/agents/internal/importer"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/names"
-	"github.com/perdure-run/agents/internal/valid"
+	"github.com/perdure-run/agents/internal/base/names"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/valid"
+	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/archive"
+	"github.com/perdure-run/agents/internal/store/history"
+	"github.com/perdure-run/agents/internal/store/importer"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -140,12 +140,12 @@ func (c *Client) start(ctx context.Context, agent string, o SessionOptions, firs
 		return nil, err
 	}
 	err = s.confirm(ctx)
-	if refused, ok := errors.AsType[*follow.RefusedError](err); ok {
+	if refused, ok := errors.AsType[*read.RefusedError](err); ok {
 		return nil, fmt.Errorf("%w: agent %q refused the session: %s", agents.ErrInvalidArgument, s.agent, refused.Reason)
 	} else if errors.Is(err, agents.ErrSessionNotFound) {
 		err = s.confirm(ctx) // that follower had looked before the start, for another caller
 	}
-	if err != nil && (ctx.Err() != nil || errors.Is(err, follow.ErrLost)) {
+	if err != nil && (ctx.Err() != nil || errors.Is(err, read.ErrLost)) {
 		err = &agents.OutcomeUnknownError{SessionID: s.id, Key: s.key, Err: err}
 	}
 	return s.result(err)
@@ -279,7 +279,7 @@ func (c *Client) checkHosted(ctx context.Context, agent string) error {
 		queue, err := c.temporal.DescribeTaskQueue(ctx, c.queueOf(agent), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 		switch {
 		case history.IsTransient(err):
-			return fmt.Errorf("%w: %w; nothing was sent", follow.ErrLost, err)
+			return fmt.Errorf("%w: %w; nothing was sent", read.ErrLost, err)
 		case err != nil:
 			return fmt.Errorf("looking for a worker of agent %q: %w", agent, err)
 		case len(queue.GetPollers()) > 0:

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/signals"
 )
 

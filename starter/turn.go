@@ -11,9 +11,8 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/follow"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/read"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -39,7 +38,7 @@ func (t *Turn) Started() (started, known bool) {
 // Interrupt stops the turn, and returns once it has ended. If the turn is no
 // longer active it fails with an [*agents.TurnConflictError].
 func (t *Turn) Interrupt(ctx context.Context) error {
-	if ids.TurnNumber(t.id) == 0 {
+	if journal.TurnNumber(t.id) == 0 {
 		return t.notFound()
 	}
 	s := t.session
@@ -98,13 +97,13 @@ func (t *Turn) query(ctx context.Context) agents.Record {
 }
 
 // open holds a follower that is in sync, and checks the turn and the position to read after.
-func (t *Turn) open(ctx context.Context, after agents.Position) (*follow.Follower, journal.Cursor, error) {
+func (t *Turn) open(ctx context.Context, after agents.Position) (*read.Follower, journal.Cursor, error) {
 	f, cursor, err := t.session.open(ctx, after)
 	if err != nil {
 		return nil, cursor, err
 	}
 	latest, err := f.LatestTurn(ctx)
-	if number := ids.TurnNumber(t.id); err == nil && (number == 0 || number > latest) {
+	if number := journal.TurnNumber(t.id); err == nil && (number == 0 || number > latest) {
 		err = t.notFound()
 	}
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"iter"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 )
 
 // Attempts yields each request that a model began to answer, with its usage: the

@@ -6,7 +6,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/perdure-run/agents/internal/telemetry"
+	"github.com/perdure-run/agents/internal/host/telemetry"
 )
 
 // Telemetry says where a worker's OpenTelemetry spans and metrics go.

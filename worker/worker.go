@@ -22,14 +22,13 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/encryption"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/crypt"
-	"github.com/perdure-run/agents/internal/feed"
-	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/host/telemetry"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/telemetry"
-	"github.com/perdure-run/agents/internal/upkeep"
+	"github.com/perdure-run/agents/internal/store/archive"
+	"github.com/perdure-run/agents/internal/store/crypt"
+	"github.com/perdure-run/agents/internal/store/feed"
+	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/workflows"
@@ -80,7 +79,7 @@ type Worker struct {
 	polled []string
 	// sources are the tool sources to close.
 	sources []io.Closer
-	keepers []*upkeep.Keeper
+	keepers []*keeper
 	// stopKeepers is set by Start.
 	stopKeepers func()
 }
@@ -141,7 +140,7 @@ func Register(ctx context.Context, registry Registry, c client.Client, opts *Opt
 	return nil
 }
 
-func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), keepers []*upkeep.Keeper, _ error) {
+func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), keepers []*keeper, _ error) {
 	if o.RollOverEvents < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
 		return nil, nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
 	}
@@ -172,14 +171,14 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 		return nil, nil, err
 	}
 	addActivities := activities.New(hosting.Services{
-		Client: c, Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: keys.Converter(o.DataConverter), Limits: bounds, Discreet: keys != nil,
+		Client: c, Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: history.Converter(keys, o.DataConverter), Limits: bounds, Discreet: keys != nil,
 		Telemetry: reporter, Starter: starter.Options{Archive: o.Archive, DataConverter: o.DataConverter, Keys: o.Keys, Limits: bounds},
 	})
 	tuning := hosting.Tuning{
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
 	for name := range names {
-		keepers = append(keepers, &upkeep.Keeper{Client: c, Archive: store, Converter: keys.Converter(o.DataConverter), Agent: name})
+		keepers = append(keepers, &keeper{Client: c, Archive: store, Converter: history.Converter(keys, o.DataConverter), Agent: name})
 	}
 	return func(registry Registry, hosted ...*agents.Agent) {
 		workflows.Register(registry, tuning, addActivities(registry, hosted...))

@@ -7,8 +7,8 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/crypt"
-	"github.com/perdure-run/agents/internal/format"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/store/history"
 )
 
 // A payload that this worker cannot decode, as when it lacks a key, is no fault
@@ -42,7 +42,7 @@ func receive(channel workflow.ReceiveChannel) []byte {
 
 // plain returns the JSON of a payload, which is empty if there is none.
 func plain(raw converter.RawValue) []byte {
-	mustDecode(crypt.Locked(raw.Payload()))
+	mustDecode(history.Locked(raw.Payload()))
 	return raw.Payload().GetData()
 }
 

@@ -5,7 +5,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 )
 
 // An errand concerns another workflow. Temporal drops such a command when its

@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
 )
 
 // A run records its format in its Tuning, and is replayed with that format's logic. So a change to

@@ -6,8 +6,8 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
 )
 
 // noTimeout stands in where Temporal insists on one.

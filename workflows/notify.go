@@ -9,9 +9,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -27,7 +26,7 @@ func (l *loop) notify(scope journal.Scope, notes []journal.Note) {
 	if len(notes) > 0 {
 		l.owe(func(ctx workflow.Context) {
 			options := workflow.ChildWorkflowOptions{
-				WorkflowID: ids.NotifyWorkflow(scope.ID, notes[0].ID), WorkflowTaskTimeout: signals.TaskTimeout, StaticSummary: "Tell the notifiers",
+				WorkflowID: journal.NotifyWorkflowID(scope.ID, notes[0].ID), WorkflowTaskTimeout: signals.TaskTimeout, StaticSummary: "Tell the notifiers",
 			}
 			detach(ctx, scope, options, signals.NotifyWorkflow, notifying{scope, notes}, l.tuning)
 		})

@@ -8,10 +8,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -27,7 +26,7 @@ func (l *loop) raise(scope journal.Scope, doubts []journal.Wait) {
 	for _, doubt := range doubts {
 		l.owe(func(ctx workflow.Context) {
 			options := workflow.ChildWorkflowOptions{
-				WorkflowID: ids.ToolWorkflow(scope.ID, doubt.ID), WorkflowTaskTimeout: signals.TaskTimeout, StaticSummary: "Find out whether `" + doubt.Suspect.Tool + "` happened",
+				WorkflowID: journal.ToolWorkflowID(scope.ID, doubt.ID), WorkflowTaskTimeout: signals.TaskTimeout, StaticSummary: "Find out whether `" + doubt.Suspect.Tool + "` happened",
 			}
 			detach(ctx, scope, options, signals.ReconcileWorkflow, hosting.Reconciling{Scope: scope, Doubt: doubt}, l.tuning)
 		})

@@ -6,9 +6,9 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/format"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 )
 

@@ -8,13 +8,12 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/format"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/session"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/limits"
-	"github.com/perdure-run/agents/internal/session"
-	"github.com/perdure-run/agents/internal/turn"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -102,9 +101,9 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 func (d *sessionDriver) open(start signals.Start) error {
 	info := workflow.GetInfo(d.ctx)
 	opening := hosting.Opening{Start: start, Session: journal.Session{
-		Scope: journal.Scope{Agent: cmp.Or(start.Agent, ids.AgentOf(info.TaskQueueName))}, CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
+		Scope: journal.Scope{Agent: cmp.Or(start.Agent, journal.AgentOfQueue(info.TaskQueueName))}, CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
 	}}
-	if id, ok := ids.SessionOf(info.WorkflowExecution.ID); ok {
+	if id, ok := journal.SessionOfWorkflow(info.WorkflowExecution.ID); ok {
 		opening.Session.ID = id
 	}
 	var opened *hosting.Opened

@@ -6,9 +6,9 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/session"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/session"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/signals"
 )
 

@@ -6,7 +6,7 @@ package workflows
 import (
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/format"
+	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )

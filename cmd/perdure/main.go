@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/cli"
+	"github.com/perdure-run/agents/cmd/perdure/internal/cli"
 	"github.com/perdure-run/agents/local"
 )
 

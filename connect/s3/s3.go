@@ -17,7 +17,7 @@ import (
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // for s3:// URLs
 
-	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 func init() { archive.BeforeWrite = heedChecksumSetting }

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	_ "github.com/perdure-run/agents/connect/s3"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/host/target"
+	"github.com/perdure-run/agents/internal/store/archive"
 )
 
 // refuseChecksums is an S3 that has an identity, takes any write without a checksum, and keeps nothing.

@@ -10,12 +10,12 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/feed"
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/session"
-	"github.com/perdure-run/agents/internal/telemetry"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/session"
+	"github.com/perdure-run/agents/internal/host/telemetry"
+	"github.com/perdure-run/agents/internal/store/archive"
+	"github.com/perdure-run/agents/internal/store/feed"
 	"github.com/perdure-run/agents/starter"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 )
 
 // A Line is a root agent and the subagents down to the one that calls, each as it was declared.

@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/ids"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"
 	"github.com/perdure-run/agents/worker"
@@ -114,7 +114,7 @@ func TestAUsersWorkflowIsATool(t *testing.T) {
 	f.ownWorker(queue)
 	session := f.start()
 	launch := func(n string) (*starter.Turn, string) {
-		turn, id := f.begin(session, `call settle {"to":"Lyon"}`), ids.ToolWorkflow(session.ID(), "call-"+n+"-1-1")
+		turn, id := f.begin(session, `call settle {"to":"Lyon"}`), journal.ToolWorkflowID(session.ID(), "call-"+n+"-1-1")
 		f.eventually("the workflow runs", func() bool { return f.conn.Temporal().SignalWorkflow(f.ctx, id, "", "probe", nil) == nil })
 		return turn, id
 	}

@@ -12,9 +12,9 @@ import (
 	"gocloud.dev/blob/memblob"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/archive"
-	"github.com/perdure-run/agents/internal/history"
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/host/target"
+	"github.com/perdure-run/agents/internal/store/archive"
+	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"

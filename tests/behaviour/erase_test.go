@@ -13,7 +13,7 @@ import (
 	"gocloud.dev/blob"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/journal"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"

@@ -5,40 +5,29 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/agentfile"
+	"github.com/perdure-run/agents/mcptools"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
-const referenceAgent = `name: %s
-model: chat/scripted
-base_url: %s
-mcp:
-  files: {command: [mcp-server-filesystem, ./docs], disabled_tools: [move_file], startup_timeout: 80s}
-  everything: {command: [mcp-server-everything, stdio], env: {GREETING: hello}, startup_timeout: 80s}
-permissions:
-  default: allow
-  rules:
-    - {tools: files.write_file, decision: ask}
-`
-
 // Rules: G10.
-func TestAnAgentFileDrivesTheMCPProjectsOwnServers(t *testing.T) {
+func TestAnAgentDrivesTheMCPProjectsOwnServers(t *testing.T) {
 	for _, program := range []string{"node", "mcp-server-filesystem", "mcp-server-everything"} {
 		rig.Need(t, program)
 	}
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "docs"), 0o700))
 	f := setUp(t, scripted(sourcePuppet), func(f *fixture) {
-		path := filepath.Join(dir, "agent.yaml")
-		require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, referenceAgent, f.agent.Name, f.server.URL()), 0o600))
-		var err error
-		f.agent, err = agentfile.Load(path)
-		require.NoError(t, err)
+		f.agent.Tools, f.agent.ToolSources = nil, []agents.ToolSource{
+			mcptools.Command("files", []string{"mcp-server-filesystem", "./docs"}, &mcptools.Options{Dir: dir, DisabledTools: []string{"move_file"}, StartupTimeout: 80 * time.Second}),
+			mcptools.Command("everything", []string{"mcp-server-everything", "stdio"}, &mcptools.Options{Env: []string{"GREETING=hello"}, StartupTimeout: 80 * time.Second}),
+		}
+		f.agent.Permissions = &agents.PermissionPolicy{Default: agents.DecisionAllow, Rules: []agents.PermissionRule{{Tools: []string{"files.write_file"}, Decision: agents.DecisionAsk}}}
 	})
 	session := f.start()
 	call := func(tool, arguments string) *agents.ToolResultEntry {

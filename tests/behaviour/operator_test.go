@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/ids"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"
@@ -115,7 +115,7 @@ func TestATurnEndedFromOutsideKeepsItsEntries(t *testing.T) {
 		turn := f.begin(session, "call pay; slow")
 		tool := receive(f, f.inSlow)
 		f.eventually("pay has its result", func() bool { return len(f.toolResults(session)) == 2*i+1 })
-		require.NoError(t, end(signals.TurnWorkflowID(session.ID(), ids.TurnNumber(turn.ID()), 1)))
+		require.NoError(t, end(signals.TurnWorkflowID(session.ID(), journal.TurnNumber(turn.ID()), 1)))
 		require.Equal(t, agents.CauseOperator, rig.As[*agents.Interrupted](t, f.result(turn)).Cause)
 		receive(f, tool.Done())
 		require.Equal(t, []agents.Outcome{"ran", "unknown"}, outcomes(f.toolResults(session)[2*i:]))

@@ -17,7 +17,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
-	"github.com/perdure-run/agents/internal/archive"
+	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"

@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/log"
 	"google.golang.org/grpc"
 
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/host/target"
 	"github.com/perdure-run/agents/worker"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/host/target"
 )
 
 // whileAway moves an archive's folder away, and calls check with nothing in its

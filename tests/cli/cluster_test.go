@@ -23,7 +23,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/perdure-run/agents/encryption"
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/host/target"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )

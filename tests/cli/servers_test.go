@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/perdure-run/agents/internal/ports"
+	"github.com/perdure-run/agents/internal/host/datadir"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
@@ -132,7 +132,7 @@ func TestDevSaysWhyTheServerEndsIt(t *testing.T) {
 	t.Parallel()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	require.NoError(t, ports.Reserve(t.Context(), listener))
+	require.NoError(t, datadir.ReservePort(t.Context(), listener))
 	require.NoError(t, listener.Close())
 	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 

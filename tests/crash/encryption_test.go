@@ -21,7 +21,7 @@ import (
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/connect"
 	"github.com/perdure-run/agents/encryption"
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/host/target"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"

@@ -25,7 +25,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/connect"
-	"github.com/perdure-run/agents/internal/datadir"
+	"github.com/perdure-run/agents/internal/host/datadir"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"

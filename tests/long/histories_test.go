@@ -5,7 +5,7 @@ import (
 	"github.com/stretchr/testify/require"
 	workflowpb "go.temporal.io/api/workflow/v1"
 
-	"github.com/perdure-run/agents/internal/history"
+	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/signals"
 )
 

@@ -14,9 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/ids"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/session"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/tests/internal/order"
 )
@@ -84,7 +83,7 @@ func (c *caller) operate() {
 }
 
 func (c *caller) someTurn() string {
-	return ids.Turn(max(0, c.next().Turn-rapid.IntRange(0, 2).Draw(c.t, "turns ago")))
+	return journal.TurnID(max(0, c.next().Turn-rapid.IntRange(0, 2).Draw(c.t, "turns ago")))
 }
 
 func (c *caller) sendMessage() {

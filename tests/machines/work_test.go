@@ -10,8 +10,8 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/signals"
 )
 

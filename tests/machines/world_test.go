@@ -11,10 +11,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/format"
-	"github.com/perdure-run/agents/internal/journal"
-	"github.com/perdure-run/agents/internal/session"
-	"github.com/perdure-run/agents/internal/turn"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/session"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/signals"
 )
 

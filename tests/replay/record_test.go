@@ -22,7 +22,7 @@ import (
 	"go.temporal.io/sdk/log"
 	temporal "go.temporal.io/sdk/worker"
 
-	"github.com/perdure-run/agents/internal/target"
+	"github.com/perdure-run/agents/internal/host/target"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"

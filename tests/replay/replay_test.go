@@ -15,8 +15,8 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/journal"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/workflows"
 )

@@ -17,7 +17,7 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/format"
+	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/order"

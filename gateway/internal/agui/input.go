@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // Version is the protocol's.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 // A view is what the front end shows. It turns a session's events into those that bring it up to date.

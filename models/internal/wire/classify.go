@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/retryafter"
+	"github.com/perdure-run/agents/internal/base/outbound"
 )
 
 const (
@@ -72,7 +72,7 @@ func statusError(status int, header http.Header, body []byte) *agents.ModelError
 		f.message = "redirects are not followed; set the base URL to the final address"
 	}
 	f.message = cmp.Or(f.message, http.StatusText(status))
-	f.delay = cmp.Or(retryafter.Delay(header, maxRetryAfter), f.delay)
+	f.delay = cmp.Or(outbound.RetryAfter(header, maxRetryAfter), f.delay)
 	return f.modelError(fmt.Sprintf("the provider answered %d", status))
 }
 

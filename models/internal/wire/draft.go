@@ -10,7 +10,7 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/limits"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 const maxModelName = 256

@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/redact"
+	"github.com/perdure-run/agents/internal/base/outbound"
 )
 
 const (
@@ -51,7 +51,7 @@ func (k Key) authorize(header http.Header, key string) {
 // sanitize makes text fit to store. The key goes first, since cutting the text
 // could leave a part of it that no longer matches.
 func sanitize(text, key string, limit int) string {
-	text = redact.New(key).Text(strings.ToValidUTF8(text, "\uFFFD"))
+	text = outbound.NewRedactor(key).Text(strings.ToValidUTF8(text, "\uFFFD"))
 	if len(text) <= limit {
 		return text
 	}

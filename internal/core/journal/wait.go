@@ -1,0 +1,244 @@
+package journal
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/signals"
+)
+
+// A Prompt is a wait that has yet to open.
+type Prompt struct {
+	Kind  Kind   `json:"kind"`
+	Title string `json:"title"`
+	// Hook is the hook that asked for an approval.
+	Hook    string                `json:"hook,omitempty"`
+	Sources []agents.SignInSource `json:"sources,omitempty"`
+	Terms   agents.ApprovalTerms  `json:"terms,omitzero"`
+	// Notify says that the agent has notifiers to tell.
+	Notify   bool           `json:"notify,omitempty"`
+	Question Body[Question] `json:"question,omitzero"`
+}
+
+// Question is the part of a Prompt that no workflow reads.
+type Question struct {
+	Agent      string               `json:"agent"`
+	Tool       agents.ToolSpec      `json:"tool,omitzero"`
+	ToolErrors agents.ToolErrorMode `json:"tool_errors,omitempty"`
+}
+
+// A Wait is anything that a turn waits for, while it is open. Its kind has the [Rules].
+type Wait struct {
+	ID string `json:"id"`
+	Prompt
+	// Key says what it waits for: what is out of order, the doubt that holds a call, or the calls that a doubt holds.
+	Key string `json:"key,omitempty" since:"2"`
+	// Call is the call that it is about, in the session that waits.
+	Call      string                `json:"call,omitempty"`
+	Arguments Body[json.RawMessage] `json:"arguments,omitzero"`
+	// Via is set on a subagent's wait: it is this turn's call that the subagent runs for.
+	Via string `json:"via,omitempty"`
+
+	OpenedAt time.Time `json:"opened_at"`
+	Until    time.Time `json:"deadline,omitzero"`
+	// Alerts counts the reminders and escalations that have fallen due.
+	Alerts   int             `json:"alerts,omitempty"`
+	Allows   []agents.Answer `json:"allows,omitempty"`
+	Revision int             `json:"revision,omitempty"`
+
+	// Owner is the session's, on an approval or a doubt. Private and ApprovedBy are the call's.
+	Owner      string   `json:"owner,omitempty" since:"2"`
+	Private    bool     `json:"private,omitempty" since:"2"`
+	ApprovedBy []string `json:"approved_by,omitempty" since:"2"`
+	// Basis is that of the terms before they were first reassigned.
+	Basis string `json:"basis,omitempty" since:"2"`
+
+	// Error began a pause.
+	Error *agents.Failure `json:"error,omitempty" since:"2"`
+	// Suspect is a doubt's.
+	Suspect *Suspect `json:"suspect,omitempty" since:"2"`
+}
+
+// IsOwn reports whether the turn itself waits, and not one of its subagents.
+func (w *Wait) IsOwn() bool { return w.Via == "" }
+
+// An Alert is a reminder or an escalation.
+type Alert struct {
+	At     time.Time
+	Change agents.Change
+	To     []string
+}
+
+// NextAlert returns the next alert to fall due, if one is left.
+func (w *Wait) NextAlert() (Alert, bool) {
+	var alerts []Alert
+	for _, after := range w.Terms.Reminders {
+		alerts = append(alerts, Alert{At: w.OpenedAt.Add(after), Change: agents.ChangeReminded})
+	}
+	for _, escalation := range w.Terms.Escalations {
+		alerts = append(alerts, Alert{At: w.OpenedAt.Add(escalation.After), Change: agents.ChangeEscalated, To: escalation.To})
+	}
+	if w.Alerts >= len(alerts) {
+		return Alert{}, false
+	}
+	slices.SortStableFunc(alerts, func(a, b Alert) int { return a.At.Compare(b.At) })
+	return alerts[w.Alerts], true
+}
+
+// Callback returns the callback as callers see it. The session may be any of the asker's tree.
+func (w *Wait) Callback(sessionID string, load Loader) (agents.Callback, error) {
+	question, err := w.Question.Load(load)
+	if err != nil {
+		return agents.Callback{}, err
+	}
+	callback := agents.Callback{
+		ID: w.ID, SessionID: CallbackSession(sessionID, w.ID), TurnID: TurnID(CallbackTurn(w.ID)), Agent: question.Agent,
+		Kind: agents.CallbackKind(w.Kind), Title: w.Title, OpenedAt: w.OpenedAt, Deadline: w.Until,
+		ToolCallID: w.Call, Tool: question.Tool, Hook: w.Hook,
+		Approvers: slices.Clone(w.Terms.Approvers), Allows: slices.Clone(w.Allows), Revision: w.Revision,
+		Owner: w.Owner, OwnerMayAnswer: w.Terms.OwnerMayAnswer, Editable: slices.Clone(w.Terms.Editable), Private: w.Private, ApprovedBy: slices.Clone(w.ApprovedBy),
+		ToolErrors: question.ToolErrors, Sources: slices.Clone(w.Sources),
+	}
+	if w.Kind == Approval {
+		callback.Quorum = cmp.Or(w.Terms.Quorum, 1)
+	}
+	if _, known := rules[w.Kind]; !known {
+		if callback.Raw, err = Body[json.RawMessage](w.Question).Load(load); err != nil {
+			return callback, err
+		}
+	}
+	callback.Input, err = w.Arguments.Load(load)
+	return callback, err
+}
+
+// Public returns a wait that is no callback as callers see it.
+func (w *Wait) Public(sessionID string) agents.Wait {
+	wait := agents.Wait{
+		ID: w.ID, SessionID: CallbackSession(sessionID, w.ID), TurnID: TurnID(CallbackTurn(w.ID)),
+		Kind: agents.WaitKind(w.Kind), Key: w.Key, Title: w.Title, Since: w.OpenedAt, Until: w.Until, ToolCallID: w.Call,
+	}
+	if w.Error != nil {
+		wait.Error = new(*w.Error)
+	}
+	return wait
+}
+
+// An Opening opens waits, which are all aside or none.
+type Opening struct {
+	Waits []Wait `json:"callbacks"`
+}
+
+// An Act is what Update and Resolve have in common.
+type Act struct {
+	Callback string    `json:"callback"`
+	At       time.Time `json:"at,omitzero"`
+	// Key and Fingerprint are those of the request that led to it.
+	Key         string `json:"key,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Answer lacks its result, which the call's own has, and its arguments, which are Edited.
+	Answer *agents.Answer        `json:"answer,omitempty"`
+	Edited Body[json.RawMessage] `json:"edited,omitzero"`
+	// Call is set with Edited, on the turn's own callbacks.
+	Call string `json:"call,omitempty"`
+}
+
+// LoadAnswer returns the answer with its arguments, or nil.
+func (a *Act) LoadAnswer(load Loader) (_ *agents.Answer, err error) {
+	if a.Answer == nil {
+		return nil, nil
+	}
+	answer := *a.Answer
+	answer.Arguments, err = a.Edited.Load(load)
+	return &answer, err
+}
+
+// Update changes a callback and leaves it open.
+type Update struct {
+	Act
+	Change       agents.Change        `json:"change"`
+	To           []string             `json:"to,omitempty"`
+	Extension    *agents.Extension    `json:"extension,omitempty"`
+	Reassignment *agents.Reassignment `json:"reassignment,omitempty" since:"2"`
+}
+
+// keptOfReason is how much of an allow's reason an open callback repeats. Its event has all of it.
+const keptOfReason = 256
+
+func (w *Wait) apply(u *Update) {
+	if !u.Edited.IsZero() {
+		w.Arguments, w.Allows = u.Edited, nil
+		w.Revision++
+	}
+	switch {
+	case u.Answer != nil:
+		allow := *u.Answer
+		allow.Reason = limits.Clip(allow.Reason, keptOfReason)
+		w.Allows = append(slices.Clip(w.Allows), allow)
+	case u.Reassignment != nil:
+		w.Basis, w.Terms.Approvers = cmp.Or(w.Basis, Basis(w.Terms)), u.Reassignment.Approvers
+		w.Allows = slices.DeleteFunc(slices.Clone(w.Allows), func(allow agents.Answer) bool { return !w.MayAnswer(allow.By) })
+	case u.Extension != nil:
+		w.Until = u.Extension.Deadline
+	case u.Change == agents.ChangeReminded, u.Change == agents.ChangeEscalated:
+		if w.Alerts++; len(w.Terms.Approvers) > 0 {
+			w.Terms.Approvers = slices.Concat(w.Terms.Approvers, slices.DeleteFunc(slices.Clone(u.To), w.MayAnswer))
+		}
+	}
+}
+
+// MayAnswer reports whether the callback names someone, or nobody.
+func (w *Wait) MayAnswer(name string) bool {
+	return agents.Callback{Approvers: w.Terms.Approvers}.MayAnswer(name)
+}
+
+// Resolve ends a wait.
+type Resolve struct {
+	Act
+	Resolution agents.Resolution `json:"resolution"`
+	// Grant is set by an allow that lasts the session.
+	Grant string `json:"grant,omitempty"`
+	// Finding is what the answer to a doubt says.
+	Finding *Finding `json:"finding,omitempty" since:"2"`
+}
+
+// LoadAnswer returns the answer, with a doubt's result too, or nil.
+func (r *Resolve) LoadAnswer(load Loader) (*agents.Answer, error) {
+	answer, err := r.Act.LoadAnswer(load)
+	if answer == nil || err != nil || r.Finding == nil || r.Finding.Output.IsZero() {
+		return answer, err
+	}
+	output, err := r.Finding.Output.Load(load)
+	answer.Result = &output
+	return answer, err
+}
+
+// Fault says why an answer or an extension was refused.
+type Fault string
+
+// The faults.
+const (
+	NotOpen     Fault = "not_open"
+	NotApprover Fault = "not_approver"
+	Unfit       Fault = "invalid"
+)
+
+// A Refusal is the receipt of an answer or an extension that changed nothing. Its event is a notice.
+type Refusal struct {
+	Callback string `json:"callback"`
+	Key      string `json:"key,omitempty"`
+	By       string `json:"by,omitempty"`
+	Fault    Fault  `json:"fault"`
+	Reason   string `json:"reason"`
+}
+
+func (r *Refusal) notice() *Notice {
+	details := map[string]string{"callback_id": r.Callback, "fault": string(r.Fault)}
+	if r.By != "" {
+		details["by"] = r.By
+	}
+	return &Notice{Level: agents.LevelWarning, Source: signals.AnswerSignal, Message: "An answer was refused: " + r.Reason + ".", Details: details}
+}

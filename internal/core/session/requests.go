@@ -1,0 +1,221 @@
+package session
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/turn"
+	"github.com/perdure-run/agents/internal/core/valid"
+	"github.com/perdure-run/agents/signals"
+)
+
+// Signal takes one signal as it was sent. Whatever is wrong with it is refused visibly.
+func (m *Machine) Signal(name string, payload []byte) {
+	m.worked = true
+	var err error
+	var requestID string
+	switch name {
+	case signals.MessageSignal:
+		var message signals.Message
+		if err = parse(m.log.Format, payload, &message, valid.Message); err == nil {
+			m.Messages = append(m.Messages, NewRequest(message))
+		}
+		requestID = message.RequestID
+	case signals.AnswerSignal, signals.ExtendSignal, signals.ReassignSignal:
+		var act turn.Delivery
+		if act, err = ParseAct(m.log.Format, name, payload); err == nil {
+			m.post(Outgoing{Delivery: act})
+		}
+	case turn.RelaySignal:
+		var relay turn.Relay
+		if err = cmp.Or(json.Unmarshal(payload, &relay), checkPortable(&relay)); err == nil {
+			format.Trim(m.log.Format, &relay)
+			m.post(Outgoing{Delivery: turn.Delivery{Relay: &relay}})
+		}
+	case signals.InterruptSignal:
+		var interrupt signals.Interrupt
+		if err = parse(m.log.Format, payload, &interrupt, valid.Interrupt); err == nil {
+			m.Interrupts = append(m.Interrupts, interrupt)
+		}
+		requestID = interrupt.RequestID
+	case signals.ResumeSignal:
+		if m.log.Format == format.One {
+			err = unknownSignal(m.log.Format)
+			break
+		}
+		var resume signals.Resume
+		if err = parse(m.log.Format, payload, &resume, valid.Resume); err == nil {
+			m.Resumes = append(m.Resumes, resume)
+		}
+		requestID = resume.RequestID
+	default:
+		err = unknownSignal(m.log.Format)
+	}
+	if err == nil {
+		return
+	}
+	name, reason := limits.Clip(name, 64), limits.Clip(err.Error(), 512)
+	if requestID != "" {
+		m.log.Receipt(journal.Receipt{RequestID: limits.Clip(requestID, 128), Verdict: journal.Invalid, Reason: reason})
+	}
+	m.notice(name, reason)
+}
+
+// ParseAct reads a signal about a callback.
+func ParseAct(n format.Number, name string, payload []byte) (act turn.Delivery, _ error) {
+	switch {
+	case name == signals.AnswerSignal:
+		act.Answer = &signals.Answer{}
+		return act, parse(n, payload, act.Answer, valid.Answer)
+	case name == signals.ExtendSignal:
+		act.Extension = &signals.Extension{}
+		return act, parse(n, payload, act.Extension, valid.Extension)
+	case name == signals.ReassignSignal && n >= format.Two:
+		act.Reassignment = &signals.Reassignment{}
+		return act, parse(n, payload, act.Reassignment, valid.Reassignment)
+	}
+	return act, unknownSignal(n)
+}
+
+func unknownSignal(n format.Number) error {
+	if n == format.One {
+		return errors.New("a session takes only the signals message, answer, extend and interrupt")
+	}
+	return errors.New("a session takes only the signals message, answer, extend, reassign, interrupt and resume")
+}
+
+// parse is strict, since a misspelt field such as a scope must not be passed over in silence.
+// A run refuses what its format lacks, in the words of a worker that knows no other.
+func parse[T any](n format.Number, payload []byte, into *T, check func(*T) error) error {
+	if len(payload) > 0 {
+		decoder := json.NewDecoder(bytes.NewReader(payload))
+		decoder.DisallowUnknownFields()
+		err := decoder.Decode(into)
+		if field := format.UnknownField[T](n, payload); err == nil && field != "" {
+			err = fmt.Errorf("json: unknown field %q", field)
+		}
+		if err != nil {
+			return fmt.Errorf("its payload is not the JSON object expected: %w", err)
+		}
+	}
+	if err := check(into); err != nil {
+		return err
+	}
+	return checkPortable(into)
+}
+
+// envelopeDepth is more than the levels of JSON that any payload puts around a request.
+const envelopeDepth = 32
+
+// checkPortable reports a request that could be read but not passed on. Package json
+// reads times that it will not write, and writes nesting that it will not read.
+func checkPortable[T any](request T) error {
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return fmt.Errorf("it has a value that is out of range: %w", err)
+	}
+	if !json.Valid(slices.Concat(bytes.Repeat([]byte("["), envelopeDepth), encoded, bytes.Repeat([]byte("]"), envelopeDepth))) {
+		return fmt.Errorf("it nests deeper than the limit of %d levels", limits.JSONDepth)
+	}
+	return nil
+}
+
+// Wants reports whether the machine has room for a signal. The others wait
+// with the driver, which keeps a rollover's input small.
+func (m *Machine) Wants(name string) bool {
+	switch {
+	case m.closed:
+		return true
+	case name == signals.MessageSignal:
+		return m.ending != nil || (!backlogged(m.Messages) && m.hasRoom())
+	case name == signals.InterruptSignal:
+		return len(m.Interrupts) < maxWaitingInterrupts
+	case name == signals.ResumeSignal:
+		return m.hasRoom() && len(m.Resumes) < maxWaitingInterrupts
+	}
+	return m.hasRoom()
+}
+
+const maxWaitingInterrupts = 256
+
+// hasRoom reports whether the journal's writer can be given more.
+func (m *Machine) hasRoom() bool {
+	if m.log.View.Active() {
+		return !backlogged(m.Outbox)
+	}
+	return !m.log.Tail.Backlogged() && !backlogged(m.Outbox)
+}
+
+// requestOverhead stands for a request's ids, key and other short fields.
+const requestOverhead = limits.KiB
+
+// backlogged estimates a queue's size, as it is asked far too often to encode it.
+func backlogged[T interface{ bytes() int }](queue []T) bool {
+	total := 0
+	for _, request := range queue {
+		total += requestOverhead + request.bytes()
+	}
+	return total >= limits.BacklogBytes
+}
+
+// reply tells a request's sender what became of it: by a receipt if it asked
+// for one, and otherwise, for a refusal, by a notice.
+func (m *Machine) reply(signal, requestID string, receipt journal.Receipt) {
+	if requestID != "" {
+		receipt.RequestID = requestID
+		m.log.Receipt(receipt)
+	} else if receipt.Reason != "" {
+		m.notice(signal, receipt.Reason)
+	}
+}
+
+// Unsent tells of a signal that was sent to a segment, which was ended from outside before it was known to have passed it on.
+func (m *Machine) Unsent(signal string) {
+	m.post(Outgoing{Delivery: turn.Delivery{Notice: &journal.Notice{
+		Level: agents.LevelError, Source: "operator",
+		Message: "The turn's workflow was ended from outside, so this signal to it may have had no effect: " + signal,
+	}}})
+}
+
+func (m *Machine) notice(signal, reason string) {
+	m.post(Outgoing{Delivery: turn.Delivery{Notice: &journal.Notice{
+		Level: agents.LevelWarning, Source: signal,
+		Message: fmt.Sprintf("The signal %q was refused: %s.", signal, reason),
+	}}})
+}
+
+func (m *Machine) notActive() journal.Receipt {
+	return journal.Receipt{Verdict: journal.Conflict, Turn: m.activeTurn(), Reason: "the turn it is for is not active"}
+}
+
+// aimsAtActive reports whether a request for a turn, or for any if turnID is empty, can apply.
+func (m *Machine) aimsAtActive(turnID string) bool {
+	return m.activeTurn() != 0 && (turnID == "" || turnID == journal.TurnID(m.activeTurn()))
+}
+
+// interrupt decides the first waiting interrupt, and reports whether it could.
+func (m *Machine) interrupt() bool {
+	if len(m.Interrupts) == 0 {
+		return false
+	}
+	request := m.Interrupts[0]
+	switch {
+	case m.aimsAtActive(request.TurnID):
+		m.stoppers = append(m.stoppers, request)
+	case m.activeTurn() == 0 && len(m.Messages) > 0:
+		// It may be meant for the turn that one of those messages is about to start.
+		return false
+	default:
+		m.reply(signals.InterruptSignal, request.RequestID, m.notActive())
+	}
+	m.Interrupts = m.Interrupts[1:]
+	return true
+}

@@ -1,0 +1,50 @@
+package turn
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/signals"
+)
+
+func (m *Machine) extend(delivery int, request *signals.Extension, wait journal.Wait, at time.Time) {
+	refusal := &journal.Refusal{Callback: wait.ID, Key: request.Key, By: request.By, Fault: journal.Unfit}
+	switch {
+	case !wait.MayAnswer(request.By):
+		refusal.Fault, refusal.Reason = journal.NotApprover, onlyBy(&wait)
+	case wait.Until.IsZero():
+		refusal.Reason = "the callback has no deadline to extend"
+	case !request.Deadline.After(wait.Until):
+		refusal.Reason = "the deadline is " + wait.Until.Format(time.RFC3339) + ", and can only be moved later"
+	default:
+		extension := request.Extension
+		extension.At = at
+		act := journal.Act{Callback: wait.ID, At: m.log.Now, Key: request.Key}
+		m.log.Deliver(delivery, journal.Fact{Update: &journal.Update{Act: act, Change: agents.ChangeExtended, Extension: &extension}})
+		return
+	}
+	m.log.Deliver(delivery, journal.Fact{Refusal: refusal})
+}
+
+// Reassign applies or refuses a reassignment of an open callback, in a turn or between two.
+func Reassign(log *journal.Writer, delivery int, request *signals.Reassignment) {
+	wait := log.Current().Wait(request.CallbackID)
+	able := slices.DeleteFunc(slices.Clone(request.Approvers), func(name string) bool { return isOwner(log, name) && !wait.Terms.OwnerMayAnswer })
+	refusal := &journal.Refusal{Callback: wait.ID, Key: request.Key, By: request.By, Fault: journal.Unfit}
+	switch quorum := max(wait.Terms.Quorum, 1); {
+	case wait.Kind != journal.Approval && wait.Kind != journal.Doubt:
+		refusal.Reason = "only an approval or a doubt has approvers"
+	case len(able) < quorum:
+		refusal.Reason = fmt.Sprintf("it needs %d approvers other than the session's owner, and this names %d", quorum, len(able))
+	default:
+		reassignment := request.Reassignment
+		reassignment.At = log.Now
+		act := journal.Act{Callback: wait.ID, At: log.Now, Key: request.Key}
+		log.Deliver(delivery, journal.Fact{Update: &journal.Update{Act: act, Change: agents.ChangeReassigned, To: request.Approvers, Reassignment: &reassignment}})
+		return
+	}
+	log.Deliver(delivery, journal.Fact{Refusal: refusal})
+}
