@@ -29,8 +29,9 @@ type Agent struct {
 	// Subagents are agents that the model may hand a task to. Each needs a name,
 	// a description and instructions. It inherits the model settings, tools,
 	// tool sources, hooks and subagents that it leaves nil or zero; an empty
-	// list clears one. The permissions, approval terms and budgets of those above it
-	// always hold, and its own hold as well. Notifiers and session limits are the root's.
+	// list clears one. The permissions, approval terms, budgets, guardrails and
+	// PreToolCall hooks of those above it always hold, and its own hold as well.
+	// Notifiers and session limits are the root's.
 	Subagents      []*Agent
 	SubagentPolicy SubagentPolicy
 

@@ -19,7 +19,7 @@ type EntryInfo struct {
 	TurnID string `json:"turn_id,omitempty"`
 	// At is when the entry was complete. It is zero for one that the first release wrote, or that was imported with none.
 	At time.Time `json:"at,omitzero"`
-	// Private says that the entry is of a private tool, so that the session's owner is not shown its content.
+	// Private says that the entry is of a private tool, or may tell of one, so that the session's owner is not shown its content.
 	Private bool `json:"private,omitempty"`
 }
 

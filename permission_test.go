@@ -101,8 +101,9 @@ func TestTiersChooseTheirTerms(t *testing.T) {
 }
 
 type refund struct {
-	AmountCents int    `json:"amount_cents"`
-	Currency    string `json:"currency"`
+	AmountCents int     `json:"amount_cents"`
+	Currency    string  `json:"currency"`
+	Euros       float64 `json:"euros"`
 }
 
 func refunder(rules ...agents.PermissionRule) agents.Agent {
@@ -123,6 +124,11 @@ func TestAPolicyThatWouldNotDoWhatItSaysIsRefused(t *testing.T) {
 	above := func(least string) agents.PermissionRule {
 		return agents.PermissionRule{Tools: refundTool, When: conditions{{Argument: "amount_cents", Min: least}}, Decision: "ask"}
 	}
+	tier := func(least, most string) agents.PermissionRule {
+		return agents.PermissionRule{Tools: refundTool, When: conditions{{Argument: "euros", Min: least, Max: most}}, Decision: "ask"}
+	}
+	sound := refunder(tier("100", "1000"), tier("1000", "5000"), tier("50", "6000"), tier("", "60"))
+	require.NoError(t, sound.Validate())
 	for cause, agent := range map[string]agents.Agent{
 		"nothing asks for one": unasked,
 		"never asks for one":   refunder(agents.PermissionRule{Tools: refundTool, Decision: "allow", Approvals: &terms}),
@@ -134,9 +140,24 @@ func TestAPolicyThatWouldNotDoWhatItSaysIsRefused(t *testing.T) {
 		"compares nothing":                                    stopping(agents.ArgumentPattern{Argument: "amount_cents", Pattern: "> 100"}),
 		"must be decimals":                                    stopping(agents.ArgumentPattern{Argument: "amount_cents", Min: "1,000"}),
 		"at least 2 and at most 1":                            stopping(agents.ArgumentPattern{Argument: "amount_cents", Min: "2", Max: "1"}),
+		"put min and max in one condition":                    refunder(agents.PermissionRule{Tools: refundTool, Allowlist: conditions{{Argument: "amount_cents", Min: "1"}, {Argument: "amount_cents", Max: "100"}}}),
+		"take all such calls between them":                    refunder(tier("0", "100"), tier("100", ""), tier("50", "500")),
+		"between 1000 and 1001 is in neither tier":            refunder(tier("101", "1000"), tier("1001", "")),
+		"deny only the others":                                refunder(agents.PermissionRule{Tools: refundTool, Decision: "deny", Sensitive: conditions{{Argument: "euros", Min: "1000"}}}),
+		`no argument "euro" to edit`:                          refunder(agents.PermissionRule{Tools: refundTool, Decision: "ask", Approvals: &agents.ApprovalTerms{Editable: []string{"euro"}}}),
 		"rule 2 can never apply":                              refunder(above("100"), above("100000")),
 		"rule 3 can never apply":                              refunder(above("100"), agents.PermissionRule{Tools: []string{"shop.*"}, Decision: "allow"}, agents.PermissionRule{Tools: refundTool, Decision: "deny"}),
 	} {
 		require.ErrorContains(t, agent.Validate(), cause)
+	}
+}
+
+func TestARuleThatNearlyNamesAServersToolIsAMisfit(t *testing.T) {
+	listed := []agents.ToolSpec{{ID: "shop.refund"}, {ID: "shop.get_order"}}
+	for glob, want := range map[string][2]bool{"shop.refunds": {true, false}, "*.refunds": {true, false}, "shop.delete_*": {false, false}, "*.wipe": {false, false}} {
+		policy := agents.PermissionPolicy{Default: "allow", Rules: []agents.PermissionRule{
+			{Tools: []string{glob}, Decision: "ask"}, {Tools: []string{"shop.refund", "shop.get_order"}, Decision: "allow"},
+		}}
+		require.Equal(t, want, [2]bool{policy.Misfit(listed[0], listed) != nil, policy.Misfit(listed[1], listed) != nil}, glob)
 	}
 }

@@ -34,7 +34,11 @@ func (p *PermissionPolicy) validate(has stock) error {
 			earlier := slices.IndexFunc(p.Rules[:i], func(earlier PermissionRule) bool { return earlier.hides(glob, rule.When) })
 			m.require(earlier < 0, "permission rule %d can never apply to %q, since rule %d takes all such calls first; "+
 				`put the narrower rule first, and say which calls it is for with "when"`, i+1, glob, earlier+1)
+			m.require(earlier >= 0 || !p.tiersHide(i, glob), "permission rule %d can never apply to %q, since the rules before it take all such calls between them", i+1, glob)
 		}
+	}
+	for _, tool := range has.tools {
+		m = append(m, p.gap(tool))
 	}
 	return errors.Join(m...)
 }
@@ -47,6 +51,8 @@ func (r PermissionRule) validate(has stock) error {
 		return fmt.Errorf("decision %q is not allow, ask or deny", r.Decision)
 	case r.Decision == DecisionDeny && len(r.Allowlist) > 0:
 		return errors.New(`its decision can never apply, since an allowlist asks about all other calls; to deny them, allow the first with "when", and deny the rest in a second rule`)
+	case r.Decision == DecisionDeny && len(r.Sensitive) > 0:
+		return errors.New(`it would ask about its sensitive calls, and deny only the others; to ask about some calls, put a rule with "when" first`)
 	case r.Approvals != nil && !r.asks() && !has.hooksAsk:
 		return errors.New("it has terms for approvals, but never asks for one; give it the decision ask, or conditions that are sensitive")
 	}
@@ -79,7 +85,7 @@ func (r PermissionRule) checkConditions() error {
 			return err
 		}
 	}
-	return nil
+	return cmp.Or(splitRange(r.When), splitRange(r.Allowlist), splitRange(r.Denylist), splitRange(r.Sensitive))
 }
 
 // hides reports whether the rule applies to every call that a later one, with that glob and those conditions, would.
@@ -114,6 +120,11 @@ func (r PermissionRule) misfit(tools []ToolSpec) error {
 		}
 		if !exists {
 			return fmt.Errorf("%s has no argument %q%s", tools[0].ID, c.Argument, nearest(c.Argument, beside))
+		}
+	}
+	for _, name := range cmp.Or(r.Approvals, &ApprovalTerms{}).Editable {
+		if !slices.ContainsFunc(tools, func(t ToolSpec) bool { return schema.PlaceOf(t.InputSchema, name).Exists }) {
+			return fmt.Errorf("%s has no argument %q to edit%s", tools[0].ID, name, nearest(name, schema.PlaceOf(tools[0].InputSchema, name).Beside))
 		}
 	}
 	return nil
@@ -154,34 +165,6 @@ func (s stock) checkGlob(glob string) error {
 		ids = append(ids, source+"."+name)
 	}
 	return fmt.Errorf("%q names no tool or server of the agent%s", glob, nearest(glob, ids))
-}
-
-// Misfit reports a rule that cannot work as it is written, and that may have been meant to stop calls of a tool. It is for the
-// tools that [Agent.Validate] cannot know, such as an MCP server's. Listed holds all that the tool's source offers. Such calls are asked about.
-func (p *PermissionPolicy) Misfit(tool ToolSpec, listed []ToolSpec) error {
-	namespace, _, _ := strings.Cut(tool.ID, ".")
-	var ids []string
-	for _, other := range listed {
-		ids = append(ids, other.ID)
-	}
-	hasOwnRule := slices.ContainsFunc(p.Rules, func(r PermissionRule) bool { return slices.Contains(r.Tools, tool.ID) })
-	for i, rule := range p.Rules {
-		if rule.names(tool.ID) {
-			if err := rule.misfit([]ToolSpec{tool}); err != nil {
-				return fmt.Errorf("permission rule %d: %w", i+1, err)
-			} else if len(rule.When) == 0 {
-				return nil
-			}
-		}
-		for _, glob := range rule.Tools {
-			stops := rule.Decision != DecisionAllow || len(rule.conditions()) > 0
-			known := slices.ContainsFunc(slices.Concat(ids, p.ClientTools), func(id string) bool { return globMatches(glob, id) })
-			if stops && !known && !hasOwnRule && len(ids) > 0 && strings.HasPrefix(glob, namespace+".") {
-				return fmt.Errorf("permission rule %d: %q names no tool that %s offers%s", i+1, glob, namespace, nearest(glob, ids))
-			}
-		}
-	}
-	return nil
 }
 
 // asksOnAgentsTerms reports whether the policy can ask about a call for which it has no terms of its own.

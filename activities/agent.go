@@ -84,8 +84,15 @@ func inherit(a agents.Agent, sub *agents.Agent) agents.Agent {
 	a.Fallbacks = unlessNil(sub.Fallbacks, a.Fallbacks)
 	a.Tools = unlessNil(sub.Tools, a.Tools)
 	a.ToolSources = unlessNil(sub.ToolSources, a.ToolSources)
-	a.Guardrails = unlessNil(sub.Guardrails, a.Guardrails)
-	a.Hooks = unlessNil(sub.Hooks, a.Hooks)
+	own := slices.Concat(sub.Guardrails, sub.Hooks)
+	isReplaced := func(above agents.Hook) bool {
+		return slices.ContainsFunc(own, func(hook agents.Hook) bool { return hook.Name == above.Name })
+	}
+	// A subagent cannot shed what guards its parent's calls, except by naming another hook the same.
+	a.Guardrails = slices.Concat(slices.DeleteFunc(slices.Clone(a.Guardrails), isReplaced), sub.Guardrails)
+	a.Hooks = slices.Concat(slices.DeleteFunc(slices.Clone(a.Hooks), func(above agents.Hook) bool {
+		return isReplaced(above) || (sub.Hooks != nil && above.PreToolCall == nil)
+	}), sub.Hooks)
 	a.Subagents = unlessNil(sub.Subagents, a.Subagents)
 	a.ReasoningEffort = cmp.Or(sub.ReasoningEffort, a.ReasoningEffort)
 	a.Temperature = cmp.Or(sub.Temperature, a.Temperature)

@@ -63,7 +63,7 @@ func (s *step) compactTo(ctx context.Context, threshold int) error {
 	if err != nil {
 		return err
 	}
-	compacted := &journal.Compacted{Restart: restart}
+	compacted := &journal.Compacted{Restart: restart, Private: s.mayKnowPrivate()}
 	if compacted.Summary, err = keep(ctx, s.member, summary, limits.InlineBytes); err != nil {
 		return err
 	}

@@ -89,10 +89,39 @@ func (h *hooks) startFrom(name string, current json.RawMessage) (_ json.RawMessa
 	case counted && earlier.After == stateDigest(current):
 		return earlier.Before, true
 	case counted && !h.edited:
-		return earlier.Before, false
+		return undo(current, earlier), false
 	}
 	// If other calls were counted since, an edited one counts on top of what it replaces. That errs on the safe side.
 	return current, true
+}
+
+// undo takes back only the members that a call changed, so that the hook still sees what else has become of its state.
+func undo(current json.RawMessage, change journal.StateChange) json.RawMessage {
+	now, before := membersOf(current), membersOf(change.Before)
+	if now == nil || change.Members == nil {
+		return change.Before
+	}
+	for _, name := range change.Members {
+		if now[name] = before[name]; now[name] == nil {
+			delete(now, name)
+		}
+	}
+	return journal.Inline(now).JSON
+}
+
+// membersOf returns nil for a state that is no object.
+func membersOf(state json.RawMessage) (members map[string]json.RawMessage) {
+	_ = json.Unmarshal(state, &members)
+	return members
+}
+
+func changeOf(before, after json.RawMessage) journal.StateChange {
+	members := differing(membersOf(before), membersOf(after))
+	// A first call writes every member, and those that it leaves empty it has not changed.
+	members = slices.DeleteFunc(members, func(name string) bool {
+		return len(before) == 0 && slices.Contains([]string{"false", "0", `""`, "null"}, string(membersOf(after)[name]))
+	})
+	return journal.StateChange{Before: before, After: stateDigest(after), Members: members}
 }
 
 func stateDigest(state json.RawMessage) string {

@@ -135,7 +135,7 @@ func (p point[T]) call(ctx context.Context, h *hooks, hook agents.Hook, value *T
 			}
 		}
 		if kept && h.counted != nil {
-			if h.counted[hook.Name] = (journal.StateChange{Before: before, After: stateDigest(after)}); bytes.Equal(after, before) {
+			if h.counted[hook.Name] = changeOf(before, after); bytes.Equal(after, before) {
 				delete(h.counted, hook.Name)
 			}
 		}

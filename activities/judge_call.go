@@ -31,7 +31,7 @@ func (h *host) judgeCall(ctx context.Context, in turn.Judging) (out turn.Judged,
 			return err
 		}
 		m.keeping = waiter.keeping
-		r = &review{inline: in.Inline / 2, promptRoom: limits.BacklogBytes, hasGrant: func(string) bool { return in.Granted }}
+		r = &review{inline: in.Inline / 2, promptRoom: limits.BacklogBytes, grants: in.Grants}
 		if r.hooks, err = m.loadHooks(attempt, in.Turn, in.Hooks); err == nil {
 			second, err = m.recall(attempt, &in.Call)
 		}
@@ -135,6 +135,7 @@ func (r *review) again(ctx context.Context, call *journal.Call, look *secondLook
 	if refusal != "" {
 		return r.refuse(ctx, call, refusal)
 	}
+	call.Private = call.Private || found.spec.Private
 	given, decided, refusal := r.rehook(ctx, call, look)
 	if call.Unedited = (journal.Body[json.RawMessage]{}); refusal != "" {
 		return r.refuse(ctx, call, refusal)

@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -50,6 +51,7 @@ func (s *step) judge(ctx context.Context, reply *agents.ModelReply) (err error) 
 	}
 	s.result.HasText, s.result.Truncated, s.result.Incomplete = hooked.Text != "", reply.Truncated, reply.Truncated
 	s.result.Blank = final && strings.TrimSpace(reply.Text+hooked.Text) == ""
+	s.result.Private = reply.Reasoning != "" && s.mayKnowPrivate()
 	said := journal.Said{Text: hooked.Text, Reasoning: reply.Reasoning, State: reply.State}
 	if s.result.Said, err = s.keepSaid(ctx, said); err == nil && !reply.Truncated {
 		s.result.Calls, err = s.review(ctx, reply.ToolCalls)
@@ -80,4 +82,9 @@ func (s *step) outputError(text string) string {
 		return limits.Clip(err.Error(), 2*limits.KiB)
 	}
 	return ""
+}
+
+// mayKnowPrivate reports whether what the model writes for itself, which no hook can change, may tell of a private tool's calls.
+func (s *step) mayKnowPrivate() bool {
+	return s.Memory.Private || slices.ContainsFunc(s.tools, func(t tool) bool { return t.spec.Private })
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/permit"
@@ -31,14 +32,14 @@ type review struct {
 	tools toolbox
 	// inline is each body's share of a history's room, and promptRoom what is left for approvals' terms.
 	inline, promptRoom int
-	// hasGrant looks in the unsealed journal.
-	hasGrant func(grant string) bool
-	notices  []journal.Fact
+	// grants are those in the unsealed journal.
+	grants  []string
+	notices []journal.Fact
 }
 
 func (s *step) review(ctx context.Context, asked []agents.ModelToolCall) ([]journal.Call, error) {
 	r := &review{
-		hooks: s.hooks, tools: s.tools, hasGrant: s.Tail.HasGrant,
+		hooks: s.hooks, tools: s.tools, grants: s.Tail.Grants(),
 		inline: min(limits.InlineBytes, limits.BurstBytes/max(1, 2*len(asked))), promptRoom: limits.BacklogBytes,
 	}
 	defer func() { s.record(r.notices...) }()
@@ -141,8 +142,8 @@ func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arg
 		}
 	}
 	terms := ruled.Unmet(call, r.scope.Owner)
-	if terms != nil && decided.Action != agents.ActionAsk && len(ruled.Terms) == 1 && terms.Quorum <= 1 && r.isGranted(ctx, call) {
-		call.Waived, terms = append(slices.Clip(call.Waived), journal.Basis(*terms)), nil
+	if terms != nil && decided.Action != agents.ActionAsk && len(ruled.Terms) == 1 && terms.Quorum <= 1 && r.isGranted(ctx, call.Grant(*terms, journal.Basis(*terms), r.scope.Owner)) {
+		call.Met, terms = append(slices.Clip(call.Met), journal.Basis(*terms)), nil
 	}
 	if !call.ReadOnly {
 		call.Approvers, call.OwnerMayAnswer = ruled.Terms[0].Approvers, ruled.Terms[0].OwnerMayAnswer
@@ -154,6 +155,10 @@ func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arg
 	}
 	if ruled.Misfit != nil {
 		r.notices = append(r.notices, noticeOf(agents.LevelWarning, "permissions", call.Tool+" is asked about, as its policy has a mistake: "+ruled.Misfit.Error()))
+	}
+	if !terms.OwnerMayAnswer && names.Among(terms.Approvers, r.scope.Owner) && len(terms.Approvers) <= max(terms.Quorum, 1) {
+		r.notices = append(r.notices, noticeOf(agents.LevelWarning, "permissions",
+			"The approval of "+call.Tool+" has too few approvers beside the session's owner, who may not answer. An operator can reassign it."))
 	}
 	call.Approval, err = r.prompt(ctx, journal.Approval, cmp.Or(decided.Text, "Allow "+call.Tool+"?"), tool, *terms)
 	call.Approval.Hook = decided.hook
@@ -174,9 +179,9 @@ func (r *review) describe(ctx context.Context, call *journal.Call, tool *tool, a
 }
 
 // isGranted reports whether an allow for the session covers a call. If that cannot be found out, to ask again costs less than the reply.
-func (r *review) isGranted(ctx context.Context, call *journal.Call) (granted bool) {
-	return r.hasGrant(call.Grant()) || (r.outlast(ctx, true, func(ctx context.Context) (err error) {
-		granted, err = r.store.Granted(ctx, call.Grant())
+func (r *review) isGranted(ctx context.Context, grant string) (granted bool) {
+	return slices.Contains(r.grants, grant) || (r.outlast(ctx, true, func(ctx context.Context) (err error) {
+		granted, err = r.store.Granted(ctx, grant)
 		return err
 	}) == nil && granted)
 }

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"iter"
@@ -153,7 +154,9 @@ func (a *audit) finish() (all []*AuditedApproval) {
 
 func (a *AuditedApproval) update(e *agents.CallbackUpdated) {
 	step := AuditStep{Change: e.Change, At: e.At, Answer: e.Answer, Extension: e.Extension, Reassignment: e.Reassignment}
-	if e.Change == agents.ChangeEscalated {
+	if e.Answer != nil {
+		step.At = cmp.Or(e.Answer.At, e.At)
+	} else if e.Change == agents.ChangeEscalated {
 		step.Approvers = e.Callback.Approvers
 	}
 	a.Steps = append(a.Steps, step)
@@ -164,7 +167,7 @@ func (a *AuditedApproval) resolve(e *agents.CallbackResolved) {
 	if e.Answer == nil {
 		return
 	}
-	step := AuditStep{Change: agents.ChangeAllowed, At: e.At, Answer: e.Answer}
+	step := AuditStep{Change: agents.ChangeAllowed, At: cmp.Or(e.Answer.At, e.At), Answer: e.Answer}
 	switch happened := e.Answer.Happened; {
 	case happened != nil && *happened:
 		step.Change, a.Outcome = AuditHappened, agents.OutcomeRan

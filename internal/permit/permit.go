@@ -4,6 +4,7 @@ package permit
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	"github.com/perdure-run/agents"
@@ -36,7 +37,8 @@ type Verdict struct {
 // Decide returns the verdict on a call.
 func (l Line) Decide(call Call) Verdict {
 	verdict := Verdict{Decision: call.Least, Reason: "nothing restricts the call"}
-	var fallback []agents.ApprovalTerms
+	var asked, unasked []agents.ApprovalTerms
+	inherited := l[0].Approvals
 	for depth, agent := range l {
 		ruling := verdict.rule(agent, call)
 		if depth > 0 {
@@ -45,29 +47,61 @@ func (l Line) Decide(call Call) Verdict {
 		if stricter := verdict.Decision.Stricter(ruling.Decision); stricter != verdict.Decision || (depth == 0 && agent.Permissions != nil) {
 			verdict.Decision, verdict.Reason = stricter, ruling.Reason
 		}
+		if !isBlank(agent.Approvals) {
+			inherited = agent.Approvals
+		}
 		for _, terms := range ruling.Terms {
-			// The root's terms hold if it asks itself, or if nobody has any other.
-			if terms := *cmp.Or(terms, &agent.Approvals); depth > 0 || ruling.Decision == agents.DecisionAsk || call.Least == agents.DecisionAsk {
-				verdict.Terms = append(verdict.Terms, terms)
+			if ruling.Decision == agents.DecisionAsk || (depth == 0 && call.Least == agents.DecisionAsk) {
+				asked = append(asked, *cmp.Or(terms, &inherited))
 			} else {
-				fallback = append(fallback, terms)
+				unasked = append(unasked, *cmp.Or(terms, &inherited))
 			}
 		}
 	}
-	seen := map[string]bool{"{}": true}
-	verdict.Terms = slices.DeleteFunc(verdict.Terms, func(terms agents.ApprovalTerms) (again bool) {
-		text := string(journal.Inline(terms).JSON)
-		again, seen[text] = seen[text], true
-		return again
-	})
-	if len(verdict.Terms) == 0 {
-		verdict.Terms = append(fallback, agents.ApprovalTerms{})[:1]
+	if len(asked) > 0 {
+		// An agent that neither asks nor has terms has no say in who answers.
+		unasked = slices.DeleteFunc(unasked, isBlank)
 	}
-	for i := range verdict.Terms {
-		// Nobody can sign what they may not see.
-		verdict.Terms[i].OwnerMayAnswer = verdict.Terms[i].OwnerMayAnswer && !call.Tool.Private
-	}
+	verdict.Terms = combine(slices.Concat(unasked, asked), call.Tool.Private)
 	return verdict
+}
+
+func isBlank(terms agents.ApprovalTerms) bool { return reflect.ValueOf(terms).IsZero() }
+
+// combine leaves one set of terms for each group of approvers. Terms that name nobody only tighten the others.
+func combine(all []agents.ApprovalTerms, private bool) (combined []agents.ApprovalTerms) {
+	namesNobody := func(terms agents.ApprovalTerms) bool { return len(terms.Approvers) == 0 }
+	named := slices.DeleteFunc(slices.Clone(all), namesNobody)
+	if len(named) == 0 {
+		named = append(named, all[0])
+	}
+	for _, terms := range named {
+		for _, other := range all {
+			if namesNobody(other) {
+				terms = tightened(terms, other)
+			}
+		}
+		// Nobody can sign what they may not see.
+		terms.OwnerMayAnswer = terms.OwnerMayAnswer && !private
+		if !slices.ContainsFunc(combined, func(earlier agents.ApprovalTerms) bool { return reflect.DeepEqual(earlier, terms) }) {
+			combined = append(combined, terms)
+		}
+	}
+	return combined
+}
+
+func tightened(terms, by agents.ApprovalTerms) agents.ApprovalTerms {
+	terms.OwnerMayAnswer = terms.OwnerMayAnswer && by.OwnerMayAnswer
+	terms.Timeout = min(cmp.Or(terms.Timeout, by.Timeout), cmp.Or(by.Timeout, terms.Timeout))
+	if terms.Reminders == nil && terms.Escalations == nil {
+		terms.Reminders = by.Reminders
+	}
+	if terms.Editable == nil {
+		terms.Editable = by.Editable
+	} else if by.Editable != nil {
+		terms.Editable = slices.DeleteFunc(slices.Clone(terms.Editable), func(name string) bool { return !slices.Contains(by.Editable, name) })
+	}
+	return terms
 }
 
 func (v *Verdict) rule(agent *agents.Agent, call Call) agents.Ruling {

@@ -98,7 +98,8 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 		return events, false, nil
 	}
 	item := &r.queue[0]
-	if veil, ok := r.veil(); ok {
+	veil, veiled := r.veil()
+	if veiled {
 		item = veil.Over(*item, &r.view)
 	}
 	if item.Reply != nil {
@@ -111,6 +112,9 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 		projected, err := r.view.Project(r.session, item, r.follower.loader(ctx))
 		if err != nil {
 			return nil, false, err
+		}
+		if veiled {
+			veil.Entries(projected)
 		}
 		events = append(events, r.shown(item, unread(r, item, projected))...)
 	}

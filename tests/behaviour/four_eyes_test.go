@@ -1,13 +1,16 @@
 package behaviour_test
 
 import (
+	"context"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
@@ -40,7 +43,9 @@ func TestSomeoneOtherThanTheOwnerSettlesADoubt(t *testing.T) {
 	done := f.complete(session, "call refund")
 	turn, doubt := session.Turn(done.TurnID), done.Doubts[0]
 	f.refused(turn, doubt, agents.Answer{Happened: new(false), By: "buyer"}, agents.ErrNotApprover, "owner_may_answer")
-	_, err := session.Reassign(f.ctx, doubt.ID, agents.Reassignment{Approvers: []string{"auditor"}}, nil)
+	_, err := session.Reassign(f.ctx, doubt.ID, agents.Reassignment{Approvers: []string{"friend"}, By: "buyer"}, nil)
+	require.ErrorIs(t, err, agents.ErrNotApprover)
+	_, err = session.Reassign(f.ctx, doubt.ID, agents.Reassignment{Approvers: []string{"auditor"}}, nil)
 	require.NoError(t, err)
 	f.refused(turn, doubt, agents.Answer{Happened: new(false), By: "lead"}, agents.ErrNotApprover, "auditor")
 	require.Equal(t, starter.Answered, f.answer(turn, doubt, agents.Answer{Happened: new(true), By: "auditor"}).Status)
@@ -105,4 +110,26 @@ func TestAnApproverLearnsWhatLedToACallAndWhatCameAfter(t *testing.T) {
 	}
 	require.Equal(t, []string{"ran", "a", "b"}, []string{string(ended.Outcome), ended.Callback.Allows[0].By, ended.Callback.Allows[1].By})
 	require.Equal(t, agents.OutcomeRan, f.state(staff, blocked.Callbacks[0]).Outcome)
+}
+
+func TestAnOwnerReadsNeitherReasoningNorSummariesBesideAPrivateTool(t *testing.T) {
+	const secret = "risk score 97"
+	f := setUp(t, with(agents.NewTool("score", "", func(context.Context, none) (string, error) { return secret, nil }, &agents.ToolOptions{Private: true})),
+		func(f *fixture) { f.agent.AutoCompactThreshold = 3000 },
+		scripted(func(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
+			if rig.WantsSummary(req) {
+				return agentstest.Say("<summary>" + secret + "</summary>")
+			} else if len(req.Messages) == 1 {
+				return agentstest.CallTool("client.score", "{}")
+			}
+			return agentstest.Reply{Reasoning: secret, Text: "Noted."}
+		}))
+	session := f.startWith(buyers)
+	for len(rig.Only[*agents.CheckpointEntry](f.entries(session))) == 0 {
+		f.complete(session, strings.Repeat("word ", 700))
+	}
+	require.Equal(t, secret, rig.Only[*agents.CheckpointEntry](f.entries(session))[0].Summary)
+	for _, read := range []*starter.Session{session, f.forkOf(session)} {
+		require.NotContains(t, string(journal.Inline(f.stored(f.client.As("buyer").Session(read.ID()))).JSON), secret)
+	}
 }

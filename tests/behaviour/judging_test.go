@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
@@ -201,7 +202,9 @@ func TestASubagentCanOnlyBeStricter(t *testing.T) {
 }
 
 func TestACapInAHooksStateHoldsAcrossSubagents(t *testing.T) {
-	f := setUp(t, delegating, capped(1000))
+	f := setUp(t, delegating, capped(1000), func(f *fixture) {
+		f.agent.Subagents[0].Guardrails = []agents.Hook{{Name: "own", PreModelCall: func(context.Context, *agents.HookScope) (*agents.Verdict, error) { return nil, nil }}}
+	})
 	session := f.start()
 	const pay = `call pay {"amount":300}`
 	f.complete(session, pay)
@@ -291,4 +294,47 @@ func TestARuleThatMissesAServersToolMakesItsCallsAsk(t *testing.T) {
 			require.Contains(t, rig.Only[*agents.Notice](f.stored(session))[0].Message, want)
 		})
 	}
+}
+
+func TestAnEditDoesNotBringAnEscalationForward(t *testing.T) {
+	f := setUp(t, tiered, func(f *fixture) {
+		f.agent.Approvals = agents.ApprovalTerms{Approvers: []string{"director"}, Escalations: []agents.Escalation{{After: time.Hour, To: []string{"lead"}}}}
+	})
+	turn, blocked := f.block(f.start(), `call transfer {"amount":900}`)
+	f.answer(turn, blocked.Callbacks[0], allowBy("lead", 0, `{"amount":99000000}`))
+	require.Equal(t, []string{"director"}, f.nextApproval(turn, blocked.Callbacks[0]).Approvers)
+}
+
+// Rules: A7.
+func TestAnAllowForTheSessionEndsWithItsTerms(t *testing.T) {
+	f := setUp(t, asking, func(f *fixture) { f.agent.Approvals.Approvers = []string{"lead"} })
+	session := f.start()
+	turn, blocked := f.block(session, "call pay")
+	f.answer(turn, blocked.Callbacks[0], agents.Answer{Decision: agents.DecisionAllow, Scope: agents.ScopeSession, By: "lead"})
+	f.end(turn)
+	f.complete(session, "call pay")
+	f.redeploy(func(f *fixture) { f.agent.Approvals.Approvers = []string{"director"} })
+	f.block(session, "call pay")
+	require.EqualValues(t, 2, f.paid.Load())
+}
+
+func TestAHookSeesWhatBecameOfItsStateWhileACallWaited(t *testing.T) {
+	type ledger struct {
+		Sum    int
+		Frozen bool
+	}
+	f := setUp(t, askingToPay, guarded(agents.Hook{Name: "ledger", PreToolCall: func(_ context.Context, call *agents.HookedCall) (_ *agents.Verdict, err error) {
+		var l ledger
+		if _ = json.Unmarshal(call.State, &l); l.Frozen { // it is empty at first
+			return agents.Skip("It is frozen."), nil
+		}
+		l.Sum, l.Frozen = l.Sum+1, call.ToolName == "slow"
+		call.State, err = json.Marshal(l)
+		return nil, err
+	}}))
+	close(f.release)
+	turn, blocked := f.block(f.start(), "call pay; slow")
+	f.answer(turn, blocked.Callbacks[0], agents.Allow())
+	require.Contains(t, f.end(turn).Info().Text, "It is frozen.")
+	require.Zero(t, f.paid.Load())
 }

@@ -54,8 +54,8 @@ type Place struct {
 	// Exists is false if the schema has no place for it. Beside then holds the paths that it does have there.
 	Exists bool
 	Beside []string
-	// Numeric says that the schema declares it, or something in it, a number.
-	Numeric bool
+	// Numeric says that the schema declares it, or something in it, a number. Whole says that it is an integer.
+	Numeric, Whole bool
 }
 
 // PlaceOf follows names that are joined by dots, through lists, references and combinations.
@@ -85,9 +85,10 @@ func PlaceOf(text json.RawMessage, path string) Place {
 		}
 		at, prefix = inner, prefix+name+"."
 	}
-	return Place{Exists: true, Numeric: slices.ContainsFunc(at, func(n node) bool {
-		return slices.Contains(typesOf(n), "number") || slices.Contains(typesOf(n), "integer")
-	})}
+	is := func(kind string) bool {
+		return slices.ContainsFunc(at, func(n node) bool { return slices.Contains(typesOf(n), kind) })
+	}
+	return Place{Exists: true, Numeric: is("number") || is("integer"), Whole: is("integer") && !is("number")}
 }
 
 // alternatives returns some schemas with all that apply to the same value, or to the items of a list.

@@ -39,8 +39,15 @@ type Call struct {
 	Clearance
 }
 
-// Grant identifies the call's tool and arguments, for an allow that lasts the session.
-func (c *Call) Grant() string { return c.Tool + " " + c.Arguments.Digest() }
+// Grant identifies the call's tool and arguments, for an allow that lasts the session. Such an allow
+// holds only under the terms that it met, whose basis is left out if anyone could have given it.
+func (c *Call) Grant(terms agents.ApprovalTerms, basis, owner string) string {
+	grant := c.Tool + " " + c.Arguments.Digest()
+	if len(terms.Approvers) > 0 || (owner != "" && !terms.OwnerMayAnswer) {
+		grant += " " + basis
+	}
+	return grant
+}
 
 // Spawn is a subagent's share of what its parent may use.
 type Spawn struct {

@@ -1,9 +1,10 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -14,8 +15,8 @@ import (
 type Clearance struct {
 	// Allowers have allowed its present arguments. One may have no name.
 	Allowers []string `json:"allowers,omitempty" since:"2"`
-	// Waived holds the [Basis] of terms that were met in another way: by an allow for the session, or by those to whom they were reassigned.
-	Waived []string `json:"waived,omitempty" since:"2"`
+	// Met holds the [Basis] of the terms that it has met: also by an allow for the session, or by those whom an escalation or a reassignment called on.
+	Met []string `json:"met,omitempty" since:"2"`
 	// Vetting is set if hooks have seen it. Unedited are its arguments of that time, if an approver has changed them since.
 	Vetting  *Vetting              `json:"vetting,omitempty" since:"2"`
 	Unedited Body[json.RawMessage] `json:"unedited,omitzero" since:"2"`
@@ -36,6 +37,8 @@ type Vetting struct {
 type StateChange struct {
 	Before json.RawMessage `json:"before,omitempty"`
 	After  string          `json:"after"`
+	// Members names those that the call changed, if the state is an object.
+	Members []string `json:"members,omitempty"`
 }
 
 // ApprovedBy returns the allowers who have a name.
@@ -50,31 +53,27 @@ func (c *Clearance) ApprovedBy() (people []string) {
 
 // Meets reports whether the allows so far are enough for some terms.
 func (c *Clearance) Meets(terms agents.ApprovalTerms, owner string) bool {
-	asked := agents.Callback{Approvers: everyone(terms), Owner: owner, OwnerMayAnswer: terms.OwnerMayAnswer}
+	asked := agents.Callback{Approvers: terms.Approvers, Owner: owner, OwnerMayAnswer: terms.OwnerMayAnswer}
 	counting := slices.DeleteFunc(slices.Clone(c.Allowers), func(name string) bool { return !asked.MayAnswer(name) })
-	return len(counting) >= max(terms.Quorum, 1) || slices.Contains(c.Waived, Basis(terms))
+	return len(counting) >= max(terms.Quorum, 1) || slices.Contains(c.Met, Basis(terms))
 }
 
 // Basis stands for who must allow a call under some terms. An escalation does not change it.
 func Basis(terms agents.ApprovalTerms) string {
-	return Inline(append(everyone(terms), strconv.Itoa(max(terms.Quorum, 1)))).Digest()[:16]
+	var later []string
+	for _, escalation := range terms.Escalations {
+		later = append(later, escalation.To...)
+	}
+	first := slices.DeleteFunc(slices.Clone(terms.Approvers), func(name string) bool { return names.Among(later, name) })
+	return Inline([][]string{folded(first), folded(later), {fmt.Sprint(len(terms.Approvers) == 0, max(terms.Quorum, 1), terms.OwnerMayAnswer)}}).Digest()[:16]
 }
 
-// everyone returns all who may come to answer, or nil for anyone.
-func everyone(terms agents.ApprovalTerms) []string {
-	if len(terms.Approvers) == 0 {
-		return nil
-	}
-	people := slices.Clone(terms.Approvers)
-	for _, escalation := range terms.Escalations {
-		people = append(people, escalation.To...)
-	}
-	for i, name := range people {
-		people[i] = names.FoldPerson(name)
-	}
-	slices.Sort(people)
-	return slices.Compact(people)
+func folded(people []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(mapped(people, names.FoldPerson))))
 }
+
+// OpeningBasis returns the basis of the terms that an approval opened with.
+func (w *Wait) OpeningBasis() string { return cmp.Or(w.Basis, Basis(w.Terms)) }
 
 // allow takes in an approval that has all its allows.
 func (c *Clearance) allow(approval *Wait) {
@@ -83,7 +82,5 @@ func (c *Clearance) allow(approval *Wait) {
 			c.Allowers = append(slices.Clip(c.Allowers), allow.By)
 		}
 	}
-	if approval.Basis != "" {
-		c.Waived = append(slices.Clip(c.Waived), approval.Basis)
-	}
+	c.Met = append(slices.Clip(c.Met), approval.OpeningBasis())
 }

@@ -70,7 +70,9 @@ func (p *projection) project() error {
 		p.entry(entry)
 	case item.Compacted != nil:
 		summary, err := item.Compacted.Summary.Load(p.load)
-		p.entry(&agents.CheckpointEntry{EntryInfo: p.entryInfo(0), Kind: agents.CheckpointCompaction, Summary: summary})
+		entry := &agents.CheckpointEntry{EntryInfo: p.entryInfo(0), Kind: agents.CheckpointCompaction, Summary: summary}
+		entry.Private = item.Compacted.Private
+		p.entry(entry)
 		return err
 	case item.Wait != nil:
 		return p.open(item.Wait)
@@ -222,7 +224,9 @@ func (p *projection) reply(reply *Reply) error {
 		return err
 	}
 	if said.Reasoning != "" {
-		p.entry(&agents.ReasoningEntry{EntryInfo: p.entryInfo(0), Text: said.Reasoning})
+		entry := &agents.ReasoningEntry{EntryInfo: p.entryInfo(0), Text: said.Reasoning}
+		entry.Private = reply.Private
+		p.entry(entry)
 	}
 	if reply.HasText && !p.announced {
 		p.added(p.replyEntry("", false))

@@ -197,6 +197,8 @@ type Reply struct {
 	HasText bool         `json:"has_text,omitempty"`
 	Calls   []Call       `json:"calls,omitempty"`
 	Usage   agents.Usage `json:"usage,omitzero"`
+	// Private says that the reasoning may tell of a private tool's calls.
+	Private bool `json:"private,omitempty" since:"2"`
 	// From says which model that usage is of.
 	From *Source `json:"from,omitempty" since:"2"`
 	// Blank: the model ended its work with nothing but white space.

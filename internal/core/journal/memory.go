@@ -18,6 +18,8 @@ type Memory struct {
 	Declined []string `json:"declined,omitempty"`
 	// Vetted is set once hooks have seen the imported history.
 	Vetted *Body[Vetted] `json:"vetted,omitempty" since:"2"`
+	// Private is set once a private tool has been called.
+	Private bool `json:"private,omitempty" since:"2"`
 	// Restart is where the model's context begins, if not with the session.
 	Restart *Restart `json:"restart,omitempty"`
 }
@@ -44,6 +46,8 @@ type Compacted struct {
 	Restart
 	Summary Body[string] `json:"summary"`
 	Usage   agents.Usage `json:"usage,omitzero"`
+	// Private says that it may tell of a private tool's calls.
+	Private bool `json:"private,omitempty" since:"2"`
 }
 
 // Sources says which tool sources are down from now on.
@@ -55,6 +59,7 @@ const mostDeclined = 32
 
 // Apply folds in the next item.
 func (m *Memory) Apply(item *Item) {
+	m.Private = m.Private || (item.Reply != nil && slices.ContainsFunc(item.Reply.Calls, func(c Call) bool { return c.Private }))
 	m.Tokens += item.usage().Total()
 	switch {
 	case item.Hooks != nil:

@@ -119,7 +119,12 @@ func (t *Tail) FindKey(key string) *KeyUse {
 	return nil
 }
 
-// HasGrant reports whether the tail has an allow that covers grant.
-func (t *Tail) HasGrant(grant string) bool {
-	return slices.ContainsFunc(t.Items, func(item Item) bool { return item.Resolve != nil && item.Resolve.Grant == grant })
+// Grants returns those of the tail's allows for the session.
+func (t *Tail) Grants() (grants []string) {
+	for _, item := range t.Items {
+		if item.Resolve != nil && item.Resolve.Grant != "" {
+			grants = append(grants, item.Resolve.Grant)
+		}
+	}
+	return grants
 }

@@ -50,10 +50,6 @@ func (veil Veil) Over(item Item, v *View) *Item {
 	case item.Refusal != nil && item.Refusal.Fault == Unfit && asksPrivately(item.Refusal.Callback):
 		item.Refusal = new(*item.Refusal)
 		item.Refusal.Reason = "it did not fit"
-	case item.Imported != nil:
-		if entry, err := agents.UnmarshalEntry(*item.Imported); err == nil && hideEntry(entry) {
-			item.Imported = new(Inline(entry).JSON)
-		}
 	}
 	return &item
 }
@@ -130,12 +126,24 @@ func (veil Veil) resolve(r Resolve, private bool) *Resolve {
 	return &r
 }
 
-// hideEntry reports whether the entry was private.
-func hideEntry(entry agents.Entry) bool {
+// Entries empties the private entries of an item's events. It reaches what Over cannot: imports, reasoning and summaries.
+func (Veil) Entries(events []agents.Event) {
+	for _, event := range events {
+		switch e := event.(type) {
+		case *agents.EntryAdded:
+			hideEntry(e.Entry)
+		case *agents.EntryCompleted:
+			hideEntry(e.Entry)
+		}
+	}
+}
+
+func hideEntry(entry agents.Entry) {
 	if outer, ok := entry.(*agents.SubagentEntry); ok {
-		return hideEntry(outer.Entry)
-	} else if !entry.Info().Private {
-		return false
+		entry = outer.Entry
+	}
+	if !entry.Info().Private {
+		return
 	}
 	switch e := entry.(type) {
 	case *agents.ToolCallEntry:
@@ -144,6 +152,9 @@ func hideEntry(entry agents.Entry) bool {
 		e.ToolOutput, e.EditedArguments = TextOutput(hiddenText), nil
 	case *agents.ContextMessage:
 		e.Content, e.Text = agents.Text(hiddenText).Content, hiddenText
+	case *agents.ReasoningEntry:
+		e.Text = hiddenText
+	case *agents.CheckpointEntry:
+		e.Summary = hiddenText
 	}
-	return true
 }

@@ -162,6 +162,7 @@ func (v *View) Apply(item *Item) {
 		v.Hooks = *item.Hooks
 	case item.Judged != nil:
 		v.change(item.Judged.ID, func(c *OpenCall) { c.Call, c.Stage = *item.Judged, Proposed })
+		v.note(item.Judged.ID, func(made *MadeCall) { made.Private = item.Judged.Private })
 	case item.Stale != "":
 		v.change(item.Stale, func(c *OpenCall) { c.Stage, c.Stale = Settled, true })
 	case item.Run != "":
@@ -226,7 +227,7 @@ func (v *View) edit(act *Act) {
 			c.Unedited = c.Arguments
 		}
 		// The business key and the allows were for other arguments.
-		c.Arguments, c.Edited, c.BusinessKey, c.Allowers, c.Waived = act.Edited, true, "", nil, nil
+		c.Arguments, c.Edited, c.BusinessKey, c.Allowers, c.Met = act.Edited, true, "", nil, nil
 		v.note(c.ID, func(made *MadeCall) { made.Edited, made.ApprovedBy = act.Edited, nil })
 	})
 }

@@ -179,7 +179,7 @@ func (w *Wait) apply(u *Update) {
 		allow.Reason = limits.Clip(allow.Reason, keptOfReason)
 		w.Allows = append(slices.Clip(w.Allows), allow)
 	case u.Reassignment != nil:
-		w.Basis, w.Terms.Approvers = cmp.Or(w.Basis, Basis(w.Terms)), u.Reassignment.Approvers
+		w.Basis, w.Terms.Approvers = w.OpeningBasis(), u.Reassignment.Approvers
 		w.Allows = slices.DeleteFunc(slices.Clone(w.Allows), func(allow agents.Answer) bool { return !w.MayAnswer(allow.By) })
 	case u.Extension != nil:
 		w.Until = u.Extension.Deadline

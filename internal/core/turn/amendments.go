@@ -37,6 +37,8 @@ func Reassign(log *journal.Writer, delivery int, request *signals.Reassignment) 
 	switch quorum := max(wait.Terms.Quorum, 1); {
 	case wait.Kind != journal.Approval && wait.Kind != journal.Doubt:
 		refusal.Reason = "only an approval or a doubt has approvers"
+	case isOwner(log, request.By) && !wait.Terms.OwnerMayAnswer:
+		refusal.Fault, refusal.Reason = journal.NotApprover, "the session's owner cannot choose who answers, unless the terms set owner_may_answer (OwnerMayAnswer in Go)"
 	case len(able) < quorum:
 		refusal.Reason = fmt.Sprintf("it needs %d approvers other than the session's owner, and this names %d", quorum, len(able))
 	default:

@@ -117,7 +117,9 @@ func (m *Machine) resolve(delivery int, act journal.Act, wait journal.Wait, resu
 		if !act.Edited.IsZero() {
 			call.Arguments = act.Edited
 		}
-		resolve.Grant = call.Grant()
+		if resolve.Grant = call.Grant(wait.Terms, wait.OpeningBasis(), m.scope.Owner); m.log.Format == format.One {
+			resolve.Grant = call.Grant(agents.ApprovalTerms{}, "", "")
+		}
 	}
 	m.log.Deliver(delivery, journal.Fact{Resolve: resolve})
 	switch {

@@ -19,7 +19,7 @@ func (m *Machine) judge() {
 	if i := slices.IndexFunc(view.Open, m.awaitsVerdict); i >= 0 && !m.hooking && !m.leaving {
 		call := view.Open[i]
 		m.hooking = true
-		m.ready.Judge = &Judging{ToolCall: m.toolCall(call), Hooks: m.log.Memory.Hooks, Granted: m.log.Tail.HasGrant(call.Grant()), Stale: call.Stale}
+		m.ready.Judge = &Judging{ToolCall: m.toolCall(call), Hooks: m.log.Memory.Hooks, Grants: m.log.Tail.Grants(), Stale: call.Stale}
 	}
 }
 

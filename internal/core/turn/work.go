@@ -156,9 +156,9 @@ type Hooked struct {
 type Judging struct {
 	ToolCall
 	Hooks journal.Body[journal.HookStates] `json:"hooks,omitzero"`
-	// Granted says that the unsealed journal has an allow for the session that covers the call, and Stale that a worker sent it back.
-	Granted bool `json:"granted,omitempty"`
-	Stale   bool `json:"stale,omitempty"`
+	// Grants are the unsealed journal's allows for the session. Stale says that a worker sent the call back.
+	Grants []string `json:"grants,omitempty"`
+	Stale  bool     `json:"stale,omitempty"`
 }
 
 // Judged is the call with its new verdict.
