@@ -4,7 +4,7 @@ WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 
 # The packages that link the Temporal server are tested through the binary. Under
 # the race detector they would take another ten minutes to compile.
-LIBRARY = $(shell $(GO) list ./... | grep -v -e '/local$$' -e '/cmd/')
+LIBRARY = $(shell $(GO) list ./... | grep -v -e '/local$$' -e '/cmd/perdure$$')
 WITH_BINARY = PERDURE_BINARY="$(CURDIR)/bin/perdure"
 # Where tests note what they lack, such as a browser.
 SKIPPED = "$(CURDIR)/bin/skipped.txt"
@@ -52,7 +52,7 @@ test-upgrade: build bin/perdure-$(RELEASED) ## Run a rolling upgrade from the la
 check-newest: ## Build all that does not link the server against the newest Temporal SDK and OpenTelemetry
 	mkdir -p bin && cp go.mod bin/newest.mod && cp go.sum bin/newest.sum
 	$(GO) get -modfile bin/newest.mod go.temporal.io/sdk@latest go.temporal.io/sdk/contrib/envconfig@latest go.opentelemetry.io/otel@latest
-	$(GO) build -modfile bin/newest.mod -mod mod $(filter-out $(shell $(GO) list ./models ./tests/...),$(LIBRARY))
+	$(GO) build -modfile bin/newest.mod -mod mod $(filter-out $(shell $(GO) list ./models ./tests/... ./cmd/... ./local/...),$(LIBRARY))
 
 lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
 	$(GO) mod tidy -diff

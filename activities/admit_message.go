@@ -16,9 +16,7 @@ import (
 // admitMessage looks up a message's key, stores the message if it is large, and
 // checks one that its sender stored: once journalled, it must always load.
 func (h *host) admitMessage(ctx context.Context, in session.Admission) (out session.Admitted, err error) {
-	ctx, stop := h.keepAlive(ctx)
-	defer stop()
-	store, err := h.store(in.Scope)
+	store, err := h.steps.Store(in.Scope)
 	if err != nil {
 		return out, err
 	}
@@ -42,7 +40,7 @@ func (h *host) admitMessage(ctx context.Context, in session.Admission) (out sess
 		}
 	}
 	if !in.Steers {
-		out.Traceparent = h.Telemetry.Caller(in.Scope, in.Traceparent)
+		out.Traceparent = h.steps.Telemetry.Caller(in.Scope, in.Traceparent)
 	}
 	return out, nil
 }
@@ -52,7 +50,7 @@ func (h *host) refuseMessage(data []byte) string {
 	if json.Unmarshal(data, &m) != nil || valid.Message(&signals.Message{Content: m.Content, Context: m.Context, ClientTools: m.ClientTools}) != nil {
 		return "the archive has no message with that hash"
 	}
-	if err := limits.CheckMessage(m, h.Limits); err != nil {
+	if err := limits.CheckMessage(m, h.steps.Limits); err != nil {
 		return limits.Reason(err)
 	}
 	return ""

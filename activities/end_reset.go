@@ -12,8 +12,6 @@ import (
 // endReset stops the turn of a session that was reset, which Temporal leaves running, and waits until
 // the journal's end is sealed. It reports false for a run that has gone on since its reset.
 func (h *host) endReset(ctx context.Context, scope journal.Scope) (ended bool, _ error) {
-	ctx, stop := h.keepAlive(ctx)
-	defer stop()
 	run := activity.GetInfo(ctx).WorkflowExecution
 	if base, err := h.source(ctx).Superseded(ctx, run.ID, run.RunID); base == "" {
 		return false, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -19,12 +20,9 @@ const lateFor = time.Hour
 var errUnrecorded = errors.New("the doubt is not recorded yet")
 
 // reportLate settles the doubt that a call has opened, if it has, once the tool returns after all.
-func (r *toolRun) reportLate(ctx context.Context) {
-	late, ok := <-r.returned
-	answer := agents.Happened(late.output)
-	if told, _ := errors.AsType[*agents.ToolError](late.err); told != nil && told.NotRun && r.Before != agents.OutcomeUnknown {
-		answer = agents.DidNotHappen()
-	} else if !ok || late.err != nil {
+func (h *host) reportLate(ctx context.Context, call turn.ToolCall, late func() (agents.Answer, bool)) {
+	answer, tells := late()
+	if !tells {
 		return
 	}
 	answer.By = agents.ByLateReturn
@@ -39,10 +37,10 @@ func (r *toolRun) reportLate(ctx context.Context) {
 	}()
 	// If this fails too, the doubt stays for a person.
 	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) {
-		if unknown, err := r.endedUnknown(ctx); !unknown {
+		if unknown, err := h.endedUnknown(ctx, call); !unknown {
 			return none, untilGone(err)
 		}
-		result, err := r.settle(ctx, r.Scope.ID, journal.WaitID(r.Scope.ID, journal.Doubt, r.Call.ID, 0), answer)
+		result, err := h.settle(ctx, call.Scope.ID, journal.WaitID(call.Scope.ID, journal.Doubt, call.Call.ID, 0), answer)
 		if err == nil && result.Status == starter.NotFound {
 			err = errUnrecorded
 		}
@@ -58,16 +56,16 @@ func untilGone(err error) error {
 }
 
 // endedUnknown waits for the result that the turn gives the call.
-func (r *toolRun) endedUnknown(ctx context.Context) (bool, error) {
-	c, err := r.client(ctx)
+func (h *host) endedUnknown(ctx context.Context, call turn.ToolCall) (bool, error) {
+	c, err := h.client(ctx)
 	if err != nil {
 		return false, err
 	}
-	for event, err := range c.Session(r.Scope.ID).Turn(journal.TurnID(r.Turn)).Events(ctx, nil) {
+	for event, err := range c.Session(call.Scope.ID).Turn(journal.TurnID(call.Turn)).Events(ctx, nil) {
 		if err != nil {
 			return false, err
 		} else if completed, ok := event.(*agents.EntryCompleted); ok {
-			if result, ok := completed.Entry.(*agents.ToolResultEntry); ok && result.ToolCallID == r.Call.ID {
+			if result, ok := completed.Entry.(*agents.ToolResultEntry); ok && result.ToolCallID == call.Call.ID {
 				return result.Outcome == agents.OutcomeUnknown, nil
 			}
 		}

@@ -12,26 +12,23 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/outbound"
 	"github.com/perdure-run/agents/internal/core/limits"
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/internal/core/turn"
 )
 
 func (h *host) countNotifiers(_ context.Context, agent string) (int, error) {
-	hosted, ok := h.agents[agent]
-	if !ok {
-		return 0, &goneError{agent}
-	}
-	return len(hosted.Notifiers), nil
+	notifiers, err := h.steps.Notifiers(agent)
+	return len(notifiers), err
 }
 
-func (h *host) notify(ctx context.Context, in hosting.Notifying) error {
+func (h *host) notify(ctx context.Context, in turn.Notifying) error {
 	ctx, stop := h.keepAlive(ctx)
 	defer stop()
-	notifiers := h.agents[in.Scope.Agent].Notifiers
-	if in.Notifier >= len(notifiers) {
+	notifiers, err := h.steps.Notifiers(in.Scope.Agent)
+	if err != nil || in.Notifier >= len(notifiers) {
 		// In a rolling deployment the next attempt may meet a worker that has it.
 		return fmt.Errorf("agent %q has no notifier %d on this worker", in.Scope.Agent, in.Notifier+1)
 	}
-	store, err := h.store(in.Scope)
+	store, err := h.steps.Store(in.Scope)
 	if err != nil {
 		return err
 	}
@@ -42,9 +39,9 @@ func (h *host) notify(ctx context.Context, in hosting.Notifying) error {
 	if err := h.addBackground(ctx, in.Scope.ID, &notification.Callback); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, hosting.NotifyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, NotifyTimeout)
 	defer cancel()
-	if _, err := guard(ctx, func() (struct{}, error) { return struct{}{}, notifiers[in.Notifier].Notify(ctx, notification) }); err != nil {
+	if err := h.steps.Notify(ctx, notifiers[in.Notifier], notification); err != nil {
 		return h.undelivered(ctx, err)
 	}
 	return nil
@@ -75,5 +72,5 @@ func (h *host) undelivered(ctx context.Context, err error) error {
 		}
 	}
 	// The SDK logs what an activity returns.
-	return temporal.NewApplicationErrorWithOptions(limits.Clip(h.loggable(err), limits.KiB), "", options)
+	return temporal.NewApplicationErrorWithOptions(limits.Clip(h.steps.Loggable(err), limits.KiB), "", options)
 }

@@ -9,17 +9,15 @@ import (
 
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/internal/store/history"
 )
 
 // recoverTurn rebuilds a segment's state from the markers that it recorded.
-func (h *host) recoverTurn(ctx context.Context, lost hosting.Lost) (out hosting.Recovered, _ error) {
-	ctx, stop := h.keepAlive(ctx)
-	defer stop()
+func (h *host) recoverTurn(ctx context.Context, lost session.Lost) (out session.Recovered, _ error) {
 	out.State = lost.Segment.State
-	store, err := h.store(lost.Segment.Scope)
+	store, err := h.steps.Store(lost.Segment.Scope)
 	if err != nil {
 		return out, err
 	}

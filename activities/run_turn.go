@@ -12,29 +12,26 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/limits"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/starter"
 )
 
 // asCaller runs work with a client, and keeps the server from retrying what cannot succeed.
 func asCaller[T any](ctx context.Context, h *host, work func(context.Context, *starter.Client) (T, error)) (result T, _ error) {
-	ctx, stop := h.keepAlive(ctx)
-	defer stop()
 	caller, err := h.client(ctx)
 	if err == nil {
 		result, err = work(ctx, caller)
 	}
 	final := []error{agents.ErrInvalidArgument, agents.ErrIdempotencyConflict, agents.ErrSessionTerminated, agents.ErrSessionNotFound, agents.ErrUnsupported}
 	if slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) }) {
-		err = temporal.NewNonRetryableApplicationError(err.Error(), hosting.RefusedTurn, nil)
+		err = temporal.NewNonRetryableApplicationError(err.Error(), RefusedTurn, nil)
 	} else if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
 	}
 	return result, err
 }
 
-func (h *host) startTurn(ctx context.Context, in hosting.TurnRequest) (hosting.StartedTurn, error) {
-	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (hosting.StartedTurn, error) {
+func (h *host) startTurn(ctx context.Context, in TurnRequest) (StartedTurn, error) {
+	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (StartedTurn, error) {
 		// A turn that has started must be reported, so that its caller can interrupt it.
 		ctx = context.WithoutCancel(ctx)
 		options := &starter.SessionOptions{ID: in.SessionID, Title: in.Title, Owner: in.Owner, Instructions: in.Instructions, Inputs: in.Inputs, OutputType: in.OutputType}
@@ -47,15 +44,15 @@ func (h *host) startTurn(ctx context.Context, in hosting.TurnRequest) (hosting.S
 			err = checkAgent(ctx, session, in.Agent)
 		}
 		if err != nil {
-			return hosting.StartedTurn{}, err
+			return StartedTurn{}, err
 		}
 		turn, err := session.StartTurn(ctx, in.Message, &starter.SendOptions{IdempotencyKey: in.Key})
 		if busy, ok := errors.AsType[*starter.BusyError](err); ok {
-			return hosting.StartedTurn{}, stillWaiting(busy.ActiveTurnID + " to end")
+			return StartedTurn{}, stillWaiting(busy.ActiveTurnID + " to end")
 		} else if err != nil {
-			return hosting.StartedTurn{}, err
+			return StartedTurn{}, err
 		}
-		return hosting.StartedTurn{SessionID: session.ID(), TurnID: turn.ID()}, nil
+		return StartedTurn{SessionID: session.ID(), TurnID: turn.ID()}, nil
 	})
 }
 
@@ -68,7 +65,7 @@ func checkAgent(ctx context.Context, session *starter.Session, agent string) err
 	return err
 }
 
-func (h *host) awaitTurn(ctx context.Context, in hosting.StartedTurn) (json.RawMessage, error) {
+func (h *host) awaitTurn(ctx context.Context, in StartedTurn) (json.RawMessage, error) {
 	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (json.RawMessage, error) {
 		record, err := c.Session(in.SessionID).Turn(in.TurnID).Result(ctx, &starter.ResultOptions{Timeout: new(10 * time.Second)})
 		switch record.(type) {
@@ -85,7 +82,7 @@ func (h *host) awaitTurn(ctx context.Context, in hosting.StartedTurn) (json.RawM
 	})
 }
 
-func (h *host) interruptTurn(ctx context.Context, in hosting.StartedTurn) (struct{}, error) {
+func (h *host) interruptTurn(ctx context.Context, in StartedTurn) (struct{}, error) {
 	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (none struct{}, _ error) {
 		err := c.Session(in.SessionID).Turn(in.TurnID).Interrupt(ctx)
 		if _, ended := errors.AsType[*agents.TurnConflictError](err); ended {

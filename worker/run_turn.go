@@ -10,12 +10,12 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/signals"
 )
 
 // RefusedTurn is the type of the application error that [RunTurn] gives for a request that can never succeed.
-const RefusedTurn = hosting.RefusedTurn
+const RefusedTurn = activities.RefusedTurn
 
 // TurnOptions are the optional parts of [RunTurn].
 type TurnOptions struct {
@@ -51,7 +51,7 @@ func RunTurn(ctx workflow.Context, agent string, message agents.Message, opts *T
 		}), activity, input).Get(ctx, output)
 	}
 
-	request := hosting.TurnRequest{
+	request := activities.TurnRequest{
 		Agent: agent, Message: message, SessionID: o.SessionID, Key: o.IdempotencyKey,
 		Title: o.Title, Owner: o.Owner, Instructions: o.Instructions, Inputs: o.Inputs, OutputType: o.OutputType,
 	}
@@ -59,15 +59,15 @@ func RunTurn(ctx workflow.Context, agent string, message agents.Message, opts *T
 	if _, err := json.Marshal(request); err != nil {
 		return nil, temporal.NewNonRetryableApplicationError("an input or a schema is not JSON: "+err.Error(), RefusedTurn, nil)
 	}
-	var started hosting.StartedTurn
-	if err := execute(ctx, "Start a turn", hosting.StartTurn, request, &started); err != nil {
+	var started activities.StartedTurn
+	if err := execute(ctx, "Start a turn", activities.StartTurn, request, &started); err != nil {
 		return nil, err
 	}
 	var record json.RawMessage
-	if err := execute(ctx, "Wait for the turn", hosting.AwaitTurn, started, &record); err != nil {
+	if err := execute(ctx, "Wait for the turn", activities.AwaitTurn, started, &record); err != nil {
 		if ctx.Err() != nil {
 			cleanup, _ := workflow.NewDisconnectedContext(ctx)
-			err = cmp.Or(execute(cleanup, "Interrupt the turn", hosting.InterruptTurn, started, nil), err)
+			err = cmp.Or(execute(cleanup, "Interrupt the turn", activities.InterruptTurn, started, nil), err)
 		}
 		return nil, err
 	}

@@ -24,7 +24,7 @@ import (
 	"github.com/perdure-run/agents/encryption"
 	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/host/telemetry"
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/internal/step"
 	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/internal/store/crypt"
 	"github.com/perdure-run/agents/internal/store/feed"
@@ -107,7 +107,7 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 		if !o.Temporal.DisableWorkflowWorker {
 			w.polled = append(w.polled, name)
 		}
-		for _, member := range hosting.Tree(agent) {
+		for _, member := range step.Tree(agent) {
 			for _, source := range member.ToolSources {
 				if closer, ok := source.(io.Closer); ok {
 					w.sources = append(w.sources, closer)
@@ -170,18 +170,21 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	if err != nil {
 		return nil, nil, err
 	}
-	addActivities := activities.New(hosting.Services{
-		Client: c, Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Converter: history.Converter(keys, o.DataConverter), Limits: bounds, Discreet: keys != nil,
-		Telemetry: reporter, Starter: starter.Options{Archive: o.Archive, DataConverter: o.DataConverter, Keys: o.Keys, Limits: bounds},
-	})
-	tuning := hosting.Tuning{
+	services := activities.Services{
+		Steps: step.Services{
+			Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Limits: bounds, Telemetry: reporter, Discreet: keys != nil, Transcripts: step.NewTranscripts(),
+		},
+		Client: c, Converter: history.Converter(keys, o.DataConverter), Starter: starter.Options{Archive: o.Archive, DataConverter: o.DataConverter, Keys: o.Keys, Limits: bounds},
+	}
+	tuning := workflows.Tuning{
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
 	for name := range names {
-		keepers = append(keepers, &keeper{Client: c, Archive: store, Converter: history.Converter(keys, o.DataConverter), Agent: name})
+		keepers = append(keepers, &keeper{Client: c, Archive: store, Converter: services.Converter, Agent: name})
 	}
 	return func(registry Registry, hosted ...*agents.Agent) {
-		workflows.Register(registry, tuning, addActivities(registry, hosted...))
+		steps := activities.Register(registry, services, hosted...)
+		workflows.Register(registry, tuning, workflows.Direct{TurnEnded: steps.TurnEnded, LoadBody: steps.LoadBody})
 	}, keepers, nil
 }
 

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/internal/step"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -33,7 +33,7 @@ func NewWorkflowTool[In, Out any](name, description string, run func(workflow.Co
 	o := *cmp.Or(opts, &WorkflowToolOptions{})
 	o.Inputs, o.OutputSchema = nil, nil
 	function := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
-	return &hosting.WorkflowTool{
+	return &step.WorkflowTool{
 		Type:      cmp.Or(o.WorkflowType, strings.TrimSuffix(function[strings.LastIndex(function, ".")+1:], "-fm")),
 		TaskQueue: o.TaskQueue,
 		Tool: agents.NewTool(name, description, func(context.Context, In) (out Out, _ error) {

@@ -6,9 +6,10 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/internal/core/session"
 )
 
 // untilItWorks is the policy of work on the archive, which nothing can replace.
@@ -29,11 +30,11 @@ func insist[T any](l *loop, done func(T), attempts ...attempt) {
 }
 
 // onAnyWorker is retried by the server, which adds nothing to the history however long an outage lasts.
-func onAnyWorker[In any](l *loop, summary string, activity hosting.Activity, input In) attempt {
+func onAnyWorker[In any](l *loop, summary string, activity activities.Activity, input In) attempt {
 	return onAnyWorkerIn(l, l.tuning.Format, summary, activity, input)
 }
 
-func onAnyWorkerIn[In any](l *loop, n format.Number, summary string, activity hosting.Activity, input In) attempt {
+func onAnyWorkerIn[In any](l *loop, n format.Number, summary string, activity activities.Activity, input In) attempt {
 	ctx := workflow.WithActivityOptions(l.ctx, workflow.ActivityOptions{
 		Summary: summary, StartToCloseTimeout: 10 * time.Minute, HeartbeatTimeout: l.tuning.HeartbeatTimeout, RetryPolicy: untilItWorks,
 	})
@@ -41,7 +42,7 @@ func onAnyWorkerIn[In any](l *loop, n format.Number, summary string, activity ho
 }
 
 // onThisWorker costs no round trip to the server, and keeps its input out of the history.
-func onThisWorker[In any](l *loop, summary string, activity hosting.Activity, input In, retry *temporal.RetryPolicy) attempt {
+func onThisWorker[In any](l *loop, summary string, activity activities.Activity, input In, retry *temporal.RetryPolicy) attempt {
 	ctx := workflow.WithLocalActivityOptions(l.ctx, workflow.LocalActivityOptions{
 		Summary: summary, StartToCloseTimeout: 30 * time.Second, ScheduleToCloseTimeout: noTimeout, RetryPolicy: retry,
 	})
@@ -50,13 +51,13 @@ func onThisWorker[In any](l *loop, summary string, activity hosting.Activity, in
 }
 
 // quickly tries short work here once, and then leaves it to the server.
-func quickly[In any](l *loop, summary string, activity hosting.Activity, input In) []attempt {
+func quickly[In any](l *loop, summary string, activity activities.Activity, input In) []attempt {
 	return []attempt{
 		onThisWorker(l, summary, activity, input, &temporal.RetryPolicy{MaximumAttempts: 1}),
 		onAnyWorker(l, summary, activity, input),
 	}
 }
 
-func (l *loop) seal(pages hosting.Pages, done func(journal.Position)) {
-	insist(l, done, onAnyWorker(l, "Seal the journal in the archive", hosting.SealPages, pages))
+func (l *loop) seal(pages session.Pages, done func(journal.Position)) {
+	insist(l, done, onAnyWorker(l, "Seal the journal in the archive", activities.SealPages, pages))
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -80,7 +79,7 @@ func (d *turnDriver) describe(ready turn.Ready) error {
 
 	switch {
 	case ready.Retries:
-		d.alarmFor = hosting.RetrySummary
+		d.alarmFor = RetrySummary
 	case listed == signals.StatusBlocked:
 		d.alarmFor = "Next reminder, escalation or deadline"
 	default:

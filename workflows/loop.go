@@ -7,7 +7,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents/internal/core/journal"
-	"github.com/perdure-run/agents/internal/hosting"
 )
 
 // noTimeout stands in where Temporal insists on one.
@@ -18,7 +17,7 @@ type loop struct {
 	// ctx outlives the workflow's cancellation, which is only one more input.
 	ctx       workflow.Context
 	root      workflow.Context
-	tuning    hosting.Tuning
+	tuning    Tuning
 	cancelled bool
 	tasks     []task
 	errands   []errand
@@ -36,7 +35,7 @@ type task struct {
 	done   func(workflow.Future)
 }
 
-func newLoop(root workflow.Context, tuning hosting.Tuning) *loop {
+func newLoop(root workflow.Context, tuning Tuning) *loop {
 	mustKnow(tuning.Format)
 	ctx, _ := workflow.NewDisconnectedContext(root)
 	return &loop{ctx: ctx, root: root, tuning: tuning, takeOver: probe{name: "format-2-at-"}, reset: probe{name: "reset-at-"}}

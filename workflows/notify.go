@@ -9,8 +9,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/journal"
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -36,24 +37,24 @@ func (l *loop) notify(scope journal.Scope, notes []journal.Note) {
 // runNotify fails if a notifier never took its notification, so that an operator can find it.
 func runNotify(ctx workflow.Context, rawInput, rawTuning converter.RawValue) error {
 	in, inputErr := argument[notifying](rawInput)
-	tuning, tuningErr := argument[hosting.Tuning](rawTuning)
+	tuning, tuningErr := argument[Tuning](rawTuning)
 	if err := errors.Join(inputErr, tuningErr); err != nil {
 		return err
 	}
 	l := newLoop(ctx, tuning)
 	patiently := func(summary string) workflow.Context {
 		return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-			Summary: summary, StartToCloseTimeout: 2 * hosting.NotifyTimeout, HeartbeatTimeout: tuning.HeartbeatTimeout,
+			Summary: summary, StartToCloseTimeout: 2 * activities.NotifyTimeout, HeartbeatTimeout: tuning.HeartbeatTimeout,
 			// Attempts bound it, not a deadline, so that an outage of the workers loses nothing.
 			RetryPolicy: &temporal.RetryPolicy{MaximumInterval: time.Hour, MaximumAttempts: 12 + int32(notifyFor/time.Hour)},
 		})
 	}
-	notifiers, err := result[int](l, workflow.ExecuteActivity(patiently("Count the notifiers"), hosting.CountNotifiers.In(tuning.Format), in.Scope.Agent))
+	notifiers, err := result[int](l, workflow.ExecuteActivity(patiently("Count the notifiers"), activities.CountNotifiers.In(tuning.Format), in.Scope.Agent))
 	var deliveries []workflow.Future
 	for _, note := range in.Notes {
 		for n := range notifiers {
 			summary := fmt.Sprintf("Notifier %d: `%s` %s", n+1, note.Wait.ID, note.Kind)
-			deliveries = append(deliveries, workflow.ExecuteActivity(patiently(summary), hosting.Notify.In(tuning.Format), hosting.Notifying{Scope: in.Scope, Note: note, Notifier: n}))
+			deliveries = append(deliveries, workflow.ExecuteActivity(patiently(summary), activities.Notify.In(tuning.Format), turn.Notifying{Scope: in.Scope, Note: note, Notifier: n}))
 		}
 	}
 	for _, delivery := range deliveries {

@@ -8,9 +8,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -28,14 +28,14 @@ func (l *loop) raise(scope journal.Scope, doubts []journal.Wait) {
 			options := workflow.ChildWorkflowOptions{
 				WorkflowID: journal.ToolWorkflowID(scope.ID, doubt.ID), WorkflowTaskTimeout: signals.TaskTimeout, StaticSummary: "Find out whether `" + doubt.Suspect.Tool + "` happened",
 			}
-			detach(ctx, scope, options, signals.ReconcileWorkflow, hosting.Reconciling{Scope: scope, Doubt: doubt}, l.tuning)
+			detach(ctx, scope, options, signals.ReconcileWorkflow, turn.Reconciling{Scope: scope, Doubt: doubt}, l.tuning)
 		})
 	}
 }
 
 func runReconcile(ctx workflow.Context, rawInput, rawTuning converter.RawValue) error {
-	in, inputErr := argument[hosting.Reconciling](rawInput)
-	tuning, tuningErr := argument[hosting.Tuning](rawTuning)
+	in, inputErr := argument[turn.Reconciling](rawInput)
+	tuning, tuningErr := argument[Tuning](rawTuning)
 	if err := errors.Join(inputErr, tuningErr); err != nil || in.Doubt.Suspect == nil {
 		return errors.Join(errors.New("this workflow is started only for a doubt"), err)
 	}
@@ -46,7 +46,7 @@ func runReconcile(ctx workflow.Context, rawInput, rawTuning converter.RawValue) 
 	quiet, began := in.Doubt.Suspect.Quiet, workflow.Now(ctx)
 	for gap := time.Second; workflow.Now(ctx).Sub(began) < reconcileFor; gap = min(2*gap, time.Hour) {
 		in.Quiet = !quiet.IsZero() && !workflow.Now(ctx).Before(quiet)
-		if done, _ := result[bool](l, workflow.ExecuteActivity(once, hosting.Reconcile.In(tuning.Format), in)); done {
+		if done, _ := result[bool](l, workflow.ExecuteActivity(once, activities.Reconcile.In(tuning.Format), in)); done {
 			return nil
 		}
 		pause := gap

@@ -6,9 +6,9 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -48,7 +48,7 @@ func (d *sessionDriver) endReset() error {
 	waiting := d.tasks
 	d.tasks = nil
 	var ended *bool
-	insist(d.loop, func(e bool) { ended = &e }, onAnyWorkerIn(d.loop, format.Current, "End a session that was reset", hosting.EndReset, d.machine.Session().Scope))
+	insist(d.loop, func(e bool) { ended = &e }, onAnyWorkerIn(d.loop, format.Current, "End a session that was reset", activities.EndReset, d.machine.Session().Scope))
 	d.until(func() bool { return ended != nil })
 	if d.tasks = waiting; !*ended {
 		return nil

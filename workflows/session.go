@@ -8,12 +8,12 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -35,7 +35,7 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 		return nil, refuseStart("its input is not the JSON object expected: " + err.Error())
 	}
 	recorded := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "Worker settings"}, func(workflow.Context) any { return h.offered })
-	var tuning hosting.Tuning
+	var tuning Tuning
 	mustDecode(recorded.Get(&tuning))
 	d := &sessionDriver{loop: newLoop(ctx, tuning)}
 	if carried != nil {
@@ -100,14 +100,14 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 
 func (d *sessionDriver) open(start signals.Start) error {
 	info := workflow.GetInfo(d.ctx)
-	opening := hosting.Opening{Start: start, Session: journal.Session{
+	opening := session.Opening{Start: start, Session: journal.Session{
 		Scope: journal.Scope{Agent: cmp.Or(start.Agent, journal.AgentOfQueue(info.TaskQueueName))}, CreatedAt: info.WorkflowStartTime.UTC(), FirstRunID: info.FirstRunID, Namespace: info.Namespace,
 	}}
 	if id, ok := journal.SessionOfWorkflow(info.WorkflowExecution.ID); ok {
 		opening.Session.ID = id
 	}
-	var opened *hosting.Opened
-	insist(d.loop, func(o hosting.Opened) { opened = &o }, quickly(d.loop, "Open the session", hosting.OpenSession, opening)...)
+	var opened *session.Opened
+	insist(d.loop, func(o session.Opened) { opened = &o }, quickly(d.loop, "Open the session", activities.OpenSession, opening)...)
 	d.until(func() bool { return opened != nil })
 	if opened.Refusal != "" {
 		return refuseStart(opened.Refusal)
@@ -138,10 +138,10 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 		d.admit(*ready.Admit)
 	}
 	if delivery := d.machine.Checking(); ready.Check != nil {
-		insist(d.loop, func(checked turn.Checked) { d.machine.Checked(delivery, checked) }, onAnyWorker(d.loop, "Check an answer", hosting.CheckAnswer, ready.Check))
+		insist(d.loop, func(checked turn.Checked) { d.machine.Checked(delivery, checked) }, onAnyWorker(d.loop, "Check an answer", activities.CheckAnswer, ready.Check))
 	}
 	if ready.Seal != nil {
-		d.seal(hosting.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
+		d.seal(session.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	d.recall(ready.Recall)
 	d.raise(d.machine.Session().Scope, ready.News.Doubts)
@@ -152,11 +152,11 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 
 func (d *sessionDriver) admit(admission session.Admission) {
 	const summary = "Look up a message's key"
-	attempts := quickly(d.loop, summary, hosting.AdmitMessage, admission)
+	attempts := quickly(d.loop, summary, activities.AdmitMessage, admission)
 	if len(admission.Message.JSON) > limits.BacklogBytes {
 		// As the input of an activity it could pass Temporal's limit. Each retry here adds events, so they grow rare.
 		slowly := &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 15 * time.Minute}
-		attempts = []attempt{onThisWorker(d.loop, summary, hosting.AdmitMessage, admission, slowly)}
+		attempts = []attempt{onThisWorker(d.loop, summary, activities.AdmitMessage, admission, slowly)}
 	}
 	insist(d.loop, d.machine.Admitted, attempts...)
 }

@@ -8,9 +8,10 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/format"
+	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -37,7 +38,7 @@ func (d *sessionDriver) startSegment(segment *turn.Segment) {
 		if checkpoint, ok := d.handedBack(ended); ok {
 			d.machine.SegmentEnded(workflow.Now(d.ctx), checkpoint)
 		} else {
-			d.recoverSegment(hosting.Lost{Segment: *segment, RunID: execution.RunID})
+			d.recoverSegment(session.Lost{Segment: *segment, RunID: execution.RunID})
 		}
 	})
 }
@@ -58,13 +59,13 @@ func (d *sessionDriver) handedBack(child workflow.Future) (checkpoint turn.Check
 }
 
 // recoverSegment ends a turn whose workflow was closed from outside, keeping all that it had journalled.
-func (d *sessionDriver) recoverSegment(lost hosting.Lost) {
-	insist(d.loop, func(recovered hosting.Recovered) {
+func (d *sessionDriver) recoverSegment(lost session.Lost) {
+	insist(d.loop, func(recovered session.Recovered) {
 		d.machine.SegmentLost(workflow.Now(d.ctx), recovered.State)
 		for _, unsent := range recovered.Unsent {
 			d.machine.Unsent(unsent)
 		}
-	}, onAnyWorker(d.loop, "Recover a turn that was ended from outside", hosting.RecoverTurn, lost))
+	}, onAnyWorker(d.loop, "Recover a turn that was ended from outside", activities.RecoverTurn, lost))
 }
 
 // forward needs no answer: if the segment has closed, the session still holds what it sent.

@@ -10,10 +10,11 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -27,7 +28,7 @@ type turnDriver struct {
 
 func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
 	segment, segmentErr := argument[turn.Segment](rawSegment)
-	tuning, tuningErr := argument[hosting.Tuning](rawTuning)
+	tuning, tuningErr := argument[Tuning](rawTuning)
 	if err := cmp.Or(segmentErr, tuningErr); err != nil || !segment.View.Active() {
 		return nil, errors.Join(errors.New("a turn is started only by its session"), err)
 	}
@@ -116,23 +117,23 @@ func (d *turnDriver) carryOut(ready turn.Ready) {
 		d.hookResult(ready.Hook)
 	}
 	if ready.Judge != nil {
-		insist(d.loop, d.machine.Judged, onAnyWorker(d.loop, "Judge `"+ready.Judge.Call.Tool+"` again, after its wait", hosting.JudgeCall, ready.Judge))
+		insist(d.loop, d.machine.Judged, onAnyWorker(d.loop, "Judge `"+ready.Judge.Call.Tool+"` again, after its wait", activities.JudgeCall, ready.Judge))
 	}
 	for _, overdue := range ready.Overdue {
 		insist(d.loop, func(punctual turn.Punctual) { d.machine.Looked(overdue.Callback, punctual) },
-			onAnyWorker(d.loop, "Look for answers that came before the deadline", hosting.FindPunctual, overdue))
+			onAnyWorker(d.loop, "Look for answers that came before the deadline", activities.FindPunctual, overdue))
 	}
 	if ready.Check != nil {
-		insist(d.loop, d.machine.Checked, onAnyWorker(d.loop, "Check an answer", hosting.CheckAnswer, ready.Check))
+		insist(d.loop, d.machine.Checked, onAnyWorker(d.loop, "Check an answer", activities.CheckAnswer, ready.Check))
 	}
 	if inquiry := ready.Inquiry; inquiry != nil {
-		insist(d.loop, func(doubts []journal.Wait) { d.machine.Inquired(inquiry, doubts) }, onAnyWorker(d.loop, "Look for doubts in the root session", hosting.Inquire, inquiry))
+		insist(d.loop, func(doubts []journal.Wait) { d.machine.Inquired(inquiry, doubts) }, onAnyWorker(d.loop, "Look for doubts in the root session", activities.Inquire, inquiry))
 	}
 	for _, collection := range ready.Collections {
 		d.collectTool(collection)
 	}
 	if ready.Seal != nil {
-		d.seal(hosting.Pages{Scope: d.scope, Items: ready.Seal}, d.machine.Sealed)
+		d.seal(session.Pages{Scope: d.scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	if ready.Progress != nil {
 		d.report(*ready.Progress)
@@ -193,7 +194,7 @@ func (d *turnDriver) sealOrphan() journal.State {
 	d.record(batch)
 	d.tasks = nil // the journal is closed, so results that come late are dropped
 	sealed := false
-	d.seal(hosting.Pages{Scope: d.scope, Items: state.Tail.Whole()}, func(journal.Position) { sealed = true })
+	d.seal(session.Pages{Scope: d.scope, Items: state.Tail.Whole()}, func(journal.Position) { sealed = true })
 	d.until(func() bool { return sealed })
 	return state
 }

@@ -9,11 +9,11 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -29,7 +29,7 @@ func (d *turnDriver) callContext(ctx workflow.Context, summary string, attempts 
 }
 
 // call runs an activity that the machine retries. An attempt that met a worker of an earlier format did nothing, and is not one.
-func call[Out, In any](ctx workflow.Context, d *turnDriver, activity hosting.Activity, input In, done func(Out, error)) {
+func call[Out, In any](ctx workflow.Context, d *turnDriver, activity activities.Activity, input In, done func(Out, error)) {
 	d.after(workflow.ExecuteActivity(ctx, activity.In(d.tuning.Format), input), func(future workflow.Future) {
 		out, err := result[Out](d.loop, future)
 		if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Type() == "ActivityNotRegisteredError" && d.tuning.Format >= format.Two {
@@ -43,11 +43,11 @@ func call[Out, In any](ctx workflow.Context, d *turnDriver, activity hosting.Act
 func (d *turnDriver) callModel(work *turn.ModelCall) {
 	// The activity enforces the agent's time limit, and heartbeats show that it lives.
 	ctx := d.callContext(d.root, fmt.Sprintf("Model call %d, attempt %d", work.Step, work.Attempt), 1)
-	call(ctx, d, hosting.CallModel, work, func(ended turn.ModelResult, err error) {
+	call(ctx, d, activities.CallModel, work, func(ended turn.StoredModelResult, err error) {
 		if err != nil {
-			ended = turn.ModelResult{Reply: journal.Reply{Incomplete: true, Failure: modelFailure(err)}}
+			ended.ModelResult = turn.ModelFailure(modelFailure(err))
 		}
-		d.machine.ModelEnded(ended)
+		d.machine.ModelEnded(ended.Tagged())
 	})
 }
 
@@ -64,7 +64,7 @@ func (d *turnDriver) runTool(work turn.ToolCall) {
 	if work.Call.Repeatable && d.tuning.Format == format.One {
 		attempts = turn.QuickAttempts
 	}
-	call(d.callContext(d.root, "Tool `"+work.Call.Tool+"`", attempts), d, hosting.RunTool, work, func(ended turn.ToolEnd, err error) {
+	call(d.callContext(d.root, "Tool `"+work.Call.Tool+"`", attempts), d, activities.RunTool, work, func(ended turn.ToolEnd, err error) {
 		switch id := work.Call.ID; {
 		case err == nil && (ended.Result != nil || ended.SignIn != nil || ended.Workflow != nil || ended.Stale):
 		case !temporal.IsCanceledError(err):
@@ -84,7 +84,7 @@ func (d *turnDriver) runTool(work turn.ToolCall) {
 func (d *turnDriver) hookResult(work *turn.HookCall) {
 	// Hooks also see the result of a tool that ends while its turn is being stopped.
 	ctx := d.callContext(d.ctx, "Hooks after `"+work.Call.Tool+"`", turn.QuickAttempts)
-	call(ctx, d, hosting.HookResult, work, func(hooked turn.Hooked, _ error) { d.machine.Hooked(work, hooked) })
+	call(ctx, d, activities.HookResult, work, func(hooked turn.Hooked, _ error) { d.machine.Hooked(work, hooked) })
 }
 
 func (d *turnDriver) launch(launch turn.Launch) {
@@ -114,5 +114,5 @@ func (d *turnDriver) collectTool(collection turn.Collection) {
 	insist(d.loop, func(collected turn.Collected) {
 		d.machine.ToolEnded(collection.Call.ID, turn.ToolEnd{Result: &collected.Result, Doubts: collected.Doubts})
 	},
-		onAnyWorker(d.loop, "Result of `"+collection.Call.Tool+"`", hosting.CollectTool, collection))
+		onAnyWorker(d.loop, "Result of `"+collection.Call.Tool+"`", activities.CollectTool, collection))
 }

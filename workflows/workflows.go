@@ -4,24 +4,51 @@
 package workflows
 
 import (
+	"time"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents/internal/core/format"
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/signals"
 )
 
+// Direct is what the workflows call with no activity, since it cannot change what they do. A replayer needs neither.
+type Direct struct {
+	// TurnEnded is told of each turn that ends on this worker, and of none in replay. It must not block.
+	TurnEnded func(session.EndedTurn)
+	// LoadBody lets the record query show a reply that is in the archive.
+	LoadBody journal.Fetcher
+}
+
+// Tuning is what a worker's options change about the workflows. Each run of a
+// session records it, so a worker with other options still replays that run.
+type Tuning struct {
+	// Format is the one that the run keeps to. The workflow sets it.
+	Format format.Number `json:"version"`
+	// RollOverEvents is the history length at which a workflow makes way for another.
+	RollOverEvents int `json:"roll_over_events"`
+	// HeartbeatTimeout is how long a model or tool call may be silent before it counts as lost.
+	HeartbeatTimeout time.Duration `json:"heartbeat_timeout"`
+	// WaitingMessages bounds the messages that wait in a turn.
+	WaitingMessages int `json:"waiting_messages"`
+}
+
+// RetrySummary is that of a turn's timer between two attempts, by which the test kit knows to let it pass.
+const RetrySummary = "Pause before the next attempt"
+
 // A host is what one worker gives the workflows that it runs.
 type host struct {
-	hosting.Direct
+	Direct
 	// offered is the tuning that a new run of a session records.
-	offered hosting.Tuning
+	offered Tuning
 }
 
 // Register adds the workflows to a worker, or to a replayer.
 func Register(registry interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
-}, tuning hosting.Tuning, direct hosting.Direct) {
+}, tuning Tuning, direct Direct) {
 	tuning.Format = format.Current
 	h := host{Direct: direct, offered: tuning}
 	registry.RegisterWorkflowWithOptions(h.runSession, workflow.RegisterOptions{Name: signals.SessionWorkflow})

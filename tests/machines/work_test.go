@@ -37,21 +37,21 @@ func (w *world) checkTranscript(call turn.ModelCall) {
 func (w *world) callModel(s *segment, call turn.ModelCall) {
 	w.checkTranscript(call)
 	if !call.SignedIn && w.chance(12, "a source wants a sign-in") {
-		w.toSegment(s, func() { s.machine.ModelEnded(turn.ModelResult{Prepared: true, SignIn: signIn()}) })
+		w.toSegment(s, func() { s.machine.ModelEnded(turn.ModelResult{End: turn.ModelWaits, SignIn: signIn()}) })
 		return
 	}
 	if w.chance(2, "speaks") {
 		w.toSegment(s, func() { s.machine.Speaking(call.Step) })
 	}
 	w.toSegment(s, func() {
-		result := turn.ModelResult{Reply: journal.Reply{Said: journal.Inline(journal.Said{Text: "text"}), HasText: true, Last: call.Step >= 6}}
+		result := turn.ModelResult{End: turn.ModelReplied, Reply: journal.Reply{Said: journal.Inline(journal.Said{Text: "text"}), HasText: true, Last: call.Step >= 6}}
 		switch {
 		case s.cancelled && w.chance(2, "heard the cancellation"):
-			result.Incomplete = true
+			result.End, result.Incomplete = turn.ModelFailed, true
 		case w.chance(6, "model fails"):
-			result.Incomplete, result.Failure = true, &agents.Failure{Code: agents.CodeCompletionFailed, Retryable: !w.chance(3, "for good")}
+			result.End, result.Incomplete, result.Failure = turn.ModelFailed, true, &agents.Failure{Code: agents.CodeCompletionFailed, Retryable: !w.chance(3, "for good")}
 		case w.chance(6, "an outage"):
-			result = turn.ModelResult{Outage: agents.PauseModel, Patience: 30 * time.Second}
+			result = turn.ModelResult{End: turn.ModelFailed, Outage: agents.PauseModel, Patience: 30 * time.Second}
 			result.Incomplete, result.Failure = true, &agents.Failure{Code: agents.CodeCompletionUnavailable, Retryable: true}
 		case w.chance(10, "truncated"):
 			result.Incomplete, result.Truncated = true, true

@@ -16,7 +16,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents/internal/core/journal"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/workflows"
 )
@@ -30,7 +29,7 @@ func parse(t *testing.T, data []byte) *historypb.History {
 func replay(history *historypb.History) error {
 	replayer := worker.NewWorkflowReplayer()
 	// A run keeps to the tuning that it recorded, so none is given.
-	workflows.Register(replayer, hosting.Tuning{}, hosting.Direct{})
+	workflows.Register(replayer, workflows.Tuning{}, workflows.Direct{})
 	started := history.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes()
 	return replayer.ReplayWorkflowHistoryWithOptions(quiet, history, worker.ReplayWorkflowHistoryOptions{
 		OriginalExecution: workflow.Execution{ID: started.GetWorkflowId(), RunID: started.GetOriginalExecutionRunId()},
@@ -79,7 +78,7 @@ func TestAChangedHistoryDoesNotReplay(t *testing.T) {
 		}},
 		"a turn's journal, renumbered":    {turn, "without a new format", changeMarker(renumber)},
 		"a session's journal, renumbered": {session, "without a new format", changeMarker(renumber)},
-		"a later version": {session, "waits for a newer worker", changeMarker(func(tuning *hosting.Tuning) bool {
+		"a later version": {session, "waits for a newer worker", changeMarker(func(tuning *workflows.Tuning) bool {
 			tuning.Format += 1000
 			return true
 		})},
@@ -124,7 +123,7 @@ func sideEffect(event *historypb.HistoryEvent) *commonpb.Payload {
 
 // versionOf reads the tuning that a session's run records first.
 func versionOf(t *testing.T, session *historypb.History) int {
-	var tuning hosting.Tuning
+	var tuning workflows.Tuning
 	first := slices.IndexFunc(session.GetEvents(), func(event *historypb.HistoryEvent) bool { return sideEffect(event) != nil })
 	require.NoError(t, json.Unmarshal(sideEffect(session.GetEvents()[first]).GetData(), &tuning))
 	require.Positive(t, tuning.Format)

@@ -31,7 +31,7 @@ func newAgent(modelURL, bankURL string, book ledger) *agents.Agent {
 			newTool("put", book, check.Effect{}),
 		},
 		ToolSources: []agents.ToolSource{mcptools.HTTP("bank", bankURL, nil)},
-		Hooks:       []agents.Hook{stamp},
+		Hooks:       []agents.Hook{stamp, treeStamp},
 		Subagents:   []*agents.Agent{{Name: "clerk", Description: "Follows a plan.", Instructions: "Follow the plan."}},
 		Permissions: &agents.PermissionPolicy{
 			Rules:   []agents.PermissionRule{{Tools: []string{"client.pay"}, Decision: agents.DecisionAsk}},
@@ -104,6 +104,7 @@ func newBank(book ledger) *httptest.Server {
 // stamp numbers a session's results from its state, so a lost or repeated update shows.
 var stamp = agents.Hook{
 	Name:         "stamp",
+	OwnState:     true,
 	PreAgentTurn: func(context.Context, *agents.HookedMessage) (*agents.Verdict, error) { return nil, nil },
 	PreToolCall: func(_ context.Context, call *agents.HookedCall) (_ *agents.Verdict, err error) {
 		var in toolArguments
@@ -114,9 +115,21 @@ var stamp = agents.Hook{
 		return nil, err
 	},
 	PostToolCall: func(_ context.Context, result *agents.HookedResult) error {
-		seen, _ := strconv.Atoi(string(result.State)) // it is empty at first
-		result.State = strconv.AppendInt(nil, int64(seen+1), 10)
-		result.Output.Meta = result.State
+		result.Output.Meta, _ = json.Marshal(check.Numbers{Own: countIn(&result.State)})
 		return nil
 	},
+}
+
+// treeStamp numbers the results of a whole tree of sessions, from the state that they share.
+var treeStamp = agents.Hook{Name: "tree stamp", PostToolCall: func(_ context.Context, result *agents.HookedResult) error {
+	numbers := check.NumbersIn(result.Output.Meta)
+	numbers.Shared = countIn(&result.State)
+	result.Output.Meta, _ = json.Marshal(numbers)
+	return nil
+}}
+
+func countIn(state *json.RawMessage) int {
+	seen, _ := strconv.Atoi(string(*state)) // it is empty at first
+	*state = strconv.AppendInt(nil, int64(seen+1), 10)
+	return seen + 1
 }

@@ -8,7 +8,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/workflows"
 )
 
 // A clock replaces the SDK's, which runs ahead whenever all is idle, and cannot
@@ -65,7 +65,7 @@ func (o *outbound) NewTimerWithOptions(ctx workflow.Context, d time.Duration, op
 	if d <= 0 {
 		return readyFuture(ctx, nil)
 	}
-	isPause, fired := options.Summary == hosting.RetrySummary, false
+	isPause, fired := options.Summary == workflows.RetrySummary, false
 	r.note(enumspb.EVENT_TYPE_TIMER_STARTED)
 	timer := clock.set(r, d, func() {
 		fired = true

@@ -13,8 +13,8 @@ import (
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/internal/hosting"
 	"github.com/perdure-run/agents/signals"
+	"github.com/perdure-run/agents/workflows"
 )
 
 type inner struct {
@@ -61,13 +61,13 @@ type takenIn struct {
 		A session.State
 		B turn.Segment
 		C turn.Checkpoint
-		D hosting.Tuning
+		D workflows.Tuning
 	}
 	Results struct {
-		A hosting.Opened
+		A session.Opened
 		B session.Admitted
-		C hosting.Recovered
-		D turn.ModelResult
+		C session.Recovered
+		D turn.StoredModelResult
 		E turn.ToolEnd
 		F turn.Hooked
 		G turn.Checked

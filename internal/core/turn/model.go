@@ -51,17 +51,16 @@ func (m *Machine) ModelEnded(result ModelResult) {
 	for _, brief := range result.Briefs {
 		m.tell(agents.ContextSource, brief)
 	}
-	switch {
-	case result.Prepared && result.SignIn != nil:
+	switch result.End {
+	case ModelPrepared:
+	case ModelWaits:
 		m.log.EndPauses("")
 		id := journal.WaitID(m.scope.ID, journal.SignIn, journal.CallID(view.At.Turn, view.Steps, 0), view.SignIns+1)
 		m.open(journal.Wait{ID: id, Prompt: *result.SignIn})
-		fallthrough
-	case result.Prepared:
-		trying.Attempts--
-	case result.Failure == nil && (!result.Incomplete || result.Truncated):
+	case ModelReplied:
 		m.replied(result)
-	default:
+	case ModelFailed:
+		trying.Attempts++
 		// Only format 1 has usage here. Later ones journal each attempt's at once.
 		trying.Partial.Usage = trying.Partial.Usage.Add(result.Usage)
 		if result.HasText {
@@ -181,12 +180,11 @@ func (m *Machine) retryModel() {
 }
 
 func (m *Machine) callModel() {
-	m.log.Trying.Attempts++
 	m.calling = true
 	view := &m.log.View
 	m.ready.Model = &ModelCall{
 		Scope: m.scope, Tail: m.log.Tail.Clone(), Memory: m.log.Memory,
-		Turn: view.At.Turn, Resumes: view.Resumes, Step: view.Steps, Attempt: m.log.Trying.Attempts, Spent: view.Usage.Total(),
+		Turn: view.At.Turn, Resumes: view.Resumes, Step: view.Steps, Attempt: m.log.Trying.Attempts + 1, Spent: view.Usage.Total(),
 		Briefed: view.Briefed, Compacted: view.Compacted, SignedIn: view.SignIns > 0,
 	}
 }

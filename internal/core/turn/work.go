@@ -27,17 +27,26 @@ type ModelCall struct {
 	SignedIn  bool `json:"signed_in,omitempty"`
 }
 
-// A ModelResult is how a ModelCall ended. A call that failed or was stopped
-// still has the text so far.
+// ModelEnd says how a ModelCall ended.
+type ModelEnd string
+
+// The ends. After the first two the model has not been called, and the step goes on with another call.
+const (
+	ModelPrepared ModelEnd = "prepared" // something had to be journalled first
+	ModelWaits    ModelEnd = "wait"     // SignIn must be settled first
+	ModelReplied  ModelEnd = "replied"
+	ModelFailed   ModelEnd = "failed" // Reply has the text so far, and no Failure if the call was only cut off
+)
+
+// A ModelResult is what came of a ModelCall.
 type ModelResult struct {
+	End ModelEnd `json:"end,omitempty" since:"2"`
 	// Facts are journalled first, whatever else happened.
 	Facts []journal.Fact `json:"facts,omitempty"`
 	// Briefs are context messages for this step, and Feedback is one that asks for another.
 	Briefs   []agents.Context `json:"briefs,omitempty"`
 	Feedback *agents.Context  `json:"feedback,omitempty"`
-	// Prepared says that the model was not called: it is to be once the above is journalled, and SignIn is settled.
-	Prepared bool            `json:"prepared,omitempty"`
-	SignIn   *journal.Prompt `json:"sign_in,omitempty"`
+	SignIn   *journal.Prompt  `json:"sign_in,omitempty"`
 
 	journal.Reply
 	RetryAfter time.Duration `json:"retry_after,omitempty"`
@@ -45,6 +54,33 @@ type ModelResult struct {
 	// means for ever. A failure that is no outage may have cost money, and is tried only a few times.
 	Outage   string        `json:"outage,omitempty" since:"2"`
 	Patience time.Duration `json:"patience,omitempty" since:"2"`
+}
+
+// ModelFailure returns the result of a call that has no reply.
+func ModelFailure(failure *agents.Failure) ModelResult {
+	return ModelResult{End: ModelFailed, Reply: journal.Reply{Incomplete: true, Failure: failure}}
+}
+
+// A StoredModelResult is one that a history of any format holds. Format 1 tells its end by other fields.
+type StoredModelResult struct {
+	ModelResult
+	Prepared bool `json:"prepared,omitempty"`
+}
+
+// Tagged returns the result with its end.
+func (r StoredModelResult) Tagged() ModelResult {
+	switch {
+	case r.End != "":
+	case r.Prepared && r.SignIn != nil:
+		r.End = ModelWaits
+	case r.Prepared:
+		r.End = ModelPrepared
+	case r.Failure == nil && (!r.Incomplete || r.Truncated):
+		r.End = ModelReplied
+	default:
+		r.End = ModelFailed
+	}
+	return r.ModelResult
 }
 
 // A Stall says that a call holds something that it must store, and waits for the archive.
@@ -193,4 +229,20 @@ type Checked struct {
 	Refusal string                        `json:"refusal,omitempty"`
 	Edited  journal.Body[json.RawMessage] `json:"edited,omitzero"`
 	Result  *journal.Result               `json:"result,omitempty"`
+}
+
+// Reconciling asks a tool's reconciler about a doubt.
+type Reconciling struct {
+	// Scope is the root session's.
+	Scope journal.Scope `json:"scope"`
+	Doubt journal.Wait  `json:"doubt"`
+	// Quiet says that the call can no longer be on its way.
+	Quiet bool `json:"quiet,omitempty"`
+}
+
+// Notifying is a note, and the index of one of the agent's notifiers.
+type Notifying struct {
+	Scope    journal.Scope `json:"scope"`
+	Note     journal.Note  `json:"note"`
+	Notifier int           `json:"notifier"`
 }

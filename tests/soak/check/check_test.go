@@ -70,7 +70,10 @@ func TestEveryPlantedFaultIsNamed(t *testing.T) {
 		{"another answer than the subagent's", check.FalseOutcome, func(s session) { result(s, 4).Content = nil }},
 		{"a subagent told as not run", check.FalseOutcome, func(s session) { result(s, 4).Outcome = agents.OutcomeNotRun }},
 		{"a subagent's tool entered twice", check.EnteredTwice, func(s session) { s.Children[0].Ledger = slices.Repeat(s.Children[0].Ledger, 2) }},
-		{"a hook's update lost", check.FalseHookState, func(s session) { result(s, 1).Meta = []byte("1") }},
+		{"a hook's update lost", check.FalseHookState, func(s session) { result(s, 1).Meta = []byte(`{"own":1}`) }},
+		{"a shared update lost", check.FalseHookState, func(s session) {
+			result(s, 0).Meta, result(s, 1).Meta = []byte(`{"own":1,"shared":1}`), []byte(`{"own":2,"shared":1}`)
+		}},
 		{"a result that no hook saw", check.FalseHookState, func(s session) { result(s, 4).Meta = nil }},
 
 		{"a gap", check.ReaderGap, func(s session) { s.Readers[0] = slices.Delete(s.Readers[0], 2, 3) }},

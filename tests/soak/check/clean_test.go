@@ -106,7 +106,7 @@ func (s *story) doubt(callID string, given agents.Answer) {
 func (s *story) result(callID string, outcome agents.Outcome) *agents.ToolResultEntry {
 	s.results++
 	result := &agents.ToolResultEntry{EntryInfo: agents.EntryInfo{ID: "result " + callID}, ToolCallID: callID, Outcome: outcome}
-	result.Meta = fmt.Append(nil, s.results)
+	result.Meta = fmt.Appendf(nil, `{"own":%d}`, s.results)
 	s.entry(result)
 	return result
 }

@@ -2,7 +2,6 @@ package check
 
 import (
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -68,16 +67,40 @@ func isWithheld(result *agents.ToolResultEntry) bool {
 	return strings.Contains(agents.JoinText(result.Content), "its result is withheld")
 }
 
-// hooks requires that the numbers which a hook counts in its state, and puts on results, have no gap or repeat.
+// Numbers are what two hooks count in their states, and put on each result.
+type Numbers struct {
+	// Own counts the results of one session, and Shared those of its whole tree.
+	Own    int `json:"own"`
+	Shared int `json:"shared"`
+}
+
+// NumbersIn returns zeros for a result that no hook saw.
+func NumbersIn(meta json.RawMessage) (numbers Numbers) {
+	_ = json.Unmarshal(meta, &numbers)
+	return numbers
+}
+
+// hooks requires that a session's own numbers have no gap or repeat. The shared ones may have
+// gaps, since a subagent counts again after a lost worker, but a repeat would loosen a cap.
 func (c *checker) hooks() {
 	seen := 0
 	for _, result := range Entries[*agents.ToolResultEntry](c.Stored) {
 		if len(result.Meta) == 0 && (result.IsError || isWithheld(result)) {
 			continue
 		}
-		if seen++; string(result.Meta) != strconv.Itoa(seen) {
-			c.report(FalseHookState, "result %d, of %s, has the number %q", seen, result.ToolCallID, result.Meta)
+		if seen++; NumbersIn(result.Meta).Own != seen {
+			c.report(FalseHookState, "result %d, of %s, has the numbers %s", seen, result.ToolCallID, result.Meta)
 			return
+		}
+	}
+	given := map[int]bool{}
+	for _, session := range c.Tree() {
+		for _, result := range Entries[*agents.ToolResultEntry](session.Stored) {
+			number := NumbersIn(result.Meta).Shared
+			if number > 0 && given[number] {
+				c.report(FalseHookState, "%s in %s has the shared number %d, as another result does", result.ToolCallID, session.ID, number)
+			}
+			given[number] = true
 		}
 	}
 }

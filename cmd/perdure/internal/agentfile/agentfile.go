@@ -14,7 +14,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/hosting"
+	"github.com/perdure-run/agents/internal/step"
 )
 
 // Load returns the valid agent that the file at path describes. Its error
@@ -61,7 +61,7 @@ func (d *decoder) agent(root ast.Node) *agents.Agent {
 	agent.LifetimeLimit = d.duration(file.get("lifetime_limit"))
 	// In Go a timeout alone may be meant for sign-ins, which a file's agent never has.
 	asks := func(a *agents.Agent) bool { return a.PermissionMode == agents.PermissionAsk || a.Permissions != nil }
-	if terms := file.get("approvals"); terms.set() && len(d.mistakes) == 0 && !agent.Approvals.OwnerMayAnswer && !slices.ContainsFunc(hosting.Tree(agent), asks) {
+	if terms := file.get("approvals"); terms.set() && len(d.mistakes) == 0 && !agent.Approvals.OwnerMayAnswer && !slices.ContainsFunc(step.Tree(agent), asks) {
 		d.fail(terms.line, `approvals has terms, but nothing asks for an approval, so every call would run; add "permission_mode: ask", or permissions with a rule that asks`)
 	}
 	return agent

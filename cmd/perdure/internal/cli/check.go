@@ -16,8 +16,7 @@ import (
 	"github.com/perdure-run/agents/cmd/perdure/internal/describe"
 	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/base/schema"
-	"github.com/perdure-run/agents/internal/hosting"
-	"github.com/perdure-run/agents/internal/permit"
+	"github.com/perdure-run/agents/internal/step"
 )
 
 type checkFlags struct {
@@ -99,7 +98,7 @@ func (a *app) reportValid(file string, agent *agents.Agent, offline bool) {
 type catalogues [][]agents.ToolSpec
 
 func listSources(ctx context.Context, root *agents.Agent) (listed catalogues, failures []error) {
-	for _, agent := range hosting.Tree(root) {
+	for _, agent := range step.Tree(root) {
 		for _, source := range agent.ToolSources {
 			tools, err := source.Tools(ctx)
 			if closer, ok := source.(io.Closer); ok {
@@ -119,7 +118,7 @@ func listSources(ctx context.Context, root *agents.Agent) (listed catalogues, fa
 }
 
 func (c catalogues) misfits(root *agents.Agent) (found []error) {
-	for _, agent := range hosting.Tree(root) {
+	for _, agent := range step.Tree(root) {
 		for _, specs := range c {
 			for i := 0; agent.Permissions != nil && i < len(specs); i++ {
 				if misfit := agent.Permissions.Misfit(specs[i], specs); misfit != nil && !slices.ContainsFunc(found, func(e error) bool { return e.Error() == misfit.Error() }) {
@@ -132,8 +131,8 @@ func (c catalogues) misfits(root *agents.Agent) (found []error) {
 }
 
 // sample returns the call as a worker would judge it, or why the model would be turned down before any rule is read.
-func (c catalogues) sample(toolID string, arguments json.RawMessage) (permit.Call, error) {
-	call := permit.Call{Tool: agents.ToolSpec{ID: toolID}, Arguments: arguments, Least: agents.DecisionAllow}
+func (c catalogues) sample(toolID string, arguments json.RawMessage) (step.Question, error) {
+	call := step.Question{Tool: agents.ToolSpec{ID: toolID}, Arguments: arguments, Least: agents.DecisionAllow}
 	var ids []string
 	for _, specs := range c {
 		for _, spec := range specs {
@@ -154,7 +153,7 @@ func (c catalogues) sample(toolID string, arguments json.RawMessage) (permit.Cal
 }
 
 func (a *app) explainCall(agent *agents.Agent, listed catalogues, f *checkFlags, arguments json.RawMessage) error {
-	line, missing := permit.Down(agent, strings.FieldsFunc(f.subagent, func(r rune) bool { return r == '/' }))
+	line, missing := step.LineageOf(agent, strings.FieldsFunc(f.subagent, func(r rune) bool { return r == '/' }))
 	if line == nil {
 		return fmt.Errorf("the agent has no subagent %q there", missing)
 	}

@@ -1,0 +1,48 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/url"
+	"regexp"
+
+	"github.com/perdure-run/agents"
+)
+
+// These find the same errors in one that was wrapped with %v, or that came through gRPC or a workflow.
+var (
+	unsentText = regexp.MustCompile(`(?i)\bdial \w+|connection refused|no such host`)
+	lostText   = regexp.MustCompile(`\bEOF\b|(?i)connection (was )?(reset|closed|lost|aborted)|broken pipe|closed (idle|network) connection|bad connection|` +
+		`deadline ?exceeded|timeout|timed out|context canceled|\bGOAWAY\b|stream error|code = (Unavailable|Canceled)|bad gateway`)
+)
+
+// wasUnsent reports whether an error says that a service could not be reached at all.
+func wasUnsent(err error) bool {
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		return failed.Op == "dial"
+	}
+	return unsentText.MatchString(err.Error())
+}
+
+// wasLost reports whether an error says that a request may have been carried out, and that its answer never came.
+// Few tools say so themselves: most return whatever their HTTP or database client did.
+func wasLost(err error) bool {
+	if errors.Is(err, agents.ErrOutcomeUnknown) {
+		return true
+	}
+	_, onSocket := errors.AsType[*net.OpError](err)
+	_, inRequest := errors.AsType[*url.Error](err)
+	ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+	return !wasUnsent(err) && (onSocket || inRequest || ended || lostText.MatchString(err.Error()))
+}
+
+// tellsOfLoss finds the same in an error that is meant for the model, as all of an MCP server's are.
+func tellsOfLoss(told *agents.ToolError) bool {
+	text := told.Message
+	if told.Output != nil {
+		text += "\n" + agents.JoinText(told.Output.Content)
+	}
+	return !unsentText.MatchString(text) && lostText.MatchString(text)
+}
