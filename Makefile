@@ -2,6 +2,12 @@ GO ?= go
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 
+# These leave out 450 packages that the Temporal server links and Perdure never
+# uses: a Kubernetes client, and Google Cloud Storage's gRPC transport.
+TAGS = release,disable_grpc_modules
+export GO
+export GOFLAGS := $(shell $(GO) env GOFLAGS) -tags=$(TAGS)
+
 # The packages that link the Temporal server are tested through the binary. Under
 # the race detector they would take another ten minutes to compile.
 LIBRARY = $(shell $(GO) list ./... | grep -v -e '/local$$' -e '/cmd/perdure$$')
@@ -10,15 +16,18 @@ WITH_BINARY = PERDURE_BINARY="$(CURDIR)/bin/perdure"
 SKIPPED = "$(CURDIR)/bin/skipped.txt"
 # The race detector needs a C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+TEST = $(WITH_BINARY) PERDURE_SKIPPED=$(SKIPPED) GORACE=atexit_sleep_ms=0 $(GO) test
+TEST_FLAGS = $(RACE) -vet=off -count=1 -p 2 -timeout 30m
+# The suites in tests/ are a module of their own.
+SUITE = $(WITH_BINARY) $(GO) test -C tests
 
-.PHONY: help build demo test test-cluster test-upgrade check-newest lint bench soak long fixtures
+.PHONY: help build demo test test-fast simulate test-cluster test-upgrade check-newest lint bench soak long fixtures dist check-api
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
 
 build: ## Write bin/perdure
-	@test -x bin/perdure || echo "The first build compiles the Temporal server and takes some minutes." >&2
-	$(GO) build -o bin/perdure ./cmd/perdure
+	@scripts/build -ldflags='-s -w' -o bin/perdure ./cmd/perdure
 
 demo: build ## Watch the payment reviewer pay exactly once while things go wrong
 	@bin/perdure demo
@@ -27,15 +36,27 @@ test: build ## Run the tests against the real server
 	@test -n "$(RACE)" || echo "Skipping the race detector: it needs a C compiler."
 	@test -d ../shared/streams || echo "Skipping the recorded provider streams: ../shared/streams is absent."
 	@: > $(SKIPPED)
-	@$(WITH_BINARY) PERDURE_SKIPPED=$(SKIPPED) GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -vet=off -count=1 -p 2 -timeout 30m $(LIBRARY)
+	@$(TEST) $(TEST_FLAGS) $(LIBRARY)
+	@$(TEST) -C tests $(TEST_FLAGS) ./...
 	@sort -u $(SKIPPED)
+
+test-fast: ## Run the tests that need no server and no browser
+	@$(GO) test -vet=off $(LIBRARY)
+	@$(GO) test -C tests -vet=off ./machines ./rules ./soak/check
+
+# With 0, a run draws its seed and prints it. To repeat one: make simulate SEED=123
+SEED = 0
+CHECKS = 2000
+
+simulate: ## Search the session and turn machines for a fault, from a random seed
+	$(GO) test -C tests/machines -timeout 1h -rapid.seed $(SEED) -rapid.checks $(CHECKS)
 
 # Each can be narrowed, as in: make test-cluster CLUSTERS=stock RUN=Rollover
 CLUSTERS = postgres stock
 RUN = .
 
 test-cluster: build ## Run the behaviour suite on PostgreSQL and on a stock Temporal, with S3, NATS and three workers
-	$(GO) build -o bin/servers ./tests/cmd/servers
+	$(GO) build -C tests -ldflags='-s -w' -o ../bin/servers ./cmd/servers
 	for cluster in $(CLUSTERS); do \
 		$(WITH_BINARY) PERDURE_SERVERS="$(CURDIR)/bin/servers" $(GO) test -C tests/behaviour -timeout 20m -run '$(RUN)' -cluster $$cluster || exit; \
 	done
@@ -47,52 +68,45 @@ bin/perdure-$(RELEASED):
 	source=$$(mktemp -d) && git archive $(RELEASED) | tar -x -C $$source && $(GO) build -C $$source -o "$(CURDIR)/$@" ./cmd/perdure; status=$$?; rm -rf $$source; exit $$status
 
 test-upgrade: build bin/perdure-$(RELEASED) ## Run a rolling upgrade from the latest release, and a rollback to it
-	$(WITH_BINARY) $(GO) test -v -count=1 -timeout 20m ./tests/upgrade -released "$(CURDIR)/bin/perdure-$(RELEASED)"
+	$(SUITE) -v -count=1 -timeout 20m ./upgrade -released "$(CURDIR)/bin/perdure-$(RELEASED)"
 
 check-newest: ## Build all that does not link the server against the newest Temporal SDK and OpenTelemetry
 	mkdir -p bin && cp go.mod bin/newest.mod && cp go.sum bin/newest.sum
 	$(GO) get -modfile bin/newest.mod go.temporal.io/sdk@latest go.temporal.io/sdk/contrib/envconfig@latest go.opentelemetry.io/otel@latest
-	$(GO) build -modfile bin/newest.mod -mod mod $(filter-out $(shell $(GO) list ./models ./tests/... ./cmd/... ./local/...),$(LIBRARY))
+	$(GO) build -modfile bin/newest.mod -mod mod $(filter-out $(shell $(GO) list ./models ./cmd/... ./local/...),$(LIBRARY))
 
 lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
-	$(GO) mod tidy -diff
-	$(GO) vet ./...
-	$(GO) run $(GOLANGCI_LINT) run ./...
+	for module in . tests; do \
+		(cd $$module && $(GO) mod tidy -diff && $(GO) vet ./... && $(GO) run $(GOLANGCI_LINT) run ./...) || exit; \
+	done
 	$(GO) run $(WORKFLOWCHECK) -config .workflowcheck.yaml ./workflows ./worker
 
-BENCH = $(WITH_BINARY) $(GO) test -run '^$$' -timeout 30m ./tests/bench
+BENCH = $(SUITE) -run '^$$' -timeout 30m ./bench
 
 bench: build ## Set turns beside Temporal's floor and the flat design, on the same server
 	$(BENCH) -bench 'Turn|FirstDelta|Interrupt|Readers' -benchtime 100x
 	$(BENCH) -bench Throughput -benchtime 5x
 	$(BENCH) -bench History -benchtime 1x
 
-# A failed run prints its seed: make soak SEED=123
-SEED = 0
-
 soak: build ## Run 2,000 turns in 50 sessions through 200 kills; make test has a short form
-	$(WITH_BINARY) $(GO) test -v -count=1 -timeout 90m ./tests/soak -soak.full -soak.seed $(SEED)
+	$(SUITE) -v -count=1 -timeout 90m ./soak -soak.full -soak.seed $(SEED)
 
 # For a quicker look: make long PERCENT=10 RUN=OldSession
 PERCENT = 100
 
 long: build ## Run a session of 5,000 turns, a turn of 10,000 steps, 10,000 sessions and more
-	$(WITH_BINARY) $(GO) test -v -count=1 -timeout 3h -run '$(RUN)' ./tests/long -long.percent $(PERCENT)
+	$(SUITE) -v -count=1 -timeout 3h -run '$(RUN)' ./long -long.percent $(PERCENT)
 
 fixtures: build ## Record the histories and the data folder that tests/replay keeps for this version
-	$(WITH_BINARY) $(GO) test -count=1 -parallel 16 -run '^TestRecord$$' ./tests/replay -record
-	$(WITH_BINARY) $(GO) test -count=1 ./tests/replay
-
-.PHONY: dist check-api record-api
+	$(SUITE) -count=1 -parallel 16 -run '^TestRecord$$' ./replay -record
+	$(SUITE) -count=1 ./replay
 
 # For one platform: make dist PLATFORMS=linux/amd64
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 dist: ## Write an archive of the binary for each platform, and their checksums, to dist/
-	$(GO) run ./internal/release/dist -go $(GO) $(PLATFORMS)
+	@command -v goreleaser >/dev/null || { echo "This needs GoReleaser 2: see https://goreleaser.com/install" >&2; exit 1; }
+	sed "s/\[PLATFORMS]/[$$(echo $(PLATFORMS) | tr '/ ' '_,')]/" .goreleaser.yaml | goreleaser release --config - --snapshot --clean --timeout 3h --parallelism 1
 
-check-api: ## Fail if the public API has lost or changed anything that api.txt lists
-	$(GO) run ./internal/release/api -go $(GO)
-
-record-api: ## Write the public API as it is now to api.txt
-	$(GO) run ./internal/release/api -go $(GO) -record
+check-api: ## Fail if the public API has a break since the latest release that api-breaks.txt does not list
+	scripts/check-api $(RELEASED)

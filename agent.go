@@ -36,31 +36,31 @@ type Agent struct {
 	SubagentPolicy SubagentPolicy
 
 	// ReasoningEffort becomes the nearest that the model has. Empty sends none.
-	ReasoningEffort string
+	ReasoningEffort string `setting:"reasoning_effort"`
 	// Temperature is between 0 and 2. Nil sends none.
-	Temperature *float64
+	Temperature *float64 `setting:"temperature"`
 	// MaxOutputTokens caps each reply. Zero leaves it to the provider.
-	MaxOutputTokens int
+	MaxOutputTokens int `setting:"max_output_tokens"`
 	// MaxIterations caps the model calls of a turn. Zero means no cap. A
 	// message that joins the turn is given a model call even past the cap.
-	MaxIterations int
+	MaxIterations int `setting:"max_iterations"`
 	// ModelTimeout bounds one model call. Zero means 30 minutes.
-	ModelTimeout time.Duration
+	ModelTimeout time.Duration `setting:"model_timeout"`
 	// OutageLimit is how long a turn waits out rate limits, server errors and
 	// lost connections of its models before it fails. Zero means 24 hours.
-	OutageLimit time.Duration
+	OutageLimit time.Duration `setting:"outage_limit"`
 
 	// ContextTurns is how many turns the model is shown, the current one
 	// included. Zero means all of them. The history keeps every turn.
-	ContextTurns int
+	ContextTurns int `setting:"context_turns"`
 	// AutoCompactThreshold is the size, in tokens, past which the older part of
 	// the model's context is replaced by a summary. Zero means three quarters of
 	// the model's window, or else when the provider says that the context is full. Negative turns compaction off.
-	AutoCompactThreshold int
+	AutoCompactThreshold int `setting:"auto_compact_threshold,off"`
 	// TurnBudget and SessionBudget are how many tokens, in and out, may be spent
 	// before no further model call begins. Subagents count. Zero means no budget.
-	TurnBudget    int
-	SessionBudget int
+	TurnBudget    int `setting:"turn_budget,own,positive"`
+	SessionBudget int `setting:"session_budget,own,positive"`
 
 	// PermissionMode applies to every tool call. Empty means [PermissionAuto].
 	PermissionMode PermissionMode
@@ -72,13 +72,13 @@ type Agent struct {
 	Notifiers []Notifier
 	// ToolErrors says what becomes of a tool's error or panic, a [ToolError]
 	// aside. Empty means [HideToolErrors].
-	ToolErrors ToolErrorMode
+	ToolErrors ToolErrorMode `setting:"tool_errors" choices:"hide show raise"`
 
 	// IdleLimit ends a session that had no turn, or only waited for answers,
 	// for this long. Zero means never.
-	IdleLimit time.Duration
+	IdleLimit time.Duration `setting:"idle_limit,root"`
 	// LifetimeLimit ends a session this long after its start. Zero means never.
-	LifetimeLimit time.Duration
+	LifetimeLimit time.Duration `setting:"lifetime_limit,root"`
 }
 
 // ToolErrorMode says what becomes of an error that a tool did not mean for the model.

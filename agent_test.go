@@ -27,7 +27,7 @@ func TestValidateNamesEachMistake(t *testing.T) {
 		"temperature 2.1":                {Temperature: new(2.1)},
 		"temperature NaN":                {Temperature: new(math.NaN())},
 		"cannot be negative":             {MaxIterations: -1},
-		`mode "loud"`:                    {ToolErrors: "loud"},
+		`ToolErrors "loud"`:              {ToolErrors: "loud"},
 		`mode "maybe"`:                   {PermissionMode: "maybe"},
 		`"ask" cannot be`:                {PermissionMode: "ask", Permissions: &agents.PermissionPolicy{Default: "allow"}},
 		`"deny" cannot be`:               {PermissionMode: "deny", Permissions: &agents.PermissionPolicy{Default: "allow"}},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents/internal/base/names"
+	"github.com/perdure-run/agents/internal/base/setting"
 )
 
 // Validate reports every mistake in the configuration of the agent and its
@@ -17,7 +18,6 @@ func (a *Agent) Validate() error {
 	m := mistakes{names.CheckAgent(name)}
 	m.require(a.Model != nil, "it needs a model")
 	m.require(!slices.Contains(a.Notifiers, nil), "a notifier is nil")
-	m.require(min(a.IdleLimit, a.LifetimeLimit) >= 0, "a timeout or limit cannot be negative")
 	m.checkMember(a, map[*Agent]bool{a: true})
 	if errors.Join(m...) == nil {
 		m.checkPermissions(a.tree())
@@ -39,7 +39,7 @@ func (m *mistakes) require(ok bool, format string, args ...any) {
 // checkMember checks what a root agent and a subagent have in common. Subagents may form a cycle.
 func (m *mistakes) checkMember(a *Agent, checked map[*Agent]bool) {
 	*m = append(*m, a.OutputType.Validate(), a.Approvals.validate())
-	m.require(min(a.TurnBudget, a.SessionBudget, a.SubagentPolicy.MaxDepth, a.SubagentPolicy.MaxRunning) >= 0, "a budget or a subagent limit cannot be negative")
+	m.require(min(a.SubagentPolicy.MaxDepth, a.SubagentPolicy.MaxRunning) >= 0, "a subagent limit cannot be negative")
 	m.require(a.PermissionMode.Decision() != "", "permission mode %q is not auto, ask or deny", a.PermissionMode)
 	m.require(a.Permissions == nil || (a.PermissionMode != PermissionAsk && a.PermissionMode != PermissionDeny),
 		"permission mode %q cannot be combined with a policy: make it the policy's default", a.PermissionMode)
@@ -47,10 +47,9 @@ func (m *mistakes) checkMember(a *Agent, checked map[*Agent]bool) {
 	if t := a.Temperature; t != nil {
 		m.require(*t >= 0 && *t <= 2, "temperature %v is not between 0 and 2", *t)
 	}
-	m.require(min(a.MaxIterations, a.MaxOutputTokens, a.ContextTurns) >= 0, "MaxIterations, MaxOutputTokens and ContextTurns cannot be negative")
-	m.require(min(a.ModelTimeout, a.OutageLimit) >= 0, "a timeout or limit cannot be negative")
-	m.require(slices.Contains([]ToolErrorMode{"", HideToolErrors, ShowToolErrors, RaiseToolErrors}, a.ToolErrors),
-		"tool error mode %q is not hide, show or raise", a.ToolErrors)
+	for _, s := range setting.Of(a) {
+		*m = append(*m, s.Check())
+	}
 	m.checkTools(a)
 	m.checkHooks(slices.Concat(a.Guardrails, a.Hooks))
 	m.checkSubagents(a.Subagents, checked)

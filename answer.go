@@ -57,9 +57,6 @@ func Deny(reason string) Answer {
 	return Answer{Kind: CallbackApproval, Decision: DecisionDeny, Reason: reason}
 }
 
-// KeepOpen is what a handler returns to leave an approval or a client tool for someone else.
-func KeepOpen() Answer { return Answer{Decision: DecisionAsk} }
-
 // ToolResult answers a client tool with a value, which is taken as [NewTool] takes a function's.
 func ToolResult[T any](value T) Answer {
 	return Answer{Kind: CallbackClientTool, Result: toolOutput(value)}

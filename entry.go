@@ -1,8 +1,12 @@
 package agents
 
 import (
+	"bytes"
 	"encoding/json"
+
 	"time"
+
+	"github.com/perdure-run/agents/internal/base/union"
 )
 
 // An Entry is one element of a session's history: [*MessageEntry],
@@ -10,6 +14,7 @@ import (
 // [*CheckpointEntry], [*SnapshotEntry], [*SubagentEntry] or [*UnknownEntry].
 type Entry interface {
 	Info() EntryInfo
+	json.Marshaler
 	isEntry()
 }
 
@@ -26,15 +31,27 @@ type EntryInfo struct {
 // Info returns the fields that every entry has.
 func (e *EntryInfo) Info() EntryInfo { return *e }
 
-func (*MessageEntry) isEntry()    {}
-func (*ContextMessage) isEntry()  {}
-func (*ReasoningEntry) isEntry()  {}
-func (*ToolCallEntry) isEntry()   {}
-func (*ToolResultEntry) isEntry() {}
-func (*CheckpointEntry) isEntry() {}
-func (*SnapshotEntry) isEntry()   {}
-func (*SubagentEntry) isEntry()   {}
-func (*UnknownEntry) isEntry()    {}
+func (*EntryInfo) isEntry() {}
+
+// entries has the "type" of each in JSON.
+var entries = union.Of(map[string]Entry{
+	"message":         &MessageEntry{},
+	"context_message": &ContextMessage{},
+	"reasoning":       &ReasoningEntry{},
+	"tool_call":       &ToolCallEntry{},
+	"tool_result":     &ToolResultEntry{},
+	"checkpoint":      &CheckpointEntry{},
+	"snapshot":        &SnapshotEntry{},
+	"subagent":        &SubagentEntry{},
+})
+
+// UnmarshalEntry reads an entry from its JSON, as the gateway and the command line write it.
+func UnmarshalEntry(data []byte) (Entry, error) {
+	return unmarshal(entries, data, func(tag string) (Entry, error) {
+		unknown := &UnknownEntry{Type: tag, Raw: bytes.Clone(data)}
+		return unknown, json.Unmarshal(data, &unknown.EntryInfo)
+	})
+}
 
 // A MessageEntry is a message from the user or the model.
 type MessageEntry struct {
@@ -48,6 +65,9 @@ type MessageEntry struct {
 	// Incomplete marks a reply that was cut short.
 	Incomplete bool `json:"incomplete,omitempty"`
 }
+
+// MarshalJSON adds the type.
+func (e *MessageEntry) MarshalJSON() ([]byte, error) { return entries.Marshal(*e) }
 
 // ContextKind says where a [ContextMessage] came from.
 type ContextKind string
@@ -70,11 +90,17 @@ type ContextMessage struct {
 	Source  string      `json:"source,omitempty"`
 }
 
+// MarshalJSON adds the type.
+func (e *ContextMessage) MarshalJSON() ([]byte, error) { return entries.Marshal(*e) }
+
 // A ReasoningEntry is what the model thought before it replied.
 type ReasoningEntry struct {
 	EntryInfo
 	Text string `json:"text"`
 }
+
+// MarshalJSON adds the type.
+func (e *ReasoningEntry) MarshalJSON() ([]byte, error) { return entries.Marshal(*e) }
 
 // A ToolCallEntry is the model's request to run a tool.
 type ToolCallEntry struct {
@@ -85,6 +111,9 @@ type ToolCallEntry struct {
 	// Arguments is a JSON object, or a string of what the model wrote instead.
 	Arguments json.RawMessage `json:"arguments"`
 }
+
+// MarshalJSON adds the type.
+func (e *ToolCallEntry) MarshalJSON() ([]byte, error) { return entries.Marshal(*e) }
 
 // Outcome says whether a tool call had its effect.
 type Outcome string
@@ -108,6 +137,9 @@ type ToolResultEntry struct {
 	EditedArguments json.RawMessage `json:"edited_arguments,omitempty"`
 }
 
+// MarshalJSON adds the type.
+func (e *ToolResultEntry) MarshalJSON() ([]byte, error) { return entries.Marshal(*e) }
+
 // CheckpointCompaction is the kind of a [CheckpointEntry] that a compaction leaves.
 const CheckpointCompaction = "compaction"
 
@@ -118,11 +150,17 @@ type CheckpointEntry struct {
 	Summary string `json:"summary"`
 }
 
+// MarshalJSON adds the type.
+func (e *CheckpointEntry) MarshalJSON() ([]byte, error) { return entries.Marshal(*e) }
+
 // A SnapshotEntry is an application's own data in an imported history. The model never sees it.
 type SnapshotEntry struct {
 	EntryInfo
 	Data json.RawMessage `json:"data"`
 }
+
+// MarshalJSON adds the type.
+func (e *SnapshotEntry) MarshalJSON() ([]byte, error) { return entries.Marshal(*e) }
 
 // A SubagentEntry holds one entry of a subagent's session. Only an export has any, and an import of it. The model never sees it.
 type SubagentEntry struct {
@@ -134,6 +172,22 @@ type SubagentEntry struct {
 	Entry      Entry  `json:"entry"`
 }
 
+// MarshalJSON adds the type.
+func (e *SubagentEntry) MarshalJSON() ([]byte, error) { return entries.Marshal(*e) }
+
+// UnmarshalJSON reads the entry inside as [UnmarshalEntry] does.
+func (e *SubagentEntry) UnmarshalJSON(data []byte) (err error) {
+	type plain SubagentEntry
+	outer := struct {
+		*plain
+		Entry json.RawMessage `json:"entry"`
+	}{plain: (*plain)(e)}
+	if err = json.Unmarshal(data, &outer); err == nil {
+		e.Entry, err = UnmarshalEntry(outer.Entry)
+	}
+	return err
+}
+
 // An UnknownEntry is an entry that only a later release knows.
 type UnknownEntry struct {
 	EntryInfo
@@ -141,3 +195,6 @@ type UnknownEntry struct {
 	// Raw is the whole entry, which is also what it encodes to.
 	Raw json.RawMessage
 }
+
+// MarshalJSON gives back what was read.
+func (e *UnknownEntry) MarshalJSON() ([]byte, error) { return e.Raw, nil }

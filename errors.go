@@ -30,10 +30,14 @@ var (
 // These errors leave a request or a read unfinished. Each comes inside a type
 // that says how to go on.
 var (
-	ErrPending         = errors.New("request is pending")   // see [PendingError]
-	ErrOutcomeUnknown  = errors.New("outcome is unknown")   // see [OutcomeUnknownError]
-	ErrObservationLost = errors.New("event stream is lost") // see [ObservationLostError]
+	ErrPending         = errors.New("request is pending")     // see [PendingError]
+	ErrUnconfirmed     = errors.New("request is unconfirmed") // see [UnconfirmedError]
+	ErrObservationLost = errors.New("event stream is lost")   // see [ObservationLostError]
 )
+
+// ErrOutcomeUnknown is what a tool wraps to say that it may have had its effect.
+// The call's outcome is then [OutcomeUnknown], which opens a doubt.
+var ErrOutcomeUnknown = errors.New("outcome is unknown")
 
 // A PendingError reports a request that Temporal has stored and no worker has
 // taken up yet. It takes effect once when one does, and repeating it with Key
@@ -57,20 +61,20 @@ func (e *PendingError) Error() string {
 
 func (e *PendingError) Unwrap() error { return ErrPending }
 
-// An OutcomeUnknownError reports a request that may or may not have reached
+// An UnconfirmedError reports a request that may or may not have reached
 // the session. Repeating it with Key applies it exactly once.
-type OutcomeUnknownError struct {
+type UnconfirmedError struct {
 	SessionID string
 	// Key is empty for a request that can be repeated without one.
 	Key string
 	Err error
 }
 
-func (e *OutcomeUnknownError) Error() string {
-	return fmt.Sprintf("%v: the request to session %q was not confirmed: %v; send it again%s", ErrOutcomeUnknown, e.SessionID, e.Err, keyNote(e.Key))
+func (e *UnconfirmedError) Error() string {
+	return fmt.Sprintf("%v: session %q may or may not have it: %v; send it again%s", ErrUnconfirmed, e.SessionID, e.Err, keyNote(e.Key))
 }
 
-func (e *OutcomeUnknownError) Unwrap() []error { return []error{ErrOutcomeUnknown, e.Err} }
+func (e *UnconfirmedError) Unwrap() []error { return []error{ErrUnconfirmed, e.Err} }
 
 func keyNote(key string) string {
 	if key == "" {

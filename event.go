@@ -1,8 +1,13 @@
 package agents
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+
 	"time"
+
+	"github.com/perdure-run/agents/internal/base/union"
 )
 
 // An Event is one thing that happened in a session: [*TurnStarted],
@@ -12,6 +17,7 @@ import (
 type Event interface {
 	Position
 	Info() EventInfo
+	json.Marshaler
 	isEvent()
 }
 
@@ -30,20 +36,33 @@ func (e *EventInfo) Info() EventInfo { return *e }
 // Position returns the event's ID.
 func (e *EventInfo) Position() Cursor { return e.ID }
 
-func (*TurnStarted) isEvent()      {}
-func (*TurnUpdated) isEvent()      {}
-func (*TurnEnded) isEvent()        {}
-func (*EntryAdded) isEvent()       {}
-func (*EntryCompleted) isEvent()   {}
-func (*TextDelta) isEvent()        {}
-func (*CallbackOpened) isEvent()   {}
-func (*CallbackUpdated) isEvent()  {}
-func (*CallbackResolved) isEvent() {}
-func (*WaitStarted) isEvent()      {}
-func (*WaitEnded) isEvent()        {}
-func (*SessionUpdated) isEvent()   {}
-func (*Notice) isEvent()           {}
-func (*UnknownEvent) isEvent()     {}
+func (*EventInfo) isEvent() {}
+
+// events has the "type" of each in JSON.
+var events = union.Of(map[string]Event{
+	"turn_started":      &TurnStarted{},
+	"turn_updated":      &TurnUpdated{},
+	"turn_ended":        &TurnEnded{},
+	"entry_added":       &EntryAdded{},
+	"entry_completed":   &EntryCompleted{},
+	"text_delta":        &TextDelta{},
+	"callback_opened":   &CallbackOpened{},
+	"callback_updated":  &CallbackUpdated{},
+	"callback_resolved": &CallbackResolved{},
+	"wait_started":      &WaitStarted{},
+	"wait_ended":        &WaitEnded{},
+	"session_updated":   &SessionUpdated{},
+	"notice":            &Notice{},
+	"unknown_event":     &UnknownEvent{},
+})
+
+// UnmarshalEvent reads an event from its JSON, as the gateway and the command line write it.
+func UnmarshalEvent(data []byte) (Event, error) {
+	return unmarshal(events, data, func(tag string) (Event, error) {
+		unknown := &UnknownEvent{Kind: tag, Raw: bytes.Clone(data)}
+		return unknown, json.Unmarshal(data, &unknown.EventInfo)
+	})
+}
 
 // TurnStarted directly follows the entry of the message that began the turn.
 type TurnStarted struct {
@@ -51,6 +70,9 @@ type TurnStarted struct {
 	// Resumed says that the turn has no message, and carries on after the one before it, which failed.
 	Resumed bool `json:"resumed,omitempty"`
 }
+
+// MarshalJSON adds the type.
+func (e *TurnStarted) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
 
 // TurnStatus says whether an active turn waits on callbacks.
 type TurnStatus string
@@ -67,10 +89,21 @@ type TurnUpdated struct {
 	Status TurnStatus `json:"status"`
 }
 
+// MarshalJSON adds the type.
+func (e *TurnUpdated) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
 // TurnEnded is a turn's last event.
 type TurnEnded struct {
 	EventInfo
 	State Record `json:"state"`
+}
+
+// MarshalJSON adds the type.
+func (e *TurnEnded) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
+// UnmarshalJSON reads the state as [UnmarshalRecord] does.
+func (e *TurnEnded) UnmarshalJSON(data []byte) error {
+	return cmp.Or(json.Unmarshal(data, &e.EventInfo), unmarshalMember(data, "state", &e.State, UnmarshalRecord))
 }
 
 // EntryAdded announces an entry, which is final only in its [EntryCompleted].
@@ -79,10 +112,26 @@ type EntryAdded struct {
 	Entry Entry `json:"entry"`
 }
 
+// MarshalJSON adds the type.
+func (e *EntryAdded) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
+// UnmarshalJSON reads the entry as [UnmarshalEntry] does.
+func (e *EntryAdded) UnmarshalJSON(data []byte) error {
+	return cmp.Or(json.Unmarshal(data, &e.EventInfo), unmarshalMember(data, "entry", &e.Entry, UnmarshalEntry))
+}
+
 // EntryCompleted holds an entry in its final form.
 type EntryCompleted struct {
 	EventInfo
 	Entry Entry `json:"entry"`
+}
+
+// MarshalJSON adds the type.
+func (e *EntryCompleted) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
+// UnmarshalJSON reads the entry as [UnmarshalEntry] does.
+func (e *EntryCompleted) UnmarshalJSON(data []byte) error {
+	return cmp.Or(json.Unmarshal(data, &e.EventInfo), unmarshalMember(data, "entry", &e.Entry, UnmarshalEntry))
 }
 
 // TextDelta is more text of a reply that is being written. Deltas are live
@@ -96,11 +145,17 @@ type TextDelta struct {
 	Reset bool `json:"reset,omitempty"`
 }
 
+// MarshalJSON adds the type.
+func (e *TextDelta) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
 // CallbackOpened says that the turn waits on a question.
 type CallbackOpened struct {
 	EventInfo
 	Callback Callback `json:"callback"`
 }
+
+// MarshalJSON adds the type.
+func (e *CallbackOpened) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
 
 // CallbackUpdated says that something happened to a callback that is still open.
 type CallbackUpdated struct {
@@ -115,6 +170,9 @@ type CallbackUpdated struct {
 	Reassignment *Reassignment `json:"reassignment,omitempty"`
 }
 
+// MarshalJSON adds the type.
+func (e *CallbackUpdated) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
 // CallbackResolved says that a callback was answered, expired or closed.
 type CallbackResolved struct {
 	EventInfo
@@ -125,11 +183,17 @@ type CallbackResolved struct {
 	Answer *Answer `json:"answer,omitempty"`
 }
 
+// MarshalJSON adds the type.
+func (e *CallbackResolved) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
 // WaitStarted says that the turn waits for something that takes no answer.
 type WaitStarted struct {
 	EventInfo
 	Wait Wait `json:"wait"`
 }
+
+// MarshalJSON adds the type.
+func (e *WaitStarted) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
 
 // WaitEnded says that it waits for that no longer.
 type WaitEnded struct {
@@ -137,6 +201,9 @@ type WaitEnded struct {
 	WaitID string    `json:"wait_id"`
 	At     time.Time `json:"at,omitzero"`
 }
+
+// MarshalJSON adds the type.
+func (e *WaitEnded) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
 
 // SessionUpdated says that the session's status changed.
 type SessionUpdated struct {
@@ -146,6 +213,9 @@ type SessionUpdated struct {
 	// Termination is set on the session's last event.
 	Termination *Termination `json:"termination,omitempty"`
 }
+
+// MarshalJSON adds the type.
+func (e *SessionUpdated) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
 
 // Level is how much a [Notice] matters.
 type Level string
@@ -166,9 +236,15 @@ type Notice struct {
 	Details map[string]string `json:"details,omitempty"`
 }
 
+// MarshalJSON adds the type.
+func (e *Notice) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
 // UnknownEvent is an event that only a later release knows.
 type UnknownEvent struct {
 	EventInfo
 	Kind string          `json:"kind"`
 	Raw  json.RawMessage `json:"raw"`
 }
+
+// MarshalJSON adds the type.
+func (e *UnknownEvent) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }

@@ -64,7 +64,7 @@ func ExampleAgent_compaction() {
 			log.Panic(err)
 		}
 	}
-	for entry, err := range session.Entries(ctx) {
+	for entry, err := range session.Entries(ctx, nil) {
 		if err != nil {
 			log.Panic(err)
 		}

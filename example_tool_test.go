@@ -103,10 +103,10 @@ func ExampleNewClientTool() {
 		log.Panic(err)
 	}
 	record, err := session.Run(ctx, agents.Text("What have I selected?"), &starter.RunOptions{
-		OnClientTool: func(_ context.Context, call agents.Callback) (agents.Answer, error) {
+		Handlers: starter.Handlers{agents.CallbackClientTool: func(_ context.Context, call agents.Callback) (agents.Answer, error) {
 			fmt.Println("Running", call.Tool.ID)
 			return agents.ToolResult("The second paragraph."), nil
-		},
+		}},
 	})
 	if err != nil {
 		log.Panic(err)
@@ -135,11 +135,11 @@ func ExampleSignInError() {
 		log.Panic(err)
 	}
 	record, err := session.Run(ctx, agents.Text("What is on today?"), &starter.RunOptions{
-		OnSignIn: func(_ context.Context, signIn agents.Callback) (agents.Answer, error) {
+		Handlers: starter.Handlers{agents.CallbackSignIn: func(_ context.Context, signIn agents.Callback) (agents.Answer, error) {
 			fmt.Println("Signing in to", signIn.Sources[0].Name)
 			connected.Store(true)
 			return agents.SignedIn([]string{signIn.Sources[0].ID}, nil), nil
-		},
+		}},
 	})
 	if err != nil {
 		log.Panic(err)

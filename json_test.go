@@ -29,7 +29,7 @@ func TestRecordsHaveOneJSONForm(t *testing.T) {
 		`"type":"failed","error":{"code":"turn_failed","message":"m","retryable":false}`: &agents.Failed{
 			RecordInfo: info, Error: agents.Failure{Code: agents.CodeTurnFailed, Message: "m"},
 		},
-		`"type":"unknown_outcome","outcome":"paused","raw":{}`: &agents.UnknownOutcome{RecordInfo: info, Outcome: "paused", Raw: []byte("{}")},
+		`"type":"unknown_outcome","outcome":"paused","raw":{}`: &agents.UnknownRecord{RecordInfo: info, Outcome: "paused", Raw: []byte("{}")},
 	} {
 		want := `{"session_id":"s","turn_id":"turn-1","cursor":"c","text":"hi","usage":{"input":2,"output":1},` +
 			`"tool_calls":[{"id":"c","name":"client.a","arguments":{},"outcome":"ran"}],` + fields + `}`
@@ -40,6 +40,9 @@ func TestRecordsHaveOneJSONForm(t *testing.T) {
 
 		ended := &agents.TurnEnded{EventInfo: agents.EventInfo{ID: "c", TurnID: "turn-1"}, State: record}
 		require.JSONEq(t, `{"type":"turn_ended","id":"c","turn_id":"turn-1","state":`+want+`}`, string(encode(t, ended)))
+		event, err := agents.UnmarshalEvent(encode(t, ended))
+		require.NoError(t, err)
+		require.Equal(t, ended, event)
 	}
 }
 
@@ -59,6 +62,12 @@ func TestEntriesSurviveTheirJSON(t *testing.T) {
 		decoded, err := agents.UnmarshalEntry(data)
 		require.NoError(t, err)
 		require.Equal(t, entry, decoded)
+
+		for _, event := range []agents.Event{&agents.EntryAdded{Entry: entry}, &agents.EntryCompleted{EventInfo: agents.EventInfo{ID: "c"}, Entry: entry}} {
+			read, err := agents.UnmarshalEvent(encode(t, event))
+			require.NoError(t, err)
+			require.Equal(t, event, read)
+		}
 	}
 }
 
@@ -67,7 +76,13 @@ func TestKindsOfALaterReleaseAreReadAsUnknown(t *testing.T) {
 	raw := []byte(`{"type":"paused","turn_id":"turn-1","until":5}`)
 	record, err := agents.UnmarshalRecord(raw)
 	require.NoError(t, err)
-	require.Equal(t, &agents.UnknownOutcome{RecordInfo: agents.RecordInfo{TurnID: "turn-1"}, Outcome: "paused", Raw: raw}, record)
+	require.Equal(t, &agents.UnknownRecord{RecordInfo: agents.RecordInfo{TurnID: "turn-1"}, Outcome: "paused", Raw: raw}, record)
+
+	event, err := agents.UnmarshalEvent(raw)
+	require.NoError(t, err)
+	require.Equal(t, &agents.UnknownEvent{EventInfo: agents.EventInfo{TurnID: "turn-1"}, Kind: "paused", Raw: raw}, event)
+	_, err = agents.UnmarshalEvent([]byte(`{"type":"turn_ended"}`))
+	require.ErrorContains(t, err, `no "state"`)
 
 	var end agents.Termination
 	require.NoError(t, json.Unmarshal(raw, &end))

@@ -1,12 +1,18 @@
 package agents
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/perdure-run/agents/internal/base/union"
+)
 
 // A Record is a snapshot of a turn: [*Running], [*Blocked], [*Completed],
-// [*Interrupted], [*Failed] or [*UnknownOutcome].
+// [*Interrupted], [*Failed] or [*UnknownRecord].
 type Record interface {
 	Position
 	Info() RecordInfo
+	json.Marshaler
 	isRecord()
 }
 
@@ -33,12 +39,25 @@ func (r *RecordInfo) Info() RecordInfo { return *r }
 // Position returns the record's cursor.
 func (r *RecordInfo) Position() Cursor { return r.Cursor }
 
-func (*Running) isRecord()        {}
-func (*Blocked) isRecord()        {}
-func (*Completed) isRecord()      {}
-func (*Interrupted) isRecord()    {}
-func (*Failed) isRecord()         {}
-func (*UnknownOutcome) isRecord() {}
+func (*RecordInfo) isRecord() {}
+
+// records has the "type" of each in JSON.
+var records = union.Of(map[string]Record{
+	"running":         &Running{},
+	"blocked":         &Blocked{},
+	"completed":       &Completed{},
+	"interrupted":     &Interrupted{},
+	"failed":          &Failed{},
+	"unknown_outcome": &UnknownRecord{},
+})
+
+// UnmarshalRecord reads a record from its JSON, as the gateway and the command line write it.
+func UnmarshalRecord(data []byte) (Record, error) {
+	return unmarshal(records, data, func(tag string) (Record, error) {
+		unknown := &UnknownRecord{Outcome: tag, Raw: bytes.Clone(data)}
+		return unknown, json.Unmarshal(data, &unknown.RecordInfo)
+	})
+}
 
 // Running is a turn that was still at work when the wait ended.
 type Running struct {
@@ -47,6 +66,9 @@ type Running struct {
 	Waits []Wait `json:"waits,omitempty"`
 }
 
+// MarshalJSON adds the type.
+func (r *Running) MarshalJSON() ([]byte, error) { return records.Marshal(*r) }
+
 // Blocked is a turn that needs answers.
 type Blocked struct {
 	RecordInfo
@@ -54,6 +76,9 @@ type Blocked struct {
 	Callbacks []Callback `json:"callbacks"`
 	Waits     []Wait     `json:"waits,omitempty"`
 }
+
+// MarshalJSON adds the type.
+func (r *Blocked) MarshalJSON() ([]byte, error) { return records.Marshal(*r) }
 
 // Completed is a turn that finished.
 type Completed struct {
@@ -66,6 +91,9 @@ type Completed struct {
 	// StopReason is empty when the model gave its final answer.
 	StopReason StopReason `json:"stop_reason,omitempty"`
 }
+
+// MarshalJSON adds the type.
+func (r *Completed) MarshalJSON() ([]byte, error) { return records.Marshal(*r) }
 
 // A ToolCall is one call of a turn.
 type ToolCall struct {
@@ -89,18 +117,27 @@ type Interrupted struct {
 	Cause Cause `json:"cause"`
 }
 
+// MarshalJSON adds the type.
+func (r *Interrupted) MarshalJSON() ([]byte, error) { return records.Marshal(*r) }
+
 // Failed is a turn that ended in an error.
 type Failed struct {
 	RecordInfo
 	Error Failure `json:"error"`
 }
 
-// UnknownOutcome is a turn that ended in a way that only a later release knows.
-type UnknownOutcome struct {
+// MarshalJSON adds the type.
+func (r *Failed) MarshalJSON() ([]byte, error) { return records.Marshal(*r) }
+
+// UnknownRecord is a turn that ended in a way that only a later release knows.
+type UnknownRecord struct {
 	RecordInfo
 	Outcome string          `json:"outcome"`
 	Raw     json.RawMessage `json:"raw"`
 }
+
+// MarshalJSON adds the type.
+func (r *UnknownRecord) MarshalJSON() ([]byte, error) { return records.Marshal(*r) }
 
 // StopReason says why a turn completed early. Later releases may add values.
 type StopReason string

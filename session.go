@@ -2,7 +2,10 @@ package agents
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
+
+	"github.com/perdure-run/agents/internal/base/union"
 )
 
 // SessionStatus says what a session is doing.
@@ -59,9 +62,9 @@ type Termination struct {
 
 // UnmarshalJSON reads a kind that this release does not know as [TerminationUnknown].
 func (t *Termination) UnmarshalJSON(data []byte) error {
-	kind, err := typeOf(data)
+	kind, err := union.Tag(data)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", ErrInvalidArgument, err)
 	}
 	switch TerminationKind(kind) {
 	case TerminationCompleted, TerminationCancelled, TerminationFailed, TerminationUnknown:

@@ -73,7 +73,8 @@ func (h *host) cutOff(ctx context.Context, call turn.ToolCall, why string) (_ *t
 func workflowEnd(value json.RawMessage, closed error) step.WorkflowEnd {
 	end := step.WorkflowEnd{Value: value, Stopped: closed != nil}
 	end.Unanswered = causeOf(closed, func(e *temporal.ApplicationError) bool {
-		return e.Type() == "OutcomeUnknownError" || e.Message() == agents.ErrOutcomeUnknown.Error()
+		// Temporal keeps only the name of an error's type. The second is in histories of the first release.
+		return e.Type() == "UnconfirmedError" || e.Type() == "OutcomeUnknownError" || e.Message() == agents.ErrOutcomeUnknown.Error()
 	}) != nil
 	if failed, ok := errors.Unwrap(closed).(*temporal.ApplicationError); ok { //nolint:errorlint // one that a timeout or cancellation wraps does not count
 		end.Failure, end.Causes = errors.New(failed.Message()), failed

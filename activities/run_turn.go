@@ -84,7 +84,7 @@ func (h *host) awaitTurn(ctx context.Context, in StartedTurn) (json.RawMessage, 
 
 func (h *host) interruptTurn(ctx context.Context, in StartedTurn) (struct{}, error) {
 	return asCaller(ctx, h, func(ctx context.Context, c *starter.Client) (none struct{}, _ error) {
-		err := c.Session(in.SessionID).Turn(in.TurnID).Interrupt(ctx)
+		err := c.Session(in.SessionID).Turn(in.TurnID).Interrupt(ctx, nil)
 		if _, ended := errors.AsType[*agents.TurnConflictError](err); ended {
 			return none, nil
 		}

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"sync"
-	"testing"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -52,9 +51,18 @@ type Kit struct {
 	close   func() error
 }
 
+// T is what a kit needs of a test or a benchmark. A [testing.TB] is one.
+type T interface {
+	Helper()
+	Cleanup(func())
+	Output() io.Writer
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
+
 // New returns a kit that closes with the test. The test fails if the agent is
 // invalid, or if a workflow panics.
-func New(t testing.TB, agent *agents.Agent, opts *Options) *Kit {
+func New(t T, agent *agents.Agent, opts *Options) *Kit {
 	t.Helper()
 	k, err := start(agent, opts, t.Output())
 	if err != nil {

@@ -67,7 +67,7 @@ func TestAnInterruptKeepsTheTextSoFar(t *testing.T) {
 			}
 		}
 	}
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 
 	record := current[*agents.Interrupted](f, turn)
 	assert.Equal(t, agents.CauseInterrupted, record.Cause)
@@ -84,7 +84,7 @@ func TestCancelEndsTheSessionWithItsToolsTrueOutcome(t *testing.T) {
 		f := newFixture(t, &p.Agent, nil)
 		turn := f.start("Pay.")
 		f.Skip(0)
-		require.NoError(t, f.session.Cancel(f.ctx))
+		require.NoError(t, f.session.Cancel(f.ctx, nil))
 
 		assert.Equal(t, agents.CauseCancelled, current[*agents.Interrupted](f, turn).Cause)
 		assert.Equal(t, outcome, f.toolResult().Outcome)
@@ -95,7 +95,7 @@ func TestCancelEndsTheSessionWithItsToolsTrueOutcome(t *testing.T) {
 			events = events[:len(events)-1]
 		}
 		assert.IsType(t, &agents.TurnEnded{}, events[len(events)-1])
-		assert.NoError(t, f.session.Cancel(f.ctx))
+		assert.NoError(t, f.session.Cancel(f.ctx, nil))
 		_, err := f.session.SendMessage(f.ctx, agents.Text("Hello?"), nil)
 		assert.ErrorIs(t, err, agents.ErrSessionTerminated)
 	}
@@ -142,10 +142,10 @@ func TestLists(t *testing.T) {
 		callback.Background = &agents.Background{Title: "The " + id, Request: []agents.Remark{{At: callback.OpenedAt, Text: "Pay."}}}
 		want = append(want, callback)
 	}
-	require.NoError(t, f.session.Cancel(f.ctx))
+	require.NoError(t, f.session.Cancel(f.ctx, nil))
 	f.Skip(0)
 
-	callbacks, err := f.Client().ListCallbacks(f.ctx, nil)
+	callbacks, _, err := f.Client().ListCallbacksPage(f.ctx, "", 100, nil)
 	require.NoError(t, err)
 	assert.Equal(t, want, callbacks)
 	var listed []string
@@ -154,7 +154,7 @@ func TestLists(t *testing.T) {
 		listed = append(listed, fmt.Sprint(info.Title, ": ", info.Status, " since ", f.Now().Sub(info.CreatedAt)))
 	}
 	assert.Equal(t, []string{"The newer: running since 0s", "The older: running since 1h0m0s", ": terminated since 2h0m0s"}, listed)
-	callbacks, err = f.Client().ListCallbacks(f.ctx, &starter.ListOptions{Agent: "another"})
+	callbacks, _, err = f.Client().ListCallbacksPage(f.ctx, "", 100, &starter.ListOptions{Agent: "another"})
 	require.NoError(t, err)
 	assert.Empty(t, callbacks)
 }

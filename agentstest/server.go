@@ -17,7 +17,11 @@ import (
 	"github.com/perdure-run/agents/models/mistral"
 )
 
-const maxRequest = 256 << 20
+const (
+	maxRequest = 256 << 20
+	// maxHeld keeps a server that runs for long from filling memory.
+	maxHeld = 64 << 20
+)
 
 // A Server is a scripted Chat Completions server on loopback. It answers 400
 // to a conversation that a provider would refuse, and holds requests for
@@ -29,9 +33,15 @@ type Server struct {
 	url     string
 	http    *http.Server
 
-	mu        sync.Mutex
-	requests  []*agents.ModelRequest
-	forgetful bool
+	mu       sync.Mutex
+	requests []received
+	// held counts the bytes of the requests.
+	held int
+}
+
+type received struct {
+	*agents.ModelRequest
+	size int
 }
 
 // NewServer starts a server, which the caller must close. It panics if it
@@ -70,18 +80,14 @@ func (s *Server) Model() agents.Model {
 
 // Requests returns the requests that reached the script, oldest first. Tools
 // have their full ids again, but call ids are as they were on the wire.
-func (s *Server) Requests() []*agents.ModelRequest {
+// The oldest are dropped once there are more than 64 MiB of them.
+func (s *Server) Requests() (requests []*agents.ModelRequest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.requests)
-}
-
-// StopRecording keeps later requests out of [Server.Requests], so that a
-// server that runs for long does not fill memory.
-func (s *Server) StopRecording() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.forgetful = true
+	for _, r := range s.requests {
+		requests = append(requests, r.ModelRequest)
+	}
+	return requests
 }
 
 // Close stops the server and cuts the replies that are under way.
@@ -127,7 +133,7 @@ func (s *Server) answer(ctx context.Context, body []byte) *response {
 		return resp
 	}
 
-	s.record(req)
+	s.record(received{req, len(body)})
 	resp.Reply = s.script(ctx, req)
 	resp.ToolCalls = slices.Clone(resp.ToolCalls)
 	for i, call := range resp.ToolCalls {
@@ -136,10 +142,12 @@ func (s *Server) answer(ctx context.Context, body []byte) *response {
 	return resp
 }
 
-func (s *Server) record(req *agents.ModelRequest) {
+func (s *Server) record(r received) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.forgetful {
-		s.requests = append(s.requests, req)
+	s.requests, s.held = append(s.requests, r), s.held+r.size
+	for s.held > maxHeld && len(s.requests) > 1 {
+		s.held -= s.requests[0].size
+		s.requests[0], s.requests = received{}, s.requests[1:]
 	}
 }

@@ -75,12 +75,9 @@ func TestServerRecordsWhatTheModelWasGiven(t *testing.T) {
 	for _, start := range []func(agentstest.Script) *agentstest.Server{agentstest.NewServer, agentstest.NewMistralServer} {
 		server := start(agentstest.Sequence(agentstest.Say("ok")))
 		t.Cleanup(server.Close)
-		for range 2 {
-			_, err := server.Model().Complete(t.Context(), req, nil)
-			require.NoError(t, err)
-			assert.Equal(t, []*agents.ModelRequest{req}, server.Requests())
-			server.StopRecording()
-		}
+		_, err := server.Model().Complete(t.Context(), req, nil)
+		require.NoError(t, err)
+		assert.Equal(t, []*agents.ModelRequest{req}, server.Requests())
 	}
 }
 

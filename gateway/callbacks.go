@@ -1,81 +1,64 @@
 package gateway
 
 import (
-	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/starter"
 )
-
-// A place is a callback's in the list, which holds while others open and close.
-type place struct {
-	OpenedAt      time.Time
-	SessionID, ID string
-}
-
-func placeOf(c agents.Callback) place { return place{c.OpenedAt, c.SessionID, c.ID} }
-
-func (p place) compare(q place) int {
-	return cmp.Or(p.OpenedAt.Compare(q.OpenedAt), cmp.Compare(p.SessionID, q.SessionID), cmp.Compare(p.ID, q.ID))
-}
-
-func (p place) cursor() string {
-	data, _ := json.Marshal(p) // its time has been decoded once
-	return base64.RawURLEncoding.EncodeToString(data)
-}
 
 func (c *call) listCallbacks() (page[agents.Callback], error) {
 	listed, err := newPager[agents.Callback](c)
 	if err != nil {
 		return listed.page, err
 	}
-	var after place
-	if c.after() != "" {
-		if data, err := base64.RawURLEncoding.DecodeString(string(c.after())); err != nil || json.Unmarshal(data, &after) != nil {
-			return listed.page, fmt.Errorf("%w: %.80q is not the next of a page of callbacks", agents.ErrInvalidCursor, c.after())
-		}
-	}
-	open, err := c.reachableCallbacks()
+	after, err := journal.ParseInboxCursor(string(c.after()))
 	if err != nil {
 		return listed.page, err
 	}
-	slices.SortFunc(open, func(a, b agents.Callback) int { return placeOf(a).compare(placeOf(b)) })
-	for _, callback := range open {
-		if placeOf(callback).compare(after) <= 0 {
-			continue
-		}
-		after = placeOf(callback)
-		if added, err := listed.add(callback, after.cursor()); !added {
+	// One more than a page tells whether there is a next.
+	open, err := c.reachableCallbacks(after, listed.size+1)
+	if err != nil {
+		return listed.page, err
+	}
+	slices.SortFunc(open, journal.InboxOrder)
+	for _, callback := range slices.CompactFunc(open, func(a, b agents.Callback) bool { return journal.InboxOrder(a, b) == 0 }) {
+		if added, err := listed.add(callback, journal.InboxCursor(callback)); !added {
 			return listed.page, err
 		}
 	}
 	return listed.page, nil
 }
 
-// reachableCallbacks may hold one twice, for a caller with two roles.
-func (c *call) reachableCallbacks() (open []agents.Callback, err error) {
+// reachableCallbacks returns the first n after a place for each of the caller's roles, and so may hold one twice.
+func (c *call) reachableCallbacks(after agents.Callback, n int) (open []agents.Callback, _ error) {
 	filter, err := c.filter()
-	if err != nil {
-		return nil, err
-	} else if c.who.has(RoleOperator) {
-		return c.client.ListCallbacks(c.ctx, &filter)
-	}
-	if c.who.has(RoleApprover) {
-		if open, err = c.client.ListCallbacks(c.ctx, &starter.ListOptions{Agent: filter.Agent, Approver: c.who.Name}); err != nil {
-			return nil, err
+	take := func(which starter.ListOptions) error {
+		left := n
+		for callback, err := range c.client.ListCallbacks(c.ctx, &which) {
+			if err != nil || left == 0 {
+				return err
+			}
+			if journal.InboxOrder(callback, after) > 0 && (c.who.has(RoleOperator) || which.Owner != "" || c.approves(callback)) {
+				open, left = append(open, callback), left-1
+			}
 		}
-		open = slices.DeleteFunc(open, func(callback agents.Callback) bool { return !c.approves(callback) })
+		return nil
 	}
-	if !c.who.has(RoleUser) {
-		return open, nil
+	if err == nil && c.who.has(RoleOperator) {
+		err = take(filter)
+		return open, err
 	}
-	own, err := c.client.ListCallbacks(c.ctx, &starter.ListOptions{Agent: filter.Agent, Owner: c.who.Name})
-	return append(open, own...), err
+	if err == nil && c.who.has(RoleApprover) {
+		err = take(starter.ListOptions{Agent: filter.Agent, Approver: c.who.Name})
+	}
+	if err == nil && c.who.has(RoleUser) {
+		err = take(starter.ListOptions{Agent: filter.Agent, Owner: c.who.Name})
+	}
+	return open, err
 }
 
 func (c *call) getCallback() (*starter.CallbackState, error) { return c.callback, nil }

@@ -133,7 +133,7 @@ func (c *call) isOver(from source, after agents.Cursor) (bool, error) {
 func (c *call) export() error {
 	c.w.Header().Set("Content-Type", linesType)
 	begun := false
-	for entry, err := range c.session.ExportEntries(c.ctx) {
+	for entry, err := range c.session.Entries(c.ctx, &starter.EntriesOptions{Subagents: true}) {
 		var line []byte
 		if err == nil {
 			line, err = json.Marshal(entry)

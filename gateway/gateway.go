@@ -61,7 +61,6 @@ type Gateway struct {
 	rooms   *rooms
 	loading chan struct{}
 	mux     *http.ServeMux
-	openAPI []byte
 
 	stopping context.Context
 	stop     context.CancelFunc
@@ -93,8 +92,7 @@ func New(ctx context.Context, client *starter.Client, opts *Options) (*Gateway, 
 	for _, route := range routes() {
 		g.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { g.serve(route, w, r) })
 	}
-	g.openAPI, err = describe(routes())
-	return g, err
+	return g, nil
 }
 
 func (o *Options) validate() error {

@@ -11,7 +11,7 @@ import (
 // A page is part of a list.
 type page[T any] struct {
 	Items []T    `json:"items"`
-	Next  string `json:"next,omitempty" doc:"The after of the next page. Absent on the last."`
+	Next  string `json:"next,omitempty" jsonschema:"The after of the next page. Absent on the last."`
 }
 
 const (

@@ -13,16 +13,16 @@ import (
 
 // A problem is an error in the form of RFC 9457.
 type problem struct {
-	Type   string `json:"type" doc:"urn:perdure: and a code, such as urn:perdure:busy."`
+	Type   string `json:"type" jsonschema:"urn:perdure: and a code, such as urn:perdure:busy."`
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
 
 	SessionID      string            `json:"session_id,omitempty"`
 	ActiveTurnID   string            `json:"active_turn_id,omitempty"`
-	IdempotencyKey string            `json:"idempotency_key,omitempty" doc:"The key with which to repeat a request that may have taken effect."`
+	IdempotencyKey string            `json:"idempotency_key,omitempty" jsonschema:"The key with which to repeat a request that may have taken effect."`
 	Resolution     agents.Resolution `json:"resolution,omitempty"`
-	Answer         *agents.Answer    `json:"answer,omitempty" doc:"The answer that stands, or that waits ahead of this one."`
+	Answer         *agents.Answer    `json:"answer,omitempty" jsonschema:"The answer that stands, or that waits ahead of this one."`
 }
 
 func (p *problem) Error() string { return p.Detail }
@@ -55,7 +55,7 @@ var (
 	tooMany         = fault{http.StatusTooManyRequests, "too_many_requests", "Too many requests"}
 	unavailable     = fault{http.StatusServiceUnavailable, "unavailable", "Unavailable"}
 	pending         = fault{http.StatusGatewayTimeout, "pending", "Stored, and waiting for a worker"}
-	outcomeUnknown  = fault{http.StatusGatewayTimeout, "outcome_unknown", "Not confirmed"}
+	unconfirmed     = fault{http.StatusGatewayTimeout, "outcome_unknown", "Not confirmed"}
 )
 
 // refusals are the client's errors whose own text is meant for the caller.
@@ -107,9 +107,9 @@ func (c *call) classify(err error) *problem {
 	} else if ok {
 		return pending.because("the request is stored, and takes effect when a worker for agent %q runs; repeat it with the same key for its result", e.Agent).about(e.SessionID, "")
 	}
-	if e, ok := errors.AsType[*agents.OutcomeUnknownError](err); ok {
+	if e, ok := errors.AsType[*agents.UnconfirmedError](err); ok {
 		c.log(err)
-		return outcomeUnknown.because("the request may or may not have arrived; repeat it with the same key").about(e.SessionID, "")
+		return unconfirmed.because("the request may or may not have arrived; repeat it with the same key").about(e.SessionID, "")
 	}
 	for _, refusal := range refusals {
 		if errors.Is(err, refusal.err) {

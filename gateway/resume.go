@@ -24,12 +24,12 @@ func (c *call) resumeTurn() (agents.Record, error) {
 
 type failureFilter struct {
 	Agent string      `json:"agent,omitempty"`
-	Code  agents.Code `json:"code,omitempty" doc:"The error code that the turn failed with."`
+	Code  agents.Code `json:"code,omitempty" jsonschema:"The error code that the turn failed with."`
 }
 
 type resumed struct {
-	Items []*sent `json:"items" doc:"The turns that were started."`
-	More  bool    `json:"more" doc:"True if the limit left sessions out. Ask again for those."`
+	Items []*sent `json:"items" jsonschema:"The turns that were started."`
+	More  bool    `json:"more" jsonschema:"True if the limit left sessions out. Ask again for those."`
 }
 
 func (c *call) resumeAll(in failureFilter) (*resumed, error) {

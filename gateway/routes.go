@@ -3,6 +3,9 @@ package gateway
 import (
 	"net/http"
 	"reflect"
+	"strconv"
+
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/gateway/internal/agui"
@@ -27,15 +30,15 @@ type endpoint struct {
 type parameter = openapi.Parameter
 
 var (
-	keyHeader         = parameter{In: "header", Name: "Idempotency-Key", Description: "Makes a repeat apply nothing and give the first result. 1 to 256 characters."}
+	keyHeader         = parameter{In: "header", Name: "Idempotency-Key", Description: "Makes a repeat apply nothing and give the first result.", Schema: &jsonschema.Schema{Type: "string", MinLength: new(1), MaxLength: new(256)}}
 	lastEventHeader   = parameter{In: "header", Name: "Last-Event-ID", Description: "The cursor to resume a stream after. It overrides `after`."}
-	waitParameter     = parameter{In: "query", Name: "wait", Description: "How long to wait for the turn to end or block, such as `30s`. It never stops the turn."}
+	waitParameter     = parameter{In: "query", Name: "wait", Description: "How long to wait for the turn to end or block, such as `30s`. It never stops the turn.", Schema: &jsonschema.Schema{Type: "string", Pattern: `^(0|([0-9.]+(ms|s|m|h))+)$`}}
 	afterParameter    = parameter{In: "query", Name: "after", Description: "A cursor to go on after: a page's `next`, an event's `id` or a record's `cursor`."}
-	limitParameter    = parameter{In: "query", Name: "limit", Description: "The most items on a page: 1 to 1,000, and 100 by default."}
+	limitParameter    = parameter{In: "query", Name: "limit", Description: "The most items on a page.", Schema: &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(largestPage)), Default: strconv.AppendInt(nil, usualPage, 10)}}
 	agentParameter    = parameter{In: "query", Name: "agent", Description: "Keeps those of one agent."}
 	ownerParameter    = parameter{In: "query", Name: "owner", Description: "Keeps those of one owner. For operators."}
 	approverParameter = parameter{In: "query", Name: "approver", Description: "Keeps those that one approver may answer. For operators."}
-	statusParameter   = parameter{In: "query", Name: "status", Description: "Keeps those that are `running`, `waiting` or `terminated`."}
+	statusParameter   = parameter{In: "query", Name: "status", Description: "Keeps those that have the status.", Type: reflect.TypeFor[agents.SessionStatus]()}
 )
 
 const (

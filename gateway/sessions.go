@@ -15,21 +15,21 @@ import (
 type newSession struct {
 	Agent          string                `json:"agent"`
 	Title          string                `json:"title,omitempty"`
-	PermissionMode agents.PermissionMode `json:"permission_mode,omitempty" doc:"auto, ask or deny. It may be stricter than the agent's, never looser."`
-	OutputSchema   json.RawMessage       `json:"output_schema,omitempty" doc:"A JSON Schema for the final answers."`
+	PermissionMode agents.PermissionMode `json:"permission_mode,omitempty" jsonschema:"auto, ask or deny. It may be stricter than the agent's, never looser."`
+	OutputSchema   json.RawMessage       `json:"output_schema,omitempty" jsonschema:"A JSON Schema for the final answers."`
 	trustedSettings
 }
 
 // trustedSettings are for operators only. With them a user could take an id that
 // an application means to use, or speak to the tools and the model as the application.
 type trustedSettings struct {
-	ID              string                     `json:"id,omitempty" doc:"For operators."`
-	Owner           string                     `json:"owner,omitempty" doc:"For operators. The caller by default."`
-	Instructions    string                     `json:"instructions,omitempty" doc:"For operators. Appended to the agent's."`
-	Model           string                     `json:"model,omitempty" doc:"For operators."`
-	ReasoningEffort string                     `json:"reasoning_effort,omitempty" doc:"For operators."`
-	Inputs          map[string]json.RawMessage `json:"inputs,omitempty" doc:"For operators. They reach tools and hooks, never the model."`
-	History         []json.RawMessage          `json:"history,omitempty" doc:"For operators. Entries to import, as export gives them."`
+	ID              string                     `json:"id,omitempty" jsonschema:"For operators."`
+	Owner           string                     `json:"owner,omitempty" jsonschema:"For operators. The caller by default."`
+	Instructions    string                     `json:"instructions,omitempty" jsonschema:"For operators. Appended to the agent's."`
+	Model           string                     `json:"model,omitempty" jsonschema:"For operators."`
+	ReasoningEffort string                     `json:"reasoning_effort,omitempty" jsonschema:"For operators."`
+	Inputs          map[string]json.RawMessage `json:"inputs,omitempty" jsonschema:"For operators. They reach tools and hooks, never the model."`
+	History         []json.RawMessage          `json:"history,omitempty" jsonschema:"For operators. Entries to import, as export gives them."`
 }
 
 func (t trustedSettings) isSet() bool {
@@ -106,7 +106,7 @@ func (c *call) filter() (starter.ListOptions, error) {
 func (c *call) getSession() (*agents.SessionInfo, error) { return c.info, nil }
 
 func (c *call) cancelSession() (*agents.SessionInfo, error) {
-	if err := c.session.Cancel(c.ctx); err != nil {
+	if err := c.session.Cancel(c.ctx, nil); err != nil {
 		return nil, err
 	}
 	return c.session.Info(c.ctx)
@@ -117,9 +117,9 @@ func (c *call) eraseSession() (nothing, error) {
 }
 
 type newFork struct {
-	TurnID string `json:"turn_id,omitempty" doc:"The last turn to copy. By default, the last that ended."`
+	TurnID string `json:"turn_id,omitempty" jsonschema:"The last turn to copy. By default, the last that ended."`
 	Title  string `json:"title,omitempty"`
-	ID     string `json:"id,omitempty" doc:"For operators."`
+	ID     string `json:"id,omitempty" jsonschema:"For operators."`
 }
 
 func (c *call) forkSession(in newFork) (*agents.SessionInfo, error) {

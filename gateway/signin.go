@@ -28,9 +28,9 @@ const (
 
 // A caller is what the console needs to know of who is using it.
 type caller struct {
-	Name       string   `json:"name" doc:"Empty if the gateway has no authentication."`
+	Name       string   `json:"name" jsonschema:"Empty if the gateway has no authentication."`
 	Roles      []Role   `json:"roles"`
-	Agents     []string `json:"agents" doc:"The agents on offer. Empty means any."`
+	Agents     []string `json:"agents" jsonschema:"The agents on offer. Empty means any."`
 	TemporalUI string   `json:"temporal_ui,omitempty"`
 }
 
@@ -45,7 +45,7 @@ func (c *call) me() (caller, error) {
 type signInMethods struct {
 	Token   bool   `json:"token"`
 	OIDC    bool   `json:"oidc"`
-	Failure string `json:"failure,omitempty" doc:"Why this browser's last sign-in failed. It is given once."`
+	Failure string `json:"failure,omitempty" jsonschema:"Why this browser's last sign-in failed. It is given once."`
 }
 
 func (c *call) signInMethods() (signInMethods, error) {

@@ -11,14 +11,14 @@ import (
 )
 
 type newMessage struct {
-	Text        string           `json:"text,omitempty" doc:"Short for a text block before the content."`
+	Text        string           `json:"text,omitempty" jsonschema:"Short for a text block before the content."`
 	Content     []agents.Block   `json:"content,omitempty"`
 	Context     []agents.Context `json:"context,omitempty"`
-	ClientTools []clientTool     `json:"client_tools,omitempty" doc:"Tools that the caller runs, offered for the rest of the turn."`
+	ClientTools []clientTool     `json:"client_tools,omitempty" jsonschema:"Tools that the caller runs, offered for the rest of the turn."`
 }
 
 type clientTool struct {
-	ID           string          `json:"id" doc:"Such as client.pick_date."`
+	ID           string          `json:"id" jsonschema:"Such as client.pick_date."`
 	Description  string          `json:"description,omitempty"`
 	InputSchema  json.RawMessage `json:"input_schema"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
@@ -85,10 +85,10 @@ func (c *call) record(turn *starter.Turn, wait *time.Duration) (agents.Record, e
 
 // sent is what `perdure send --json` prints.
 type sent struct {
-	Type      string `json:"type" doc:"Always sent."`
+	Type      string `json:"type" jsonschema:"Always sent."`
 	SessionID string `json:"session_id"`
 	TurnID    string `json:"turn_id"`
-	Started   bool   `json:"started" doc:"False if the message joined the turn."`
+	Started   bool   `json:"started" jsonschema:"False if the message joined the turn."`
 }
 
 func sentTo(turn *starter.Turn) *sent {
@@ -134,7 +134,7 @@ func (c *call) steerTurn(in newMessage) (*sent, error) {
 func (c *call) interruptTurn() (agents.Record, error) {
 	turn, err := c.turn()
 	if err == nil {
-		err = turn.Interrupt(c.ctx)
+		err = turn.Interrupt(c.ctx, nil)
 	}
 	if err != nil {
 		return nil, err

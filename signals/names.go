@@ -22,17 +22,6 @@ const (
 // a client gives up waiting.
 const TaskTimeout = 5 * time.Second
 
-// The signals of a session's workflow. Its active turn passes them on to it.
-// Cancelling the workflow ends the session.
-const (
-	MessageSignal   = "message"   // takes a [Message]
-	AnswerSignal    = "answer"    // takes an [Answer]
-	ExtendSignal    = "extend"    // takes an [Extension]
-	ReassignSignal  = "reassign"  // takes a [Reassignment]
-	InterruptSignal = "interrupt" // takes an [Interrupt], or nothing
-	ResumeSignal    = "resume"    // takes a [Resume], or nothing
-)
-
 // RecordQuery is served by both workflows. It takes nothing and returns a [Record].
 const RecordQuery = "record"
 

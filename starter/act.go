@@ -7,19 +7,23 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/read"
-	"github.com/perdure-run/agents/signals"
 )
 
-// An act is an answer, an extension or a reassignment on its way. It needs no receipt, since the journal shows what became of it.
+// An act is a request about a callback, such as an answer, on its way. It needs no receipt, since the journal shows what became of it.
 type act struct {
 	callbackID, key string
 	// fingerprint is only an answer's: a repeat may work an extension's deadline out anew.
 	fingerprint string
 	signal      string
+	// amended is the status of an amendment that was applied.
+	amended AnswerStatus
 	// payload returns the signal's, for a session of some format.
 	payload func(format.Number) any
 }
+
+func (a act) verb() *turn.Verb { return turn.VerbOf(format.Current, a.signal) }
 
 // act sends a request to the session that asks, which is this one or a subagent's.
 func (s *Session) act(ctx context.Context, a act) (*AnswerResult, error) {
@@ -66,7 +70,7 @@ func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool
 	if err := f.Sync(ctx); err != nil {
 		return nil, false, s.unreached(a.key, err)
 	}
-	if a.signal == signals.ReassignSignal {
+	if a.verb().Since > format.One {
 		if err := s.upgrade(ctx, f, session); err != nil {
 			return nil, false, err
 		}
@@ -107,7 +111,7 @@ func (a act) find(ctx context.Context, r *read.Reader, wait bool) (*journal.Item
 				return nil, ctx.Err()
 			}
 		case item.Resolve != nil && item.Resolve.Callback == a.callbackID,
-			item.Update != nil && item.Update.Callback == a.callbackID && a.made(&item.Update.Act) && (item.Update.Reassignment != nil) == (a.signal == signals.ReassignSignal),
+			item.Update != nil && item.Update.Callback == a.callbackID && a.made(&item.Update.Act) && (a.amended == "" || item.Update.Change == a.verb().Change),
 			// One that came too late is told how the callback ends.
 			item.Refusal != nil && item.Refusal.Callback == a.callbackID && item.Refusal.Key == a.key && item.Refusal.Fault != journal.NotOpen && wait && r.Live:
 			return item, nil
@@ -136,10 +140,8 @@ func (a act) result(item *journal.Item, load journal.Loader) (result *AnswerResu
 		return nil, fmt.Errorf("%w: %s", agents.ErrInvalidArgument, item.Refusal.Reason)
 	case item.Update != nil && a.conflicts(&item.Update.Act), item.Resolve != nil && a.conflicts(&item.Resolve.Act):
 		return nil, fmt.Errorf("%w: %s took another answer with it", agents.ErrIdempotencyConflict, a.callbackID)
-	case item.Update != nil && item.Update.Extension != nil:
-		result.Status = Extended
-	case item.Update != nil && item.Update.Reassignment != nil:
-		result.Status = Reassigned
+	case item.Update != nil && a.amended != "":
+		result.Status = a.amended
 	case item.Update != nil:
 		result.Status = Counted
 		result.Answer, err = item.Update.LoadAnswer(load)

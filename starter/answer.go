@@ -108,7 +108,7 @@ func (s *Session) Extend(ctx context.Context, callbackID string, extension agent
 	if err := valid.Extension(&payload); err != nil {
 		return nil, err
 	}
-	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ExtendSignal, payload: func(format.Number) any { return payload }})
+	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ExtendSignal, amended: Extended, payload: func(format.Number) any { return payload }})
 }
 
 // Reassign hands an open approval or doubt to other people. The audit keeps who did so, and why.
@@ -117,7 +117,7 @@ func (s *Session) Reassign(ctx context.Context, callbackID string, to agents.Rea
 	if err := valid.Reassignment(&payload); err != nil {
 		return nil, err
 	}
-	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ReassignSignal, payload: func(format.Number) any { return payload }})
+	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ReassignSignal, amended: Reassigned, payload: func(format.Number) any { return payload }})
 }
 
 func (s *Session) storeLargeAnswer(ctx context.Context, payload *signals.Answer) error {

@@ -69,7 +69,7 @@ func (h *handlers) toolAnswer(ctx context.Context, callback agents.Callback) (*a
 	answer, err := h.call(ctx, callback)
 	text := "The tool failed."
 	switch told, ok := errors.AsType[*agents.ToolError](err); {
-	case err == nil && keepsOpen(answer), err != nil && ctx.Err() != nil:
+	case errors.Is(err, ErrKeepOpen), err != nil && ctx.Err() != nil:
 		return nil, nil //nolint:nilerr // a tool that its wait cut short is for the next wait to run
 	case err == nil:
 		return &answer, nil

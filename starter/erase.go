@@ -14,7 +14,7 @@ import (
 // Erase stops the session and removes it and its subagents from Temporal and the archive, for
 // good. It needs no worker, and returns once all is gone, which can take a
 // cluster a minute or two. On `perdure dev`, no file of the data folder then holds its text.
-// If it is cut short or cannot delete, the error matches [agents.ErrOutcomeUnknown]: call it again. Forks stay whole.
+// If it is cut short or cannot delete, the error matches [agents.ErrUnconfirmed]: call it again. Forks stay whole.
 func (s *Session) Erase(ctx context.Context) error {
 	if err := s.onlyForRoot("erase"); err != nil {
 		return err
@@ -46,7 +46,7 @@ func (s *Session) Erase(ctx context.Context) error {
 		err = store.Clear(ctx)
 	}
 	if err != nil {
-		return &agents.OutcomeUnknownError{SessionID: s.id, Err: fmt.Errorf("it is only partly erased: %w", err)}
+		return &agents.UnconfirmedError{SessionID: s.id, Err: fmt.Errorf("it is only partly erased: %w", err)}
 	}
 	return nil
 }

@@ -48,30 +48,6 @@ func (t *Turn) Events(ctx context.Context, opts *EventsOptions) iter.Seq2[agents
 	}
 }
 
-// Entries yields the session's completed entries in order, loading a page at a time. It needs no worker.
-func (s *Session) Entries(ctx context.Context) iter.Seq2[agents.Entry, error] {
-	return entries(s.Events(ctx, &EventsOptions{StoredOnly: true}))
-}
-
-// Entries yields the turn's completed entries in order, loading a page at a time. It needs no worker.
-func (t *Turn) Entries(ctx context.Context) iter.Seq2[agents.Entry, error] {
-	return entries(t.Events(ctx, &EventsOptions{StoredOnly: true}))
-}
-
-func entries(events iter.Seq2[agents.Event, error]) iter.Seq2[agents.Entry, error] {
-	return func(yield func(agents.Entry, error) bool) {
-		for event, err := range events {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if completed, ok := event.(*agents.EntryCompleted); ok && !yield(completed.Entry, nil) {
-				return
-			}
-		}
-	}
-}
-
 // open holds a follower that is in sync, and checks the position to read after.
 func (s *Session) open(ctx context.Context, after agents.Position) (*read.Follower, journal.Cursor, error) {
 	cursor, err := journal.ParseCursor(s.id, position(after))

@@ -102,7 +102,7 @@ func ExampleTurn_Interrupt() {
 	}
 	record, err := turn.Result(ctx, &starter.ResultOptions{OnEvent: func(event agents.Event) error {
 		if _, speaking := event.(*agents.TextDelta); speaking {
-			return turn.Interrupt(ctx)
+			return turn.Interrupt(ctx, nil)
 		}
 		return nil
 	}})

@@ -7,23 +7,40 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/core/journal"
 )
+
+// Handlers answer callbacks during a wait, each those of one kind. A callback that
+// no handler takes ends the wait, but only once none is at work, so that none is cut short.
+//
+// Client tools are handled side by side, once in a process however many calls wait, and their
+// errors go to the model as those of any tool do. Other kinds are handled one at a time.
+// A doubt is handled only while it holds a call of the turn.
+type Handlers map[agents.CallbackKind]CallbackHandler
 
 // A CallbackHandler answers a callback of the turn or of one of its subagents.
 // It runs on a goroutine of its own, and its context ends with the wait, or when
 // someone else answers. Its error ends the wait and leaves the callback open.
-//
-// Approvals and sign-ins are handled one at a time. Client tools are handled
-// side by side, once in a process however many calls wait, and their errors go to
-// the model as those of any tool do. [agents.KeepOpen] leaves an approval or a
-// client tool for someone else. A callback that no handler takes ends the wait
-// only once no handler is at work, so that none is cut short.
 type CallbackHandler func(context.Context, agents.Callback) (agents.Answer, error)
+
+// ErrKeepOpen is what a handler returns to leave a callback for someone else. It is no error of the wait.
+// A sign-in cannot be kept open.
+var ErrKeepOpen = errors.New("keep the callback open")
+
+// check refuses a misspelt kind, whose handler would never run.
+func (h Handlers) check() error {
+	for kind := range h {
+		if !journal.Kind(kind).TakesAnswer() {
+			return fmt.Errorf("%w: there is a handler for %.40q, which is no kind of callback", agents.ErrInvalidArgument, kind)
+		}
+	}
+	return nil
+}
 
 // handlers runs a wait's handlers beside the wait, so that events keep arriving.
 type handlers struct {
 	session *Session
-	byKind  map[agents.CallbackKind]CallbackHandler
+	byKind  Handlers
 	offered map[string]bool
 	running []*handling
 	done    chan *handling
@@ -35,10 +52,8 @@ type handling struct {
 	err    error
 }
 
-func newHandlers(session *Session, o *ResultOptions) *handlers {
-	return &handlers{session: session, offered: map[string]bool{}, done: make(chan *handling), byKind: map[agents.CallbackKind]CallbackHandler{
-		agents.CallbackApproval: o.OnApproval, agents.CallbackClientTool: o.OnClientTool, agents.CallbackSignIn: o.OnSignIn,
-	}}
+func newHandlers(session *Session, byKind Handlers) *handlers {
+	return &handlers{session: session, byKind: byKind, offered: map[string]bool{}, done: make(chan *handling)}
 }
 
 // offer hands the handlers the open callbacks that they have not seen, and reports whether any is at work.
@@ -108,17 +123,15 @@ func (h *handlers) call(ctx context.Context, callback agents.Callback) (_ agents
 
 func (h *handlers) ask(ctx context.Context, callback agents.Callback) error {
 	answer, err := h.call(ctx, callback)
-	switch {
+	switch kept := errors.Is(err, ErrKeepOpen); {
+	case kept && callback.Kind == agents.CallbackSignIn:
+		return errors.New("a sign-in cannot be kept open; leave out its handler to answer it by id")
+	case kept:
+		return nil
 	case err != nil || ctx.Err() != nil:
 		return err
-	case keepsOpen(answer) && callback.Kind == agents.CallbackSignIn:
-		return errors.New("a sign-in cannot be kept open; leave out OnSignIn to answer it by id")
-	case keepsOpen(answer):
-		return nil
 	}
 	answer.Revision = callback.Revision
 	_, err = h.session.Answer(ctx, callback.ID, answer, nil)
 	return err
 }
-
-func keepsOpen(answer agents.Answer) bool { return answer.Decision == agents.KeepOpen().Decision }

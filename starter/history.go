@@ -3,12 +3,8 @@ package starter
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"iter"
-	"slices"
-	"strings"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
@@ -16,66 +12,15 @@ import (
 	"github.com/perdure-run/agents/internal/store/importer"
 )
 
-// Export returns all of [Session.ExportEntries], for [SessionOptions.History].
+// Export returns all entries, with those of subagents, for [SessionOptions.History].
 func (s *Session) Export(ctx context.Context) (entries []agents.Entry, _ error) {
-	for entry, err := range s.ExportEntries(ctx) {
+	for entry, err := range s.Entries(ctx, &EntriesOptions{Subagents: true}) {
 		if err != nil {
 			return nil, err
 		}
 		entries = append(entries, entry)
 	}
 	return entries, nil
-}
-
-// ExportEntries yields the session's entries. Those of each subagent, at any depth, come before the
-// result of its call, each inside an [agents.SubagentEntry]. It needs no worker. An error is yielded last.
-func (s *Session) ExportEntries(ctx context.Context) iter.Seq2[agents.Entry, error] {
-	return func(yield func(agents.Entry, error) bool) {
-		var working []string
-		for entry, err := range s.Entries(ctx) {
-			switch e := entry.(type) {
-			case *agents.ToolCallEntry:
-				if e.Name == agents.SpawnTool && e.TurnID != "" {
-					working = append(working, e.ToolCallID)
-				}
-			case *agents.ToolResultEntry:
-				if i := slices.Index(working, e.ToolCallID); i >= 0 {
-					if working = slices.Delete(working, i, i+1); !s.exportSubagent(ctx, e.ToolCallID, yield) {
-						return
-					}
-				}
-			}
-			if !yield(entry, err) || err != nil {
-				return
-			}
-		}
-		for _, callID := range working {
-			if !s.exportSubagent(ctx, callID, yield) {
-				return
-			}
-		}
-	}
-}
-
-func (s *Session) exportSubagent(ctx context.Context, callID string, yield func(agents.Entry, error) bool) (more bool) {
-	child := s.client.Session(journal.SubagentID(s.id, callID))
-	info, err := child.Info(ctx)
-	if errors.Is(err, agents.ErrSessionNotFound) {
-		return true // the call did not run
-	} else if err != nil {
-		yield(nil, err)
-		return false
-	}
-	for entry, err := range child.ExportEntries(ctx) {
-		if _, deeper := entry.(*agents.SubagentEntry); err == nil && !deeper {
-			own := agents.EntryInfo{ID: entry.Info().ID + strings.TrimPrefix(child.id, info.RootID), At: entry.Info().At}
-			entry = &agents.SubagentEntry{EntryInfo: own, SessionID: child.id, Agent: info.Agent, ToolCallID: callID, Entry: entry}
-		}
-		if !yield(entry, err) || err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 // ReadHistory reads entries as `perdure export` writes them, one JSON object on each line.

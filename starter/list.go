@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/names"
@@ -51,10 +48,8 @@ const everySession = "ExecutionStatus != 'ContinuedAsNew' AND " + signals.Status
 // between two pages may be on both, or on neither.
 func (c *Client) ListSessionsPage(ctx context.Context, after string, size int, opts *ListOptions) (sessions []*agents.SessionInfo, next string, _ error) {
 	query, err := c.query(opts, everySession)
-	if err != nil {
+	if err = cmp.Or(err, checkPageSize(size)); err != nil {
 		return nil, "", err
-	} else if size < 1 || size > 1000 {
-		return nil, "", fmt.Errorf("%w: a page has 1 to 1,000 sessions, not %d", agents.ErrInvalidArgument, size)
 	}
 	encoded, _, _ := strings.Cut(after, ".")
 	token, _ := base64.RawURLEncoding.DecodeString(encoded)
@@ -77,75 +72,19 @@ func (c *Client) ListSessionsPage(ctx context.Context, after string, size int, o
 	return sessions, pageCursor(query, page.GetNextPageToken()), nil
 }
 
+func checkPageSize(size int) error {
+	if size < 1 || size > 1000 {
+		return fmt.Errorf("%w: a page has 1 to 1,000 items, not %d", agents.ErrInvalidArgument, size)
+	}
+	return nil
+}
+
 // pageCursor adds a checksum, since Temporal's stores differ in what they make of a bad token.
 func pageCursor(query string, token []byte) string {
 	if len(token) == 0 {
 		return ""
 	}
 	return base64.RawURLEncoding.EncodeToString(token) + "." + journal.Hash(append([]byte(query), token...))[:8]
-}
-
-// ListCallbacks returns the open callbacks of all sessions, oldest first. One
-// that opened a moment ago may be missing.
-func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) ([]agents.Callback, error) {
-	approver := cmp.Or(opts, &ListOptions{}).Approver
-	var mu sync.Mutex
-	var callbacks []agents.Callback
-	reads, readCtx := errgroup.WithContext(ctx)
-	reads.SetLimit(8)
-	for info, err := range c.list(ctx, opts, openWith(signals.StatusBlocked, signals.StatusDoubt)) {
-		reads.Go(func() error {
-			if err != nil {
-				return err
-			}
-			open, err := c.Session(info.ID).openCallbacks(readCtx, approver)
-			mu.Lock()
-			defer mu.Unlock()
-			callbacks = append(callbacks, open...)
-			if errors.Is(err, agents.ErrSessionNotFound) {
-				return nil // it was erased a moment ago
-			}
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(callbacks, func(a, b agents.Callback) int {
-		return cmp.Or(a.OpenedAt.Compare(b.OpenedAt), cmp.Compare(a.SessionID, b.SessionID))
-	})
-	return callbacks, nil
-}
-
-// openCallbacks returns those that the session keeps: a subagent has its own, and a root all doubts.
-func (s *Session) openCallbacks(ctx context.Context, approver string) (open []agents.Callback, _ error) {
-	f, err := s.read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Release()
-	head, _ := f.Head()
-	reader := s.reader(f, head.Turn, journal.Cursor{})
-	for _, err := range reader.Items(ctx, false) {
-		if err != nil {
-			return nil, err
-		}
-	}
-	for _, wait := range reader.View().Inbox() {
-		if !wait.IsOwn() || (wait.Kind.Rules().Outlives && signals.RootOf(s.id) != s.id) || (approver != "" && !wait.MayAnswer(approver)) {
-			continue
-		}
-		callback, err := wait.Callback(s.id, s.client.archive.Session(s.id).Loader(ctx))
-		if err == nil {
-			err = s.addBackground(ctx, f, &callback, time.Time{})
-		}
-		if err != nil {
-			return nil, err
-		} else if approver == "" || callback.MayAnswer(approver) {
-			open = append(open, callback)
-		}
-	}
-	return open, nil
 }
 
 // listedAs holds the values of the status attribute that stand for each status of an open session.

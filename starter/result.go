@@ -24,22 +24,25 @@ type ResultOptions struct {
 	After agents.Position
 	// Timeout bounds the wait, never the turn. Nil is unbounded, and zero only reads.
 	// It does not count the time in which client tools run.
-	Timeout                            *time.Duration
-	OnEvent                            EventHandler
-	OnApproval, OnClientTool, OnSignIn CallbackHandler
+	Timeout  *time.Duration
+	OnEvent  EventHandler
+	Handlers Handlers
 }
 
 // RunOptions are the optional parts of [Session.Run]. See [SendOptions] and [ResultOptions].
 type RunOptions struct {
-	IdempotencyKey                     string
-	Timeout                            *time.Duration
-	OnEvent                            EventHandler
-	OnApproval, OnClientTool, OnSignIn CallbackHandler
+	IdempotencyKey string
+	Timeout        *time.Duration
+	OnEvent        EventHandler
+	Handlers       Handlers
 }
 
 // Run is [Session.StartTurn] followed by [Turn.Result].
 func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOptions) (agents.Record, error) {
 	o := cmp.Or(opts, &RunOptions{})
+	if err := o.Handlers.check(); err != nil {
+		return nil, err
+	}
 	f, err := s.hold()
 	if err != nil {
 		return nil, err
@@ -49,7 +52,7 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	if err != nil {
 		return nil, err
 	}
-	wait := ResultOptions{Timeout: o.Timeout, OnEvent: o.OnEvent, OnApproval: o.OnApproval, OnClientTool: o.OnClientTool, OnSignIn: o.OnSignIn}
+	wait := ResultOptions{Timeout: o.Timeout, OnEvent: o.OnEvent, Handlers: o.Handlers}
 	// A repeat may name a turn that has gone on since the follower last looked.
 	if o.IdempotencyKey != "" || f.Err() != nil || !f.BeganAt(journal.TurnNumber(turn.id)) {
 		return turn.Result(ctx, &wait)
@@ -57,7 +60,7 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	// The follower has just seen the turn open, so it needs no round trip to be in sync.
 	reader := s.reader(f, journal.TurnNumber(turn.id), journal.Cursor{})
 	// A timeout returns the turn as it stands, so that wait needs every step too.
-	reader.Live, reader.Patient = true, o.OnEvent == nil && o.OnClientTool == nil && o.Timeout == nil
+	reader.Live, reader.Patient = true, o.OnEvent == nil && o.Handlers[agents.CallbackClientTool] == nil && o.Timeout == nil
 	return turn.wait(ctx, f, reader, wait, deadline(o.Timeout))
 }
 
@@ -65,6 +68,9 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 // When the timeout passes it returns the current record, with no error.
 func (t *Turn) Result(ctx context.Context, opts *ResultOptions) (agents.Record, error) {
 	o := *cmp.Or(opts, &ResultOptions{})
+	if err := o.Handlers.check(); err != nil {
+		return nil, err
+	}
 	until := deadline(o.Timeout)
 	f, after, err := t.open(ctx, o.After)
 	if err != nil {
@@ -100,7 +106,7 @@ type waiter struct {
 func (t *Turn) wait(ctx context.Context, f *read.Follower, reader *read.Reader, o ResultOptions, until time.Time) (agents.Record, error) {
 	reader.Silent = o.OnEvent == nil
 	w := &waiter{Turn: t, ResultOptions: o, reader: reader, delivered: position(o.After)}
-	w.handlers = newHandlers(t.session, &o)
+	w.handlers = newHandlers(t.session, o.Handlers)
 	defer w.handlers.drop(func(*handling) bool { return true })
 	record, err := w.run(ctx, f, until)
 	if err != nil {

@@ -51,9 +51,15 @@ func (s *Session) Info(ctx context.Context) (*agents.SessionInfo, error) {
 	return f.Info(ctx)
 }
 
+// CancelOptions are the optional parts of [Session.Cancel].
+type CancelOptions struct {
+	// NoWait returns as soon as Temporal has stored the request, which needs no worker.
+	NoWait bool
+}
+
 // Cancel ends the session for good, and returns once it has ended. An active
 // turn is interrupted, with its subagents. Cancelling an ended session changes nothing.
-func (s *Session) Cancel(ctx context.Context) error {
+func (s *Session) Cancel(ctx context.Context, opts *CancelOptions) error {
 	if err := s.onlyForRoot("interrupt its turn, or cancel"); err != nil {
 		return err
 	}
@@ -65,9 +71,13 @@ func (s *Session) Cancel(ctx context.Context) error {
 	if _, ended := f.Head(); ended {
 		return nil
 	}
-	return s.request(ctx, session, "", func(ctx context.Context) error {
+	cancel := func(ctx context.Context) error {
 		return s.client.temporal.CancelWorkflow(ctx, signals.SessionWorkflowID(s.id), "")
-	}, f.Ended)
+	}
+	if opts != nil && opts.NoWait {
+		return s.deliver(ctx, "", cancel)
+	}
+	return s.request(ctx, session, "", cancel, f.Ended)
 }
 
 // hold returns the session's follower, for the caller to release.
@@ -100,14 +110,14 @@ func (s *Session) find(ctx context.Context) (*read.Follower, *journal.Session, e
 // unreached gives a request that met an outage before it was sent the same error as one that met it after.
 func (s *Session) unreached(key string, err error) error {
 	if errors.Is(err, read.ErrLost) {
-		return &agents.OutcomeUnknownError{SessionID: s.id, Key: key, Err: err}
+		return &agents.UnconfirmedError{SessionID: s.id, Key: key, Err: err}
 	}
 	return err
 }
 
 // unread gives a read that met an outage before it began the same error as one that met it later.
 func (s *Session) unread(after agents.Cursor, err error) error {
-	if errors.Is(err, read.ErrLost) && !errors.Is(err, agents.ErrObservationLost) && !errors.Is(err, agents.ErrOutcomeUnknown) {
+	if errors.Is(err, read.ErrLost) && !errors.Is(err, agents.ErrObservationLost) && !errors.Is(err, agents.ErrUnconfirmed) {
 		return s.lost(after, err)
 	}
 	return err
@@ -154,20 +164,26 @@ func (s *Session) sync(ctx context.Context) (*read.Follower, error) {
 	return f, nil
 }
 
-// request sends something to the session's workflow and awaits its effect. It
-// is the one place where Temporal's errors become the ones that callers handle.
-func (s *Session) request(ctx context.Context, session *journal.Session, key string, send, await func(context.Context) error) error {
-	sending, cancel := s.client.bounded(ctx)
+// deliver sends something to the session's workflow. It and request are
+// the one place where Temporal's errors become the ones that callers handle.
+func (s *Session) deliver(ctx context.Context, key string, send func(context.Context) error) error {
+	ctx, cancel := s.client.bounded(ctx)
 	defer cancel()
-	switch err := send(sending); {
+	switch err := send(ctx); {
 	case err == nil, history.IsNotFound(err):
-		// A workflow that has closed shows as the end of the journal.
+		return nil // a workflow that has closed shows as the end of the journal
 	case history.IsOverloaded(err):
 		return fmt.Errorf("%w: %w", agents.ErrSessionBusy, err)
 	default:
-		return &agents.OutcomeUnknownError{SessionID: s.id, Key: key, Err: err}
+		return &agents.UnconfirmedError{SessionID: s.id, Key: key, Err: err}
 	}
+}
 
+// request delivers something and awaits its effect.
+func (s *Session) request(ctx context.Context, session *journal.Session, key string, send, await func(context.Context) error) error {
+	if err := s.deliver(ctx, key, send); err != nil {
+		return err
+	}
 	waiting, cancel := s.client.bounded(ctx)
 	defer cancel()
 	switch err := await(waiting); {
@@ -176,7 +192,7 @@ func (s *Session) request(ctx context.Context, session *journal.Session, key str
 	case errors.Is(context.Cause(waiting), errSlow):
 		return &agents.PendingError{SessionID: s.id, Agent: session.Agent, Key: key}
 	default:
-		return &agents.OutcomeUnknownError{SessionID: s.id, Key: key, Err: err}
+		return &agents.UnconfirmedError{SessionID: s.id, Key: key, Err: err}
 	}
 }
 

@@ -73,6 +73,9 @@ type FirstRunOptions struct {
 // Run starts a session, runs one turn and returns its record, whose ids lead back to the session.
 func (c *Client) Run(ctx context.Context, agent string, message agents.Message, opts *FirstRunOptions) (agents.Record, error) {
 	o := *cmp.Or(opts, &FirstRunOptions{})
+	if err := o.Handlers.check(); err != nil {
+		return nil, err
+	}
 	o.IdempotencyKey = cmp.Or(o.IdempotencyKey, o.Session.IdempotencyKey, rand.Text())
 	o.Session.IdempotencyKey = o.IdempotencyKey
 	payload, err := c.newMessage(ctx, signals.ModeStart, "", message, o.IdempotencyKey)
@@ -98,7 +101,7 @@ func (s *Session) leave(ctx context.Context, payload signals.Message) error {
 		err = s.signal(signals.MessageSignal, payload)(ctx)
 	}
 	if err != nil {
-		return &agents.OutcomeUnknownError{SessionID: s.id, Key: payload.Key, Err: err}
+		return &agents.UnconfirmedError{SessionID: s.id, Key: payload.Key, Err: err}
 	}
 	return nil
 }
@@ -146,7 +149,7 @@ func (c *Client) start(ctx context.Context, agent string, o SessionOptions, firs
 		err = s.confirm(ctx) // that follower had looked before the start, for another caller
 	}
 	if err != nil && (ctx.Err() != nil || errors.Is(err, read.ErrLost)) {
-		err = &agents.OutcomeUnknownError{SessionID: s.id, Key: s.key, Err: err}
+		err = &agents.UnconfirmedError{SessionID: s.id, Key: s.key, Err: err}
 	}
 	return s.result(err)
 }
@@ -237,7 +240,7 @@ func (s *starting) execute(ctx context.Context) error {
 	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused {
 		return fmt.Errorf("the server refused the session; if it lacks a search attribute, run `perdure setup`: %w", err)
 	} else if err != nil {
-		return &agents.OutcomeUnknownError{SessionID: s.id, Key: s.key, Err: err}
+		return &agents.UnconfirmedError{SessionID: s.id, Key: s.key, Err: err}
 	}
 	return nil
 }

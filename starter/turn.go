@@ -35,9 +35,16 @@ func (t *Turn) Started() (started, known bool) {
 	return t.started != nil && *t.started, t.started != nil
 }
 
+// InterruptOptions are the optional parts of [Turn.Interrupt].
+type InterruptOptions struct {
+	// NoWait returns as soon as Temporal has stored the request, which needs no worker.
+	// It then does not say whether the turn was still active.
+	NoWait bool
+}
+
 // Interrupt stops the turn, and returns once it has ended. If the turn is no
 // longer active it fails with an [*agents.TurnConflictError].
-func (t *Turn) Interrupt(ctx context.Context) error {
+func (t *Turn) Interrupt(ctx context.Context, opts *InterruptOptions) error {
 	if journal.TurnNumber(t.id) == 0 {
 		return t.notFound()
 	}
@@ -48,7 +55,11 @@ func (t *Turn) Interrupt(ctx context.Context) error {
 	}
 	defer f.Release()
 	payload := signals.Interrupt{TurnID: t.id, RequestID: rand.Text()}
-	receipt, err := s.exchange(ctx, f, session, "", payload.RequestID, s.signal(signals.InterruptSignal, payload))
+	send := s.signal(signals.InterruptSignal, payload)
+	if opts != nil && opts.NoWait {
+		return t.interruptLater(ctx, send)
+	}
+	receipt, err := s.exchange(ctx, f, session, "", payload.RequestID, send)
 	if err != nil {
 		return err
 	}
@@ -56,6 +67,16 @@ func (t *Turn) Interrupt(ctx context.Context) error {
 		receipt.Verdict = journal.Conflict
 	}
 	return t.explain(ctx, s.refusal(receipt, t.id))
+}
+
+// interruptLater checks that the turn has begun, or the request could stop one that its sender never saw.
+func (t *Turn) interruptLater(ctx context.Context, send func(context.Context) error) error {
+	f, _, err := t.open(ctx, nil)
+	if err != nil {
+		return t.session.unreached("", err)
+	}
+	f.Release()
+	return t.session.deliver(ctx, "", send)
 }
 
 // queryTimeout is how long Get waits for a worker before it reads the journal itself.

@@ -16,15 +16,8 @@ import (
 
 // offerSignals has the UI list the signals that an operator may send, each with a sample.
 func offerSignals(ctx workflow.Context) {
-	for _, signal := range [][2]string{
-		{signals.MessageSignal, `Starts or steers a turn: {"text": "Go on."}`},
-		{signals.AnswerSignal, `Answers a callback: {"callback_id": "…", "decision": "allow" or "deny", "by": "…"}. A doubt takes "happened": true or false`},
-		{signals.ExtendSignal, `Moves a callback's deadline: {"callback_id": "…", "deadline": "2030-01-31T17:00:00Z", "by": "…"}`},
-		{signals.ReassignSignal, `Hands an approval or a doubt to others: {"callback_id": "…", "approvers": ["…"], "by": "…", "reason": "…"}`},
-		{signals.ResumeSignal, "Carries on after a turn that failed. It needs no data."},
-		{signals.InterruptSignal, "Stops the active turn. It needs no data."},
-	} {
-		workflow.GetSignalChannelWithOptions(ctx, signal[0], workflow.SignalChannelOptions{Description: signal[1]})
+	for _, verb := range turn.Verbs {
+		workflow.GetSignalChannelWithOptions(ctx, verb.Signal, workflow.SignalChannelOptions{Description: verb.Help})
 	}
 }
 

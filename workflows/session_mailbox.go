@@ -6,10 +6,8 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
-	"github.com/perdure-run/agents/signals"
 )
 
 // signalsPerTask keeps a workflow task small when a long backlog meets a worker at once.
@@ -27,14 +25,7 @@ type mailbox struct {
 func (b *mailbox) waiting() []string {
 	names := workflow.GetUnhandledSignalNames(b.ctx)
 	slices.Sort(names)
-	if b.tuning.Format >= format.Two {
-		// The order in which signals of different names arrived is lost, and an answer may rest on these.
-		for _, amendment := range []string{signals.ExtendSignal, signals.ReassignSignal} {
-			if i := slices.Index(names, amendment); i > 0 {
-				names = slices.Insert(slices.Delete(names, i, i+1), 0, amendment)
-			}
-		}
-	}
+	names = turn.AmendmentsFirst(b.tuning.Format, names)
 	// The SDK panics at a channel with one of its own names.
 	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "__temporal_") })
 }

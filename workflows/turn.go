@@ -146,14 +146,9 @@ func (d *turnDriver) runErrands(ready turn.Ready) {
 	}
 	d.recall(ready.Recall)
 	for _, pass := range ready.Passes {
-		switch to := signals.SessionWorkflowID(pass.SessionID); {
-		case pass.Answer != nil:
-			d.signal(to, signals.AnswerSignal, pass.Answer)
-		case pass.Extension != nil:
-			d.signal(to, signals.ExtendSignal, pass.Extension)
-		case pass.Reassignment != nil:
-			d.signal(to, signals.ReassignSignal, pass.Reassignment)
-		default:
+		if to, act := signals.SessionWorkflowID(pass.SessionID), pass.Act(); act != nil {
+			d.signal(to, act.Signal, act.Payload)
+		} else {
 			d.signal(to, turn.RelaySignal, pass.Relay)
 		}
 	}

@@ -66,7 +66,6 @@ func ModelVia(client *http.Client) (model agents.Model, label string, stop func(
 		return mistral.New(modelName, &mistral.Options{HTTPClient: client}), "Mistral (" + modelName + ")", func() {}
 	}
 	server := agentstest.NewMistralServer(Script)
-	server.StopRecording()
 	model = mistral.New("scripted", &mistral.Options{BaseURL: server.URL(), APIKey: "no-key-needed", HTTPClient: client})
 	return model, "scripted model (set " + mistral.DefaultAPIKeyEnv + " to use Mistral)", server.Close
 }

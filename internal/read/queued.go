@@ -13,10 +13,9 @@ import (
 	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/store/history"
-	"github.com/perdure-run/agents/signals"
 )
 
-// A Request is an answer, an extension or a reassignment that Temporal has accepted.
+// A Request is an act, such as an answer, that Temporal has accepted.
 type Request struct {
 	turn.Delivery
 	Accepted time.Time
@@ -29,8 +28,7 @@ type actEvent struct {
 }
 
 func (f *Follower) noteAct(workflowID string, event *historypb.HistoryEvent) {
-	switch event.GetWorkflowExecutionSignaledEventAttributes().GetSignalName() {
-	case signals.AnswerSignal, signals.ExtendSignal, signals.ReassignSignal:
+	if turn.VerbOf(format.Current, event.GetWorkflowExecutionSignaledEventAttributes().GetSignalName()).IsAct() {
 		f.acts = append(f.acts, actEvent{workflowID, event})
 	}
 }
@@ -68,7 +66,7 @@ func (f *Follower) Queued(ctx context.Context, callbackID string) ([]Request, er
 
 // ledTo reports whether an item that leaves the callback open can be what became of the request.
 func (r Request) ledTo(item *journal.Item) bool {
-	own := r.NotOpen()
+	own := r.Act()
 	switch u := item.Update; {
 	case item.Refusal != nil:
 		return item.Refusal.Callback == own.Callback && item.Refusal.Key == own.Key && item.Refusal.By == own.By
@@ -76,10 +74,9 @@ func (r Request) ledTo(item *journal.Item) bool {
 		return false
 	case u.Answer != nil:
 		return r.Answer != nil && r.Answer.Decision == u.Answer.Decision && u.Answer.By == own.By
-	case u.Extension != nil:
-		return r.Extension != nil && u.Extension.By == own.By
 	default:
-		return u.Reassignment != nil && r.Reassignment != nil && u.Reassignment.By == own.By
+		by, _ := u.Note()
+		return u.Change == own.Change && by == own.By
 	}
 }
 
@@ -105,13 +102,14 @@ func (f *Follower) requests(ctx context.Context, callbackID string) ([]Request, 
 }
 
 func (h *Hub) requestsIn(ctx context.Context, events []actEvent, callbackID string) (requests []Request, _ error) {
-	isAbout := func(d turn.Delivery) bool { return d.NotOpen() != nil && d.NotOpen().Callback == callbackID }
+	isAbout := func(d turn.Delivery) bool { return d.Act() != nil && d.Act().Callback == callbackID }
 	for _, event := range events {
 		signal, started := event.GetWorkflowExecutionSignaledEventAttributes(), event.GetWorkflowExecutionStartedEventAttributes()
 		// What cannot be decoded here, the session refuses.
 		var raw json.RawMessage
-		if input := signal.GetInput().GetPayloads(); len(input) > 0 && h.source.Decode(event.workflowID, input[0], &raw) == nil {
-			if act, err := session.ParseAct(format.Current, signal.GetSignalName(), raw); err == nil && isAbout(act) {
+		verb := turn.VerbOf(format.Current, signal.GetSignalName())
+		if input := signal.GetInput().GetPayloads(); verb.IsAct() && len(input) > 0 && h.source.Decode(event.workflowID, input[0], &raw) == nil {
+			if act, err := verb.Parse(format.Current, raw); err == nil && isAbout(act) {
 				requests = append(requests, Request{act, event.GetEventTime().AsTime()})
 			}
 		}

@@ -26,10 +26,15 @@ func wasUnsent(err error) bool {
 	return unsentText.MatchString(err.Error())
 }
 
+// saysUnknown reports whether a tool has said so itself, or passes on what a session's client told it.
+func saysUnknown(err error) bool {
+	return errors.Is(err, agents.ErrOutcomeUnknown) || errors.Is(err, agents.ErrUnconfirmed)
+}
+
 // wasLost reports whether an error says that a request may have been carried out, and that its answer never came.
 // Few tools say so themselves: most return whatever their HTTP or database client did.
 func wasLost(err error) bool {
-	if errors.Is(err, agents.ErrOutcomeUnknown) {
+	if saysUnknown(err) {
 		return true
 	}
 	_, onSocket := errors.AsType[*net.OpError](err)

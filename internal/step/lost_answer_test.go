@@ -40,4 +40,5 @@ func TestAnErrorSaysWhetherARequestMayHaveArrived(t *testing.T) {
 	}
 	require.True(t, wasUnsent(refused) && !wasUnsent(dropped))
 	require.True(t, wasLost(errors.Join(refused, agents.ErrOutcomeUnknown)), "a tool's own word comes first")
+	require.True(t, wasLost(&agents.UnconfirmedError{Err: refused}), "so does that of a session's client")
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/setting"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/signals"
@@ -93,20 +94,11 @@ func inherit(a agents.Agent, sub *agents.Agent) agents.Agent {
 		return isReplaced(above) || (sub.Hooks != nil && above.PreToolCall == nil)
 	}), sub.Hooks)
 	a.Subagents = unlessNil(sub.Subagents, a.Subagents)
-	a.ReasoningEffort = cmp.Or(sub.ReasoningEffort, a.ReasoningEffort)
-	a.Temperature = cmp.Or(sub.Temperature, a.Temperature)
-	a.MaxOutputTokens = cmp.Or(sub.MaxOutputTokens, a.MaxOutputTokens)
-	a.MaxIterations = cmp.Or(sub.MaxIterations, a.MaxIterations)
-	a.ModelTimeout = cmp.Or(sub.ModelTimeout, a.ModelTimeout)
-	a.OutageLimit = cmp.Or(sub.OutageLimit, a.OutageLimit)
-	a.ContextTurns = cmp.Or(sub.ContextTurns, a.ContextTurns)
-	a.AutoCompactThreshold = cmp.Or(sub.AutoCompactThreshold, a.AutoCompactThreshold)
-	a.ToolErrors = cmp.Or(sub.ToolErrors, a.ToolErrors)
+	// The budgets are its own: those above it bind it through its share.
+	setting.Descend(&a, sub)
 	policy := &a.SubagentPolicy
 	policy.MaxDepth = tighter(cmp.Or(policy.MaxDepth, defaultMaxDepth), sub.SubagentPolicy.MaxDepth)
 	policy.MaxRunning = tighter(cmp.Or(policy.MaxRunning, defaultMaxRunning), sub.SubagentPolicy.MaxRunning)
-	// Those above it bind it through its share.
-	a.TurnBudget, a.SessionBudget = sub.TurnBudget, sub.SessionBudget
 	return a
 }
 

@@ -158,7 +158,7 @@ func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessa
 		return uncertain("the tool was stopped while it was running.")
 	case told != nil && !told.NotRun && r.Call.HasEffect() && tellsOfLoss(told):
 		return toldEnding(agents.OutcomeRan, told).inDoubt("the tool sent its request and had no answer.")
-	case told != nil && !errors.Is(err, agents.ErrOutcomeUnknown):
+	case told != nil && !saysUnknown(err):
 		return r.unlessInDoubt(toldEnding(agents.OutcomeRan, told))
 	}
 	r.host.runtime.Logger(ctx).Warn("A tool failed.", "tool", r.Call.Tool, "session", r.Scope.ID, "call", r.Call.ID, "error", r.host.Loggable(err))
@@ -172,7 +172,7 @@ func (r *toolRun) erred(err error) ending {
 	case errors.Is(err, errBrokeOff) && effect:
 		return end.inDoubt("the tool broke off.").after(turn.Errored, r.Call.Tool+" broke off")
 	case errors.Is(err, errBrokeOff):
-	case errors.Is(err, agents.ErrOutcomeUnknown):
+	case saysUnknown(err):
 		return uncertain("the tool sent its request and had no answer.").after(turn.NoAnswer, lost)
 	case wasLost(err) && effect:
 		return end.inDoubt("the tool sent its request and had no answer.").after(turn.NoAnswer, lost)

@@ -136,7 +136,7 @@ func TestAUsersWorkflowIsATool(t *testing.T) {
 	turn, id = launch("3")
 	require.Equal(t, "saw: The tool failed.", end(turn, id, "break"))
 	turn, id = launch("4")
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 	f.eventually("the workflow is cancelled", func() bool { return f.status(id) == enumspb.WORKFLOW_EXECUTION_STATUS_CANCELED })
 	require.Equal(t, []agents.Outcome{"ran", "ran", "ran", "unknown"}, outcomes(f.toolResults(session)))
 }

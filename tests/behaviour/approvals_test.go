@@ -63,7 +63,7 @@ func TestAMessageDuringAnApprovalIsAcceptedAndReadAfterItsResult(t *testing.T) {
 	require.Len(t, f.told(session), 2)
 	require.Equal(t, blocked.Callbacks, rig.As[*agents.Blocked](t, f.result(turn)).Callbacks)
 
-	rig.As[*agents.Completed](t, f.resultWith(turn, &starter.ResultOptions{OnApproval: always(agents.Allow())}))
+	rig.As[*agents.Completed](t, f.resultWith(turn, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackApproval: always(agents.Allow())}}))
 	require.Equal(t, []string{"user: call pay", "assistant: ", "tool: paid", "user: background", "user: call pay", "assistant: ", "tool: paid"}, f.lastRequest())
 	for _, request := range f.server.Requests() {
 		require.Len(t, request.Tools, 2)
@@ -103,7 +103,7 @@ func TestOfRacingAnswersTheFirstCounts(t *testing.T) {
 func TestWhatIsNoAnswerLeavesTheApprovalOpen(t *testing.T) {
 	f := setUp(t, asking)
 	turn, blocked := f.block(f.start(), "call pay; pay")
-	for _, answer := range []agents.Answer{{}, agents.KeepOpen(), {Decision: "deny", Scope: "session"}, {Decision: "allow", Scope: "forever"}} {
+	for _, answer := range []agents.Answer{{}, {Decision: agents.DecisionAsk}, {Decision: "deny", Scope: "session"}, {Decision: "allow", Scope: "forever"}} {
 		_, err := turn.Answer(f.ctx, blocked.Callbacks[0].ID, answer, nil)
 		require.ErrorIs(t, err, agents.ErrInvalidArgument)
 	}
@@ -113,19 +113,19 @@ func TestWhatIsNoAnswerLeavesTheApprovalOpen(t *testing.T) {
 		"panic":            func(context.Context, agents.Callback) (agents.Answer, error) { panic("oops") },
 		"invalid argument": always(agents.Answer{}),
 	} {
-		_, err := turn.Result(f.ctx, &starter.ResultOptions{OnApproval: handler})
+		_, err := turn.Result(f.ctx, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackApproval: handler}})
 		require.ErrorContains(t, err, want)
 	}
-	require.Equal(t, blocked, f.resultWith(turn, &starter.ResultOptions{OnApproval: always(agents.KeepOpen())}))
+	require.Equal(t, blocked, f.resultWith(turn, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackApproval: keepOpen}}))
 
 	onlySecond := func(_ context.Context, callback agents.Callback) (agents.Answer, error) {
 		if callback.ID == blocked.Callbacks[1].ID {
 			return agents.Deny(""), nil
 		}
-		return agents.KeepOpen(), nil
+		return agents.Answer{}, starter.ErrKeepOpen
 	}
-	require.Equal(t, blocked.Callbacks[:1], rig.As[*agents.Blocked](t, f.resultWith(turn, &starter.ResultOptions{OnApproval: onlySecond})).Callbacks)
-	rig.As[*agents.Completed](t, f.resultWith(turn, &starter.ResultOptions{OnApproval: always(agents.Allow())}))
+	require.Equal(t, blocked.Callbacks[:1], rig.As[*agents.Blocked](t, f.resultWith(turn, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackApproval: onlySecond}})).Callbacks)
+	rig.As[*agents.Completed](t, f.resultWith(turn, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackApproval: always(agents.Allow())}}))
 	require.EqualValues(t, 1, f.paid.Load())
 }
 

@@ -29,7 +29,7 @@ func TestAClientToolIsAnsweredByID(t *testing.T) {
 	turn, blocked := f.block(session, `call locate {"to":"me"}`)
 	callback := blocked.Callbacks[0]
 	require.Equal(t, []string{"client_tool", "client.locate", `{"to":"me"}`}, []string{string(callback.Kind), callback.Tool.ID, string(callback.Input)})
-	for _, unfit := range []agents.Answer{agents.Allow(), agents.KeepOpen(), agents.ToolResult(7), agents.ToolResult("Lyon"), agents.SignedIn([]string{"a"}, nil), {}} {
+	for _, unfit := range []agents.Answer{agents.Allow(), {Decision: agents.DecisionAsk}, agents.ToolResult(7), agents.ToolResult("Lyon"), agents.SignedIn([]string{"a"}, nil), {}} {
 		_, err := turn.Answer(f.ctx, callback.ID, unfit, nil)
 		require.ErrorIs(t, err, agents.ErrInvalidArgument)
 	}
@@ -50,14 +50,14 @@ func TestAClientToolsHandlerFollowsTheToolErrorMode(t *testing.T) {
 		case strings.Contains(string(c.Input), "broken"):
 			panic("disk on fire")
 		case strings.Contains(string(c.Input), "later"):
-			return agents.KeepOpen(), nil
+			return agents.Answer{}, starter.ErrKeepOpen
 		}
 		return agents.ToolResult(place{"Lyon"}), nil
 	}
 	for mode, want := range map[agents.ToolErrorMode]string{"hide": "The tool failed.", "show": "The tool failed: panic: disk on fire", "raise": ""} {
 		t.Run(string(mode), func(t *testing.T) {
 			f := setUp(t, locating, asking, func(f *fixture) { f.agent.ToolErrors = mode })
-			session, handlers := f.start(), &starter.RunOptions{OnClientTool: handle, OnApproval: always(agents.Allow())}
+			session, handlers := f.start(), &starter.RunOptions{Handlers: starter.Handlers{agents.CallbackClientTool: handle, agents.CallbackApproval: always(agents.Allow())}}
 			record, err := session.Run(f.ctx, agents.Text(`call locate; locate {"to":"told"}`), handlers)
 			require.NoError(t, err)
 			require.Equal(t, `saw: {"city":"Lyon"} | No GPS.`, record.Info().Text)
@@ -74,7 +74,7 @@ func TestAClientToolsHandlerFollowsTheToolErrorMode(t *testing.T) {
 			turn, err := session.LatestTurn(f.ctx)
 			require.NoError(t, err)
 			require.Equal(t, agents.CallbackClientTool, rig.As[*agents.Blocked](t, f.result(turn)).Callbacks[0].Kind)
-			require.NoError(t, turn.Interrupt(f.ctx))
+			require.NoError(t, turn.Interrupt(f.ctx, nil))
 			require.Equal(t, agents.OutcomeUnknown, last(f.toolResults(session)).Outcome)
 		})
 	}
@@ -83,7 +83,7 @@ func TestAClientToolsHandlerFollowsTheToolErrorMode(t *testing.T) {
 // Rules: W5, A9.
 func TestACallbackWithNoHandlerEndsTheWaitOnceTheHandlersAreDone(t *testing.T) {
 	f := setUp(t, locating, askingToPay)
-	record, err := f.start().Run(f.ctx, agents.Text("call pay; locate"), &starter.RunOptions{OnApproval: always(agents.Allow())})
+	record, err := f.start().Run(f.ctx, agents.Text("call pay; locate"), &starter.RunOptions{Handlers: starter.Handlers{agents.CallbackApproval: always(agents.Allow())}})
 	require.NoError(t, err)
 	open := rig.As[*agents.Blocked](t, record).Callbacks
 	require.Len(t, open, 1)
@@ -110,11 +110,11 @@ func TestConcurrentWaitsRunAClientToolOnceAndOutlastTheirTimeout(t *testing.T) {
 	var runs atomic.Int32
 	handles := []*starter.Session{session, session, f.newClient().Session(session.ID())}
 	records := together(f, len(handles), func(i int) (agents.Record, error) {
-		return handles[i].Turn("turn-1").Result(f.ctx, &starter.ResultOptions{Timeout: new(timeout), OnClientTool: func(context.Context, agents.Callback) (agents.Answer, error) {
+		return handles[i].Turn("turn-1").Result(f.ctx, &starter.ResultOptions{Timeout: new(timeout), Handlers: starter.Handlers{agents.CallbackClientTool: func(context.Context, agents.Callback) (agents.Answer, error) {
 			runs.Add(1)
 			time.Sleep(timeout + time.Second)
 			return agents.ToolResult(place{"Lyon"}), nil
-		}})
+		}}})
 	})
 	require.EqualValues(t, 1, runs.Load())
 	require.Len(t, rig.Only[*agents.Blocked](records), 0, "a wait ended before the result was sent")
@@ -127,7 +127,7 @@ func TestAMessageOffersClientToolsForItsTurn(t *testing.T) {
 	session, message := f.start(), agents.Text("call scroll; pay")
 	object := json.RawMessage(`{"type":"object"}`)
 	message.ClientTools = []agents.ToolSpec{{ID: "client.scroll", InputSchema: object}, {ID: "client.pay", InputSchema: object}}
-	record, err := session.Run(f.ctx, message, &starter.RunOptions{OnClientTool: always(agents.ToolResult("scrolled"))})
+	record, err := session.Run(f.ctx, message, &starter.RunOptions{Handlers: starter.Handlers{agents.CallbackClientTool: always(agents.ToolResult("scrolled"))}})
 	require.NoError(t, err)
 	require.Equal(t, "saw: scrolled | paid", record.Info().Text)
 	require.Contains(t, f.complete(session, "call scroll").Text, "no tool named")
@@ -157,26 +157,26 @@ func TestAToolWaitsForASignInAndIsCalledAgain(t *testing.T) {
 		require.ErrorIs(t, err, agents.ErrInvalidArgument)
 	}
 	for _, failing := range []starter.CallbackHandler{
-		always(agents.KeepOpen()), always(agents.Answer{}),
+		keepOpen, always(agents.Answer{}),
 		func(context.Context, agents.Callback) (agents.Answer, error) {
 			return agents.Answer{}, errors.New("no browser")
 		},
 	} {
-		_, err := turn.Result(f.ctx, &starter.ResultOptions{OnSignIn: failing})
+		_, err := turn.Result(f.ctx, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackSignIn: failing}})
 		require.Error(t, err)
 	}
 	f.answer(turn, callback, agents.SignedIn([]string{"mail"}, []string{"bank"}))
 	require.Equal(t, "saw: The tool was not run: the user declined to sign in to bank.", f.result(turn).Info().Text)
 
 	both := agents.SignedIn([]string{"mail", "bank"}, nil)
-	record, err := session.Run(f.ctx, agents.Text("call balance"), &starter.RunOptions{OnSignIn: always(both)})
+	record, err := session.Run(f.ctx, agents.Text("call balance"), &starter.RunOptions{Handlers: starter.Handlers{agents.CallbackSignIn: always(both)}})
 	require.NoError(t, err)
 	require.Contains(t, record.Info().Text, "still lacks the user's authorization")
 
-	record, err = session.Run(f.ctx, agents.Text("call balance"), &starter.RunOptions{OnSignIn: func(context.Context, agents.Callback) (agents.Answer, error) {
+	record, err = session.Run(f.ctx, agents.Text("call balance"), &starter.RunOptions{Handlers: starter.Handlers{agents.CallbackSignIn: func(context.Context, agents.Callback) (agents.Answer, error) {
 		connected.Store(true)
 		return both, nil
-	}})
+	}}})
 	require.NoError(t, err)
 	require.Equal(t, "saw: 12 EUR", record.Info().Text)
 }

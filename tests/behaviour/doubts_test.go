@@ -65,7 +65,7 @@ func (f *fixture) inbox(n int) (open []agents.Callback) {
 	f.Helper()
 	f.eventually("the inbox has its callbacks", func() bool {
 		var err error
-		open, err = f.client.ListCallbacks(f.ctx, &starter.ListOptions{Agent: f.agent.Name})
+		open, _, err = f.client.ListCallbacksPage(f.ctx, "", 100, &starter.ListOptions{Agent: f.agent.Name})
 		require.NoError(f, err)
 		return len(open) == n
 	})
@@ -138,7 +138,7 @@ func TestADoubtOutlivesItsTurnAndItsRun(t *testing.T) {
 	require.Equal(t, first.Doubts, f.inbox(1))
 	require.Equal(t, agents.SessionWaiting, rig.Collect(t, f.client.ListSessions(f.ctx, &starter.ListOptions{Agent: f.agent.Name, Status: agents.SessionWaiting}))[0].Status)
 	turn, _ := f.block(session, `call refund {"to":"someone else"}`)
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 
 	f.signal(session, signals.AnswerSignal, `{"callback_id": "doubt-1-1-1", "happened": true, "result": {"content": [{"type": "text", "text": "R-77"}]}}`)
 	f.inbox(0)
@@ -181,7 +181,7 @@ func TestABusinessKeyNarrowsTheHold(t *testing.T) {
 	require.Equal(t, "saw: refunded", f.complete(session, `call refund {"to":"DE89 3704","amount":5}`).Text)
 	for _, arguments := range []string{`{"to":"FR76 3000","amount":6}`, `{"to":"fr76-3000"}`, `{"amount":5}`} {
 		turn, _ := f.block(session, "call refund "+arguments)
-		require.NoError(t, turn.Interrupt(f.ctx))
+		require.NoError(t, turn.Interrupt(f.ctx, nil))
 	}
 	require.EqualValues(t, 2, b.paid.Load())
 }
@@ -218,7 +218,7 @@ func TestADoubtHoldsCallsAnywhereInTheTree(t *testing.T) {
 // Rules: O9, D11, T18.
 func TestASubagentThatIsCutOffLeavesItsTokensAndItsDoubt(t *testing.T) {
 	for name, stop := range map[string]func(*fixture, *starter.Turn) error{
-		"by an interrupt": func(f *fixture, turn *starter.Turn) error { return turn.Interrupt(f.ctx) },
+		"by an interrupt": func(f *fixture, turn *starter.Turn) error { return turn.Interrupt(f.ctx, nil) },
 		"by the end of the root's workflow": func(f *fixture, turn *starter.Turn) error {
 			return f.conn.Temporal().TerminateWorkflow(f.ctx, signals.TurnWorkflowID(turn.Session().ID(), 1, 1), "", "test")
 		},
@@ -278,7 +278,7 @@ func TestAClientToolThatReturnsLateSettlesItsOwnDoubt(t *testing.T) {
 	f := setUp(t, with(agents.NewClientTool[none, string]("sign", "", nil)))
 	session := f.start()
 	turn, blocked := f.block(session, "call sign")
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 	require.Len(t, f.end(turn).Info().Doubts, 1)
 	require.Equal(t, starter.AlreadySettled, f.answer(turn, blocked.Callbacks[0], agents.ToolResult("signed")).Status)
 	require.Empty(t, f.complete(session, "hello").Doubts)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"gocloud.dev/blob"
@@ -61,7 +60,7 @@ func TestErasingRemovesASessionAndLeavesItsForkWhole(t *testing.T) {
 		<-toolContext.Done()
 	}()
 	if err := session.Erase(cut); err != nil {
-		require.ErrorIs(t, err, agents.ErrOutcomeUnknown)
+		require.ErrorIs(t, err, agents.ErrUnconfirmed)
 		require.ErrorContains(t, err, "only partly erased")
 	}
 	for range 2 {
@@ -110,7 +109,6 @@ func TestAToolThatOutlivesAnErasureLeavesNothing(t *testing.T) {
 	receive(f, entered)
 	require.NoError(t, session.Erase(f.ctx))
 	receive(f, release)
-	time.Sleep(time.Second) // for the result to be written, and taken away
-	f.worker.Close()
+	f.worker.Close() // it waits for the result to be written, and taken away
 	require.Equal(t, []string{"erased"}, f.objects(session.ID()))
 }

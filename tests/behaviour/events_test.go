@@ -32,10 +32,10 @@ func TestATurnsEventsComeInOrder(t *testing.T) {
 			}
 			return recorder(&events)(event)
 		},
-		OnApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
+		Handlers: starter.Handlers{agents.CallbackApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
 			<-sawBlocked
 			return agents.Allow(), nil
-		},
+		}},
 	})
 	require.NoError(t, err)
 	require.Equal(t, []string{
@@ -71,11 +71,11 @@ func TestEventsArriveWhileAHandlerThinks(t *testing.T) {
 			}
 			return nil
 		},
-		OnApproval: func(ctx context.Context, callback agents.Callback) (agents.Answer, error) {
+		Handlers: starter.Handlers{agents.CallbackApproval: func(ctx context.Context, callback agents.Callback) (agents.Answer, error) {
 			err := session.Turn(callback.TurnID).Steer(ctx, agents.Text("meanwhile"), nil)
 			<-sawSteer
 			return agents.Allow(), err
-		},
+		}},
 	})
 	require.NoError(t, err)
 	require.Equal(t, "echo: meanwhile", record.Info().Text)
@@ -209,7 +209,7 @@ func TestReadersOnlyObserve(t *testing.T) {
 	require.Equal(t, starter.Answered, f.answer(turn, blocked.Callbacks[0], agents.Allow()).Status)
 	second := f.end(turn)
 	third := f.complete(session, "three")
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 
 	all := f.stored(session)
 	require.Equal(t, all, rig.Durable(receive(f, watched)))

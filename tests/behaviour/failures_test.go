@@ -148,7 +148,7 @@ func TestRequestsWaitForAWorkerAndReadsDoNot(t *testing.T) {
 		case 1:
 			_, err = offline.Session(approved.ID()).Answer(f.ctx, blocked.Callbacks[0].ID, agents.Allow(), nil)
 		default:
-			err = offline.Session(interrupted.ID()).Turn(interruptedTurn.ID()).Interrupt(f.ctx)
+			err = offline.Session(interrupted.ID()).Turn(interruptedTurn.ID()).Interrupt(f.ctx, nil)
 		}
 		return err, nil
 	})
@@ -161,7 +161,7 @@ func TestRequestsWaitForAWorkerAndReadsDoNot(t *testing.T) {
 		got, err := turn.Get(f.ctx)
 		require.NoError(t, err)
 		require.Equal(t, want, got)
-		require.Len(t, rig.Collect(t, turn.Entries(f.ctx)), 2)
+		require.Len(t, rig.Collect(t, turn.Entries(f.ctx, nil)), 2)
 	}
 
 	f.startWorker()

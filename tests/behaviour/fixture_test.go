@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"iter"
 	"log/slog"
 	"slices"
@@ -263,7 +264,7 @@ func (f *fixture) storedAfter(session *starter.Session, after agents.Position) [
 
 func (f *fixture) entries(session *starter.Session) []agents.Entry {
 	f.Helper()
-	return rig.Collect(f, session.Entries(f.ctx))
+	return rig.Collect(f, session.Entries(f.ctx, nil))
 }
 
 func (f *fixture) toolResults(session *starter.Session) []*agents.ToolResultEntry {
@@ -407,4 +408,8 @@ func logger() *slog.Logger {
 		return slog.Default()
 	}
 	return slog.New(slog.DiscardHandler)
+}
+
+func keepOpen(context.Context, agents.Callback) (agents.Answer, error) {
+	return agents.Answer{}, fmt.Errorf("not mine: %w", starter.ErrKeepOpen)
 }

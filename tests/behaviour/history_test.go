@@ -57,7 +57,7 @@ func TestAnImportedHistoryIsContinuedAndRunsNothing(t *testing.T) {
 	require.Empty(t, record.ToolCalls)
 	require.Equal(t, []string{"user: Pay Ann.", "assistant: ", `tool: {"ok":true}`, "tool: no funds", "assistant: Paid.", "user: Thanks."}, f.lastRequest())
 	require.Equal(t, entries, f.entries(session)[:8])
-	require.Len(t, rig.Collect(t, session.Turn(record.TurnID).Entries(f.ctx)), 2)
+	require.Len(t, rig.Collect(t, session.Turn(record.TurnID).Entries(f.ctx, nil)), 2)
 	require.Zero(t, f.paid.Load())
 }
 
@@ -100,7 +100,7 @@ func TestAnExportImportsWithoutLoss(t *testing.T) {
 	_, err := session.Run(f.ctx, message, nil)
 	require.NoError(t, err)
 	f.complete(session, `call pay {"amount":3}; absent`)
-	require.NoError(t, f.beginHanging(session).Interrupt(f.ctx))
+	require.NoError(t, f.beginHanging(session).Interrupt(f.ctx, nil))
 
 	exported, err := session.Export(f.ctx)
 	require.NoError(t, err)

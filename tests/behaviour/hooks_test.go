@@ -206,7 +206,7 @@ func TestNoMessageReachesTheModelUnscreened(t *testing.T) {
 	session := f.start()
 	stopped := f.begin(session, "my PIN is 1234")
 	receive(f, screening)
-	require.NoError(t, stopped.Interrupt(f.ctx))
+	require.NoError(t, stopped.Interrupt(f.ctx, nil))
 	fork := f.forkOf(session)
 	for range 2 {
 		f.complete(fork, "go on")

@@ -26,7 +26,7 @@ func TestAnInterruptKeepsWhatWasSaidAndHangsUp(t *testing.T) {
 	record := f.resultWith(turn, &starter.ResultOptions{OnEvent: func(event agents.Event) error {
 		events = append(events, event)
 		if _, ok := event.(*agents.TextDelta); ok && rig.Shown(events) == "half a" {
-			return turn.Interrupt(f.ctx)
+			return turn.Interrupt(f.ctx, nil)
 		}
 		return nil
 	}})
@@ -54,7 +54,7 @@ func TestAnInterruptHangsUpOnASilentModel(t *testing.T) {
 	session := f.start()
 	turn := f.begin(session, "one")
 	call := receive(f, calls)
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 	receive(f, call.Done())
 	require.Empty(t, rig.As[*agents.Interrupted](t, f.result(turn)).Text)
 	f.complete(session, "two")
@@ -81,7 +81,7 @@ func TestEveryCallOfAnInterruptedBatchGetsATrueResult(t *testing.T) {
 	tool := receive(f, f.inSlow)
 	receive(f, entered)
 	f.eventually("pay has its result while the turn runs", func() bool { return len(f.toolResults(session)) == 1 })
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 	receive(f, tool.Done())
 
 	byTool := map[string]agents.Outcome{}

@@ -265,7 +265,7 @@ func TestAToolLearnsWhoApprovedIt(t *testing.T) {
 		worker.NewWorkflowTool("flow", "", witness, &worker.WorkflowToolOptions{TaskQueue: queue}),
 	), scripted(rig.Puppet))
 	f.ownWorker(queue)
-	record, err := f.start().Run(f.ctx, agents.Text("call witness; shop.witness {}; flow"), &starter.RunOptions{OnApproval: always(allowBy("lead", 0, ""))})
+	record, err := f.start().Run(f.ctx, agents.Text("call witness; shop.witness {}; flow"), &starter.RunOptions{Handlers: starter.Handlers{agents.CallbackApproval: always(allowBy("lead", 0, ""))}})
 	require.NoError(t, err)
 	require.Equal(t, "saw: [lead] | [lead] | [lead]", record.Info().Text)
 }

@@ -59,14 +59,14 @@ func TestWhatALaterReleaseWritesPassesThrough(t *testing.T) {
 		`{"turn":1,"index":7,"end":`+outcome+`},{"turn":2,"index":1,"close":{"type":"merged"}}`)
 	turn := session.Turn("turn-1")
 
-	record := f.resultWith(turn, &starter.ResultOptions{OnApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
+	record := f.resultWith(turn, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
 		return agents.Answer{}, errors.New("this is no approval")
-	}})
+	}}})
 	callback := rig.As[*agents.Blocked](t, record).Callbacks[0]
 	require.Equal(t, []string{"riddle", question}, []string{string(callback.Kind), string(callback.Raw)})
 
 	f.signal(session, signals.InterruptSignal, "")
-	unknownOutcome := rig.As[*agents.UnknownOutcome](t, f.end(turn))
+	unknownOutcome := rig.As[*agents.UnknownRecord](t, f.end(turn))
 	require.Equal(t, []string{"postponed", outcome}, []string{unknownOutcome.Outcome, string(unknownOutcome.Raw)})
 	unknownEvent := rig.Only[*agents.UnknownEvent](f.stored(session))[0]
 	require.Equal(t, []string{"handoff", event}, []string{unknownEvent.Kind, string(unknownEvent.Raw)})

@@ -76,7 +76,7 @@ func TestEachLimitCanBeSetAndIsNamedWhenItIsPassed(t *testing.T) {
 	err = turn.Steer(f.ctx, agents.Text("two"), nil)
 	require.ErrorIs(t, err, agents.ErrSessionBusy)
 	require.ErrorContains(t, err, "1 messages wait")
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 }
 
 // Rules: D5, R5.

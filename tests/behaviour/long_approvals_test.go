@@ -108,7 +108,7 @@ func TestTwoOfThreeApproversReleaseACall(t *testing.T) {
 	require.Equal(t, []int{1, 1}, []int{now.Revision, len(now.Allows)})
 	for approver, want := range map[string]int{"AUDITOR": 1, "intern": 0} {
 		f.eventually("the list has it", func() bool {
-			listed, err := f.client.ListCallbacks(f.ctx, &starter.ListOptions{Agent: f.agent.Name, Approver: approver})
+			listed, _, err := f.client.ListCallbacksPage(f.ctx, "", 100, &starter.ListOptions{Agent: f.agent.Name, Approver: approver})
 			require.NoError(t, err)
 			return len(listed) == want
 		})
@@ -132,7 +132,7 @@ func TestOpenCallbacksAreListedOldestFirst(t *testing.T) {
 		want = append(want, session.ID())
 	}
 	f.eventually("all are listed", func() bool {
-		listed, err := f.client.ListCallbacks(f.ctx, &starter.ListOptions{Agent: f.agent.Name})
+		listed, _, err := f.client.ListCallbacksPage(f.ctx, "", 100, &starter.ListOptions{Agent: f.agent.Name})
 		require.NoError(t, err)
 		return slices.EqualFunc(listed, want, func(c agents.Callback, id string) bool { return c.SessionID == id })
 	})

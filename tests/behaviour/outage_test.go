@@ -124,7 +124,6 @@ func TestRefusedStartsDoNotKeepABlockedSessionFromItsIdleLimit(t *testing.T) {
 	f.eventually("the session ends", func() bool {
 		_, err := session.StartTurn(f.ctx, agents.Text("again?"), key(rand.Text()))
 		require.Error(t, err)
-		time.Sleep(300 * time.Millisecond)
 		return errors.Is(err, agents.ErrSessionTerminated)
 	})
 	require.Equal(t, agents.CauseIdleLimit, f.result(turn).(*agents.Interrupted).Cause)

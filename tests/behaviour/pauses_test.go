@@ -72,7 +72,7 @@ func TestASubagentsPauseShowsAtTheRootAndCanBeInterrupted(t *testing.T) {
 	turn := f.begin(session, rig.Spawn("helper", "hello"))
 	pause := rig.Only[*agents.WaitStarted](f.readUntil(turn.Events(f.ctx, nil), has[*agents.WaitStarted](1)))[0].Wait
 	require.Equal(t, f.subagents(session, 1)[0].ID(), pause.SessionID)
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 	require.Empty(t, rig.As[*agents.Interrupted](t, f.result(turn)).Doubts)
 }
 

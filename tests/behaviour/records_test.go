@@ -20,7 +20,7 @@ func TestEveryRecordSaysWhatBecameOfEachCall(t *testing.T) {
 	f.answer(turn, blocked.Callbacks[0], agents.Deny(""))
 	f.answer(turn, blocked.Callbacks[1], allowBy("lead", 0, `{"amount":20}`))
 	f.readUntil(turn.Events(f.ctx, nil), func([]agents.Event) bool { return len(f.toolResults(session)) == 2 })
-	require.NoError(t, turn.Interrupt(f.ctx))
+	require.NoError(t, turn.Interrupt(f.ctx, nil))
 
 	stopped := rig.As[*agents.Interrupted](t, f.end(turn))
 	require.Equal(t, []agents.ToolCall{

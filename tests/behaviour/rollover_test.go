@@ -47,7 +47,6 @@ func (f *fixture) expire(session *starter.Session, filter string) {
 				Namespace: f.namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: run.GetExecution().GetWorkflowId(), RunId: run.GetExecution().GetRunId()},
 			})
 		}
-		time.Sleep(200 * time.Millisecond)
 		return len(runs) == 0
 	})
 }
@@ -79,7 +78,7 @@ func TestReadersKeysAndCursorsOutliveRolloversAndRetention(t *testing.T) {
 	require.GreaterOrEqual(t, len(runIDs), turns/3)
 	require.Len(t, f.lastRequest(), 2*turns-1)
 	require.Equal(t, first, run(session, 0))
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	all := f.stored(session)
 	require.Len(t, rig.Only[*agents.TurnEnded](all), turns)
 	for range readers {
@@ -145,7 +144,7 @@ func TestABlockedTurnOutlastsItsSessionsRollovers(t *testing.T) {
 			require.Equal(t, starter.Answered, f.answer(turn, blocked.Callbacks[0], agents.Allow()).Status)
 			rig.As[*agents.Completed](t, f.result(turn))
 		} else {
-			require.NoError(t, turn.Interrupt(f.ctx))
+			require.NoError(t, turn.Interrupt(f.ctx, nil))
 			rig.As[*agents.Interrupted](t, f.result(turn))
 		}
 	}
@@ -206,7 +205,7 @@ func TestRequestsThatMeetARolloverTakeEffectOnce(t *testing.T) {
 		require.Equal(t, "echo: then stop", rig.As[*agents.Completed](t, f.end(turn)).Text)
 
 		stopped := f.begin(session, "hang")
-		require.NoError(t, stopped.Interrupt(f.ctx))
+		require.NoError(t, stopped.Interrupt(f.ctx, nil))
 		require.Equal(t, agents.CauseInterrupted, rig.As[*agents.Interrupted](t, f.result(stopped)).Cause)
 
 		again, err := session.StartTurn(f.ctx, agents.Text("call pay"), key(fmt.Sprint(i)))
@@ -234,7 +233,7 @@ func TestAStalledReaderHoldsUpNobodyAndMissesNothing(t *testing.T) {
 	for i := range 6 {
 		f.complete(session, fmt.Sprint(i))
 	}
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	all := f.stored(session)
 	require.Equal(t, all, rig.Durable(receive(f, other)))
 	f.expire(session, "StartTime IS NOT NULL")

@@ -52,7 +52,7 @@ func TestCancelEndsASessionForGood(t *testing.T) {
 	rig.As[*agents.Blocked](t, f.result(turn))
 	require.Equal(t, agents.SessionRunning, f.info(session).Status)
 
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	events := rig.Collect(t, session.Events(f.ctx, nil))
 	require.Equal(t, []string{"TurnEnded", "SessionUpdated"}, names(events[len(events)-2:]))
 	require.Equal(t, agents.ResolutionClosed, rig.Only[*agents.CallbackResolved](events)[0].Resolution)
@@ -62,7 +62,7 @@ func TestCancelEndsASessionForGood(t *testing.T) {
 	}, last(events))
 
 	for _, s := range []*starter.Session{session, f.newClient().Session(session.ID())} {
-		require.NoError(t, s.Cancel(f.ctx))
+		require.NoError(t, s.Cancel(f.ctx, nil))
 		record, err := s.Turn(turn.ID()).Get(f.ctx)
 		require.NoError(t, err)
 		require.Equal(t, agents.CauseCancelled, rig.As[*agents.Interrupted](t, record).Cause)
@@ -88,7 +88,7 @@ func TestListsShowSessionsAndWhatTheyWaitFor(t *testing.T) {
 	began := time.Now().Add(-time.Minute)
 	waiting, blocked, ended := f.startWith(&starter.SessionOptions{Title: `it's "idle"`}), f.start(), f.start()
 	_, record := f.block(blocked, "call pay")
-	require.NoError(t, ended.Cancel(f.ctx))
+	require.NoError(t, ended.Cancel(f.ctx, nil))
 
 	only := &starter.ListOptions{Agent: f.agent.Name}
 	listed := map[string]*agents.SessionInfo{}
@@ -96,7 +96,7 @@ func TestListsShowSessionsAndWhatTheyWaitFor(t *testing.T) {
 		for _, info := range rig.Collect(t, f.client.ListSessions(f.ctx, only)) {
 			listed[info.ID] = info
 		}
-		callbacks, err := f.client.ListCallbacks(f.ctx, only)
+		callbacks, _, err := f.client.ListCallbacksPage(f.ctx, "", 100, only)
 		require.NoError(t, err)
 		return len(listed) == 3 && listed[ended.ID()].Termination != nil && len(callbacks) == 1 && callbacks[0].ID == record.Callbacks[0].ID
 	})
@@ -121,7 +121,7 @@ func TestWrongIDsAreReportedOnFirstUse(t *testing.T) {
 		_, sendErr := session.SendMessage(f.ctx, agents.Text("hello"), nil)
 		_, getErr := session.Turn("turn-1").Get(f.ctx)
 		_, answerErr := session.Answer(f.ctx, "approval-1-1-1", agents.Allow(), nil)
-		for _, err := range []error{sendErr, getErr, answerErr, session.Cancel(f.ctx), firstError(session.Events(f.ctx, nil))} {
+		for _, err := range []error{sendErr, getErr, answerErr, session.Cancel(f.ctx, nil), firstError(session.Events(f.ctx, nil))} {
 			require.ErrorIs(t, err, agents.ErrSessionNotFound)
 		}
 	}
@@ -134,7 +134,7 @@ func TestWrongIDsAreReportedOnFirstUse(t *testing.T) {
 		turn := session.Turn(id)
 		_, getErr := turn.Get(f.ctx)
 		_, resultErr := turn.Result(f.ctx, nil)
-		for _, err := range []error{getErr, resultErr, turn.Interrupt(f.ctx), turn.Steer(f.ctx, agents.Text("x"), nil), firstError(turn.Events(f.ctx, nil))} {
+		for _, err := range []error{getErr, resultErr, turn.Interrupt(f.ctx, nil), turn.Steer(f.ctx, agents.Text("x"), nil), firstError(turn.Events(f.ctx, nil))} {
 			require.ErrorIs(t, err, agents.ErrTurnNotFound)
 		}
 	}
@@ -170,10 +170,12 @@ func TestRunStartsASessionOncePerKey(t *testing.T) {
 	blocked := rig.As[*agents.Blocked](t, records[0])
 	require.Equal(t, []agents.Record{blocked, blocked, blocked}, records)
 
-	done, err := run("call pay", func(o *starter.FirstRunOptions) { o.OnApproval = always(agents.Allow()) })
+	done, err := run("call pay", func(o *starter.FirstRunOptions) {
+		o.Handlers = starter.Handlers{agents.CallbackApproval: always(agents.Allow())}
+	})
 	require.NoError(t, err)
 	require.Equal(t, blocked.TurnID, rig.As[*agents.Completed](t, done).TurnID)
-	require.NoError(t, f.client.Session(blocked.SessionID).Cancel(f.ctx))
+	require.NoError(t, f.client.Session(blocked.SessionID).Cancel(f.ctx, nil))
 	again, err := run("call pay", same)
 	require.NoError(t, err)
 	require.Equal(t, done, again)

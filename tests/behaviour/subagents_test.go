@@ -80,7 +80,7 @@ func TestASubagentIsAChildSessionWhoseAnswerIsAResult(t *testing.T) {
 	require.Empty(t, rig.Collect(t, f.client.ListSessions(f.ctx, &starter.ListOptions{Agent: f.agent.Name, Owner: "another"})))
 
 	_, sendErr := child.SendMessage(f.ctx, agents.Text("more"), nil)
-	for _, err := range []error{sendErr, child.Turn("turn-1").Steer(f.ctx, agents.Text("more"), nil), child.Cancel(f.ctx), child.Erase(f.ctx)} {
+	for _, err := range []error{sendErr, child.Turn("turn-1").Steer(f.ctx, agents.Text("more"), nil), child.Cancel(f.ctx, nil), child.Erase(f.ctx)} {
 		require.ErrorIs(t, err, agents.ErrUnsupported)
 	}
 	_, err := f.client.StartSession(f.ctx, f.agent.Name, &starter.SessionOptions{ID: "mine~0123456789abcdef"})
@@ -122,10 +122,12 @@ func TestASubagentIsBoundByItsSessionsModeAndServedByItsHandlers(t *testing.T) {
 	f := setUp(t, delegating, locating)
 	var asked diary
 	record, err := f.startWith(&starter.SessionOptions{PermissionMode: agents.PermissionAsk}).Run(f.ctx, agents.Text(rig.Spawn("helper", "call locate")), &starter.RunOptions{
-		OnClientTool: always(agents.ToolResult(place{"Lyon"})),
-		OnApproval: func(_ context.Context, c agents.Callback) (agents.Answer, error) {
-			asked.add("%s", c.Tool.ID)
-			return agents.Allow(), nil
+		Handlers: starter.Handlers{
+			agents.CallbackClientTool: always(agents.ToolResult(place{"Lyon"})),
+			agents.CallbackApproval: func(_ context.Context, c agents.Callback) (agents.Answer, error) {
+				asked.add("%s", c.Tool.ID)
+				return agents.Allow(), nil
+			},
 		},
 	})
 	require.NoError(t, err)
@@ -203,7 +205,7 @@ func TestAGrandchildsApprovalBlocksTheRootAndIsAnsweredThere(t *testing.T) {
 	require.Equal(t, []string{grandchild.ID(), "turn-1", "helper", `{"amount":5}`}, []string{callback.SessionID, callback.TurnID, callback.Agent, string(callback.Input)})
 	require.Equal(t, blocked.Callbacks, rig.As[*agents.Blocked](t, f.result(grandchild.Turn("turn-1"))).Callbacks)
 	f.eventually("it is listed once", func() bool {
-		listed, err := f.client.ListCallbacks(f.ctx, &starter.ListOptions{Agent: f.agent.Name})
+		listed, _, err := f.client.ListCallbacksPage(f.ctx, "", 100, &starter.ListOptions{Agent: f.agent.Name})
 		require.NoError(t, err)
 		require.LessOrEqual(t, len(listed), 1)
 		return len(listed) == 1
@@ -228,7 +230,7 @@ func TestAGrandchildsApprovalBlocksTheRootAndIsAnsweredThere(t *testing.T) {
 	require.Equal(t, starter.NotFound, f.answer(turn, callback, agents.Allow()).Status)
 	require.Equal(t, starter.AlreadySettled, f.answer(grandchild.Turn("turn-1"), callback, agents.Allow()).Status)
 
-	record, err := session.Run(f.ctx, agents.Text(task), &starter.RunOptions{OnApproval: always(agents.Allow())})
+	record, err := session.Run(f.ctx, agents.Text(task), &starter.RunOptions{Handlers: starter.Handlers{agents.CallbackApproval: always(agents.Allow())}})
 	require.NoError(t, err)
 	rig.As[*agents.Completed](t, record)
 
@@ -244,7 +246,7 @@ func TestStoppingOnlyASubagentLeavesItsParentGoing(t *testing.T) {
 	session := f.start()
 	turn := f.begin(session, rig.Spawn("helper", "call slow"))
 	receive(f, f.inSlow)
-	require.NoError(t, f.subagents(session, 1)[0].Turn("turn-1").Interrupt(f.ctx))
+	require.NoError(t, f.subagents(session, 1)[0].Turn("turn-1").Interrupt(f.ctx, nil))
 	require.Contains(t, rig.As[*agents.Completed](t, f.result(turn)).Text, "the subagent was stopped")
 	require.Len(t, f.entries(session), 4)
 	f.answer(turn, f.result(turn).Info().Doubts[0], agents.DidNotHappen())
@@ -261,8 +263,8 @@ func TestStoppingOnlyASubagentLeavesItsParentGoing(t *testing.T) {
 // Rules: S5, T18, U4, A13.
 func TestWhateverStopsTheRootStopsTheWholeTree(t *testing.T) {
 	for name, stop := range map[string]func(*fixture, *starter.Turn) error{
-		"interrupt": func(f *fixture, turn *starter.Turn) error { return turn.Interrupt(f.ctx) },
-		"cancel":    func(f *fixture, turn *starter.Turn) error { return turn.Session().Cancel(f.ctx) },
+		"interrupt": func(f *fixture, turn *starter.Turn) error { return turn.Interrupt(f.ctx, nil) },
+		"cancel":    func(f *fixture, turn *starter.Turn) error { return turn.Session().Cancel(f.ctx, nil) },
 		"terminate the turn": func(f *fixture, turn *starter.Turn) error {
 			return f.conn.Temporal().TerminateWorkflow(f.ctx, signals.TurnWorkflowID(turn.Session().ID(), 1, 1), "", "test")
 		},

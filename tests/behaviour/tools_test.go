@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,8 +14,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	workflowpb "go.temporal.io/api/workflow/v1"
+
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
+	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
@@ -74,13 +78,20 @@ func TestToolResultsKeepTheirShape(t *testing.T) {
 func TestCallsOfOneReplyRunAtOnce(t *testing.T) {
 	var all sync.WaitGroup
 	all.Add(5)
+	leave := []chan none{make(chan none), make(chan none), make(chan none), make(chan none), make(chan none)}
 	f := setUp(t, with(agents.NewTool("meet", "", func(_ context.Context, p payment) (string, error) {
 		all.Done()
 		all.Wait()
-		time.Sleep(time.Duration(p.Amount) * 50 * time.Millisecond)
+		<-leave[p.Amount]
 		return p.To, nil
 	}, nil)))
-	record := f.complete(f.start(), `call meet {"to":"a","amount":4}; meet {"to":"b","amount":3}; meet {"to":"c"}; meet {"to":"d","amount":1}; meet {"to":"e"}`)
+	session := f.start()
+	turn := f.begin(session, `call meet {"to":"a","amount":4}; meet {"to":"b","amount":3}; meet {"to":"c"}; meet {"to":"d","amount":1}; meet {"to":"e","amount":2}`)
+	for i := range leave {
+		close(leave[i])
+		f.eventually("the call has its result", func() bool { return len(f.toolResults(session)) > i })
+	}
+	record := f.result(turn).Info()
 	require.Equal(t, "saw: a | b | c | d | e", record.Text)
 }
 
@@ -170,8 +181,15 @@ func TestAToolPastItsTimeoutIsUnknown(t *testing.T) {
 // Rules: D2.
 func TestASilentToolOutlastsTheHeartbeatTimeout(t *testing.T) {
 	f := setUp(t, func(f *fixture) { f.tuning.HeartbeatTimeout = 4 * time.Second })
-	turn, _ := f.beginSlow(f.start())
-	time.Sleep(9 * time.Second)
+	session := f.start()
+	turn, _ := f.beginSlow(session)
+	f.eventually("the server has heard from the tool after its timeout", func() bool {
+		run, err := f.conn.Temporal().DescribeWorkflowExecution(f.ctx, signals.TurnWorkflowID(session.ID(), 1, 1), "")
+		require.NoError(t, err)
+		return slices.ContainsFunc(run.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool {
+			return a.GetLastHeartbeatTime().AsTime().Sub(a.GetLastStartedTime().AsTime()) > f.tuning.HeartbeatTimeout+time.Second
+		})
+	})
 	close(f.release)
 	require.Equal(t, "saw: released", f.result(turn).Info().Text)
 	require.Empty(t, f.inSlow)

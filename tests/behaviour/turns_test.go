@@ -227,7 +227,7 @@ func TestSteerAndInterruptApplyOnlyToTheActiveTurn(t *testing.T) {
 	session := f.start()
 	old := session.Turn(f.complete(session, "one").TurnID)
 	check := func(active string) {
-		for _, err := range []error{old.Steer(f.ctx, agents.Text("late"), nil), old.Interrupt(f.ctx)} {
+		for _, err := range []error{old.Steer(f.ctx, agents.Text("late"), nil), old.Interrupt(f.ctx, nil)} {
 			want := &agents.TurnConflictError{SessionID: session.ID(), ExpectedTurnID: old.ID(), ActiveTurnID: active}
 			require.Equal(t, want, errorAs[*agents.TurnConflictError](f, err))
 		}
@@ -236,7 +236,7 @@ func TestSteerAndInterruptApplyOnlyToTheActiveTurn(t *testing.T) {
 	turn, tool := f.beginSlow(session)
 	check(turn.ID())
 	require.NoError(t, tool.Err())
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	check("")
 	require.NotContains(t, f.told(session), "late")
 }

@@ -88,9 +88,9 @@ func TestATimeoutCountsTheTimeInAHandler(t *testing.T) {
 		<-ctx.Done()
 		return agents.Allow(), nil
 	}
-	require.Equal(t, blocked, f.resultWith(turn, &starter.ResultOptions{Timeout: new(time.Duration(0)), OnApproval: pondering}))
+	require.Equal(t, blocked, f.resultWith(turn, &starter.ResultOptions{Timeout: new(time.Duration(0)), Handlers: starter.Handlers{agents.CallbackApproval: pondering}}))
 	require.Empty(t, handlers)
-	require.Equal(t, blocked, f.resultWith(turn, &starter.ResultOptions{Timeout: new(3 * time.Second), OnApproval: pondering}))
+	require.Equal(t, blocked, f.resultWith(turn, &starter.ResultOptions{Timeout: new(3 * time.Second), Handlers: starter.Handlers{agents.CallbackApproval: pondering}}))
 	receive(f, receive(f, handlers).Done())
 	require.Equal(t, starter.Answered, f.answer(turn, blocked.Callbacks[0], agents.Deny("")).Status)
 }

@@ -67,7 +67,7 @@ func BenchmarkInterrupt(b *testing.B) {
 		<-called
 		rest()
 		began := time.Now()
-		require.NoError(b, turn.Interrupt(b.Context()))
+		require.NoError(b, turn.Interrupt(b.Context(), nil))
 		return 1000 * (<-closed).Sub(began).Seconds()
 	})
 }

@@ -49,7 +49,7 @@ func TestExamples(t *testing.T) {
 
 func TestProgramsOnConnectDoNotLinkTheServer(t *testing.T) {
 	t.Parallel()
-	linked := goTool(t, "list", "-deps", "./examples/...", "./internal/cli")
+	linked := goTool(t, "list", "-deps", "./examples/...", "./cmd/perdure/internal/cli")
 	require.Contains(t, strings.Fields(linked), "github.com/perdure-run/agents/connect")
 	require.NotContains(t, linked, "go.temporal.io/server")
 }

@@ -102,7 +102,7 @@ func TestAnOutageGivesErrorsThatSayHowToGoOn(t *testing.T) {
 	session := s.connect(starter.Timeouts{Pending: 2 * time.Second, Reconnect: time.Second}).Session(id)
 
 	var events []agents.Event
-	var unknown *agents.OutcomeUnknownError
+	var unknown *agents.UnconfirmedError
 	var lost *agents.ObservationLostError
 	for event, err := range session.Events(s.ctx, nil) {
 		if err != nil {
@@ -114,7 +114,7 @@ func TestAnOutageGivesErrorsThatSayHowToGoOn(t *testing.T) {
 		if _, ok := event.(*agents.TurnEnded); ok {
 			s.server.Kill()
 			_, err := session.StartTurn(s.ctx, agents.Text("two"), nil)
-			require.ErrorIs(t, err, agents.ErrOutcomeUnknown)
+			require.ErrorIs(t, err, agents.ErrUnconfirmed)
 			require.ErrorAs(t, err, &unknown)
 		}
 	}
@@ -208,13 +208,13 @@ func TestACallThatBeginsDuringAnOutageSaysHowToGoOn(t *testing.T) {
 	_, send := session.SendMessage(s.ctx, agents.Text("two"), &starter.SendOptions{IdempotencyKey: "k"})
 	_, answer := session.Answer(s.ctx, "approval-1-1-1", agents.Allow(), &starter.AnswerOptions{IdempotencyKey: "k"})
 	for _, err := range []error{start, send, answer} {
-		var unknown *agents.OutcomeUnknownError
+		var unknown *agents.UnconfirmedError
 		require.ErrorAs(t, err, &unknown)
 		require.Equal(t, "k", unknown.Key)
 	}
-	require.ErrorIs(t, session.Turn("turn-1").Interrupt(s.ctx), agents.ErrOutcomeUnknown)
-	require.ErrorIs(t, session.Cancel(s.ctx), agents.ErrOutcomeUnknown)
-	require.ErrorIs(t, session.Erase(s.ctx), agents.ErrOutcomeUnknown)
+	require.ErrorIs(t, session.Turn("turn-1").Interrupt(s.ctx, nil), agents.ErrUnconfirmed)
+	require.ErrorIs(t, session.Cancel(s.ctx, nil), agents.ErrUnconfirmed)
+	require.ErrorIs(t, session.Erase(s.ctx), agents.ErrUnconfirmed)
 
 	var reading sync.WaitGroup
 	for name, read := range map[string]func() error{

@@ -121,9 +121,9 @@ func (v *vault) host(keys string) *connect.Runtime {
 func (v *vault) run(session *starter.Session, text, key string) agents.Record {
 	record, err := session.Run(v.Context(), agents.Text(text), &starter.RunOptions{
 		IdempotencyKey: key,
-		OnApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
+		Handlers: starter.Handlers{agents.CallbackApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
 			return agents.Answer{Decision: agents.DecisionAllow, Scope: agents.ScopeSession, Reason: mark}, nil
-		},
+		}},
 	})
 	require.NoError(v, err)
 	return record
@@ -140,7 +140,7 @@ func (v *vault) exposed(keys string) map[string]bool {
 		require.Contains(v, rig.As[*agents.Failed](v, v.run(session, text, "")).Error.Message, mark)
 	}
 	require.NoError(v, rt.Temporal().SignalWorkflow(v.Context(), signals.SessionWorkflowID(session.ID()), "", signals.MessageSignal, map[string]int{mark: 1}))
-	require.NoError(v, session.Cancel(v.Context()))
+	require.NoError(v, session.Cancel(v.Context(), nil))
 	require.Eventually(v, func() bool {
 		listed := rig.Collect(v, rt.Client().ListSessions(v.Context(), nil))
 		return len(listed) == 1 && listed[0].Title == mark && listed[0].Termination != nil

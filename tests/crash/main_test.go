@@ -201,7 +201,7 @@ func (w *watch) finish() (record agents.Record, results []*agents.ToolResultEntr
 		require.Equal(w, stored, rig.Durable(events))
 		require.NoError(w, order.Check(events))
 	}
-	return rig.Only[*agents.TurnEnded](stored)[0].State, rig.Only[*agents.ToolResultEntry](rig.Collect(w, turn.Entries(w.ctx))), unbroken
+	return rig.Only[*agents.TurnEnded](stored)[0].State, rig.Only[*agents.ToolResultEntry](rig.Collect(w, turn.Entries(w.ctx, nil))), unbroken
 }
 
 func sees[T any](events []agents.Event) bool { return len(rig.Only[T](events)) > 0 }

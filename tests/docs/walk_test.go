@@ -36,7 +36,7 @@ func newReader(t *testing.T) *reader {
 	require.NoError(t, err)
 	r := &reader{T: t, folder: t.TempDir()}
 
-	// The pages fetch the module with git and tidy it, which takes the network. This has the same versions.
+	// The tutorial tidies its module, which takes the network. This has the same versions.
 	const module = "github.com/perdure-run/agents"
 	requirements := bytes.Replace(read(t, "go.mod"), []byte(module), []byte("example.com/reader"), 1)
 	r.save("go.mod", fmt.Sprintf("%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, module, rig.Root()))
@@ -62,6 +62,7 @@ func newReader(t *testing.T) *reader {
 }
 
 func (r *reader) save(name, text string) {
+	require.NoError(r, os.MkdirAll(filepath.Join(r.folder, filepath.Dir(name)), 0o700))
 	require.NoError(r, os.WriteFile(filepath.Join(r.folder, name), []byte(text), 0o700))
 }
 
@@ -89,7 +90,7 @@ func (r *reader) await(line string) {
 	}
 }
 
-var fileName = regexp.MustCompile("`(\\w+\\.go)`:$")
+var fileName = regexp.MustCompile("`([\\w/]+\\.go)`:$")
 
 // follow begins at a page's first file. It saves each, enters each command, and awaits each line marked #>.
 func (r *reader) follow(path string) {
@@ -114,15 +115,6 @@ func (r *reader) follow(path string) {
 	r.await("followed")
 }
 
-func TestTheProgramOfTheReadme(t *testing.T) {
-	t.Parallel()
-	r := newReader(t)
-	r.enter("perdure dev --ask &")
-	r.await("ready: …")
-	r.follow("README.md")
-	require.Equal(t, 1, strings.Count(r.screen(), "Opening a case"))
-}
-
 // Rules: S15, D2, L1.
 func TestTheTutorial(t *testing.T) {
 	t.Parallel()
@@ -130,4 +122,5 @@ func TestTheTutorial(t *testing.T) {
 	r.follow("docs/tutorial.md")
 	require.Equal(t, 2, strings.Count(r.screen(), "ready: helpdesk"))
 	require.Equal(t, 1, strings.Count(r.screen(), "Refunding order"))
+	require.Equal(t, 1, strings.Count(r.screen(), "Opening a case"))
 }

@@ -97,7 +97,7 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 	const session, turn, local = "/v1/sessions/{session}", "/v1/sessions/{session}/turns/{turn}", ""
 	routes := map[string]string{
 		"Client.Run": "POST /v1/runs", "Client.StartSession": "POST /v1/sessions", "Client.ListSessions": "GET /v1/sessions",
-		"Client.ListSessionsPage": "GET /v1/sessions", "Client.ListCallbacks": "GET /v1/callbacks",
+		"Client.ListSessionsPage": "GET /v1/sessions", "Client.ListCallbacks": "GET /v1/callbacks", "Client.ListCallbacksPage": "GET /v1/callbacks",
 
 		"Session.Info": "GET " + session, "Session.Erase": "DELETE " + session, "Session.Cancel": "POST " + session + "/cancel",
 		"Session.Fork": "POST " + session + "/fork", "Session.Subagents": "GET " + session + "/subagents",
@@ -107,7 +107,6 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 		"Session.SendMessage": "POST " + session + "/messages", "Session.LatestTurn": "GET " + turn,
 		"Session.Callback": "GET " + session + "/callbacks/{callback}", "Session.Answer": "POST " + session + "/callbacks/{callback}/answer",
 		"Session.Extend": "POST " + session + "/callbacks/{callback}/extend", "Session.Reassign": "POST " + session + "/callbacks/{callback}/reassign",
-		"Session.ExportEntries": "GET " + session + "/export",
 
 		"Turn.Get": "GET " + turn, "Turn.Result": "GET " + turn, "Turn.Steer": "POST " + turn + "/steer", "Turn.Interrupt": "POST " + turn + "/interrupt",
 		"Turn.Entries": "GET " + turn + "/entries", "Turn.Events": "GET " + turn + "/events", "Turn.Answer": "POST " + session + "/callbacks/{callback}/answer",
@@ -164,7 +163,7 @@ func TestListsComeInPages(t *testing.T) {
 	require.JSONEq(t, encode(exported[4:]), encode(entries))
 
 	want := []string{session.ID(), f.session("").ID(), f.session("").ID(), f.session("").ID()}
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	listed := func(query string) (ids []string) {
 		infos, _ := all[agents.SessionInfo](f.owner, "/v1/sessions?"+query)
 		for _, info := range infos {

@@ -153,7 +153,7 @@ func TestAStalledReaderCostsNoOtherRequestARefusal(t *testing.T) {
 	// Its event is more than the sockets between the two ends hold.
 	large := strings.Repeat("a", 400<<10)
 	f.run(session, large)
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	path := pathOf(session) + "/events"
 	// Two take all of the caller's room.
 	stall := func() (streams []io.ReadCloser) {

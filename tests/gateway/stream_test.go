@@ -116,7 +116,7 @@ func TestAStreamResumesAfterAnyEventAndEndsForGood(t *testing.T) {
 		// An EventSource repeats its first URL, and adds the header.
 		streams = append(streams, f.owner.follow(path+"?after="+ids[0], "Last-Event-ID", id))
 	}
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	ids = idsOf(f.stored(session))
 	for i, stream := range streams {
 		require.Equal(t, ids[i+1:], durableIDs(f.readUntil(stream, never)))
@@ -171,7 +171,7 @@ func TestAReaderThatStallsIsDroppedAndSlowsNobody(t *testing.T) {
 	for range 4 {
 		f.run(session, strings.Repeat("a", 100<<10))
 	}
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	require.NoError(t, reading.Wait())
 	require.Equal(t, idsOf(f.stored(session)), ids)
 
@@ -296,7 +296,7 @@ func TestAThousandReadersOutliveAReplica(t *testing.T) {
 	t.Logf("resident memory for each of %d readers: %.0f KiB", readers, each)
 	require.Less(t, each, 200.0, "KiB, which is twice the aim, since the collector's timing varies")
 
-	require.NoError(t, session.Cancel(f.ctx))
+	require.NoError(t, session.Cancel(f.ctx, nil))
 	require.NoError(t, group.Wait())
 	want := idsOf(f.stored(session))
 	for n, got := range ids {

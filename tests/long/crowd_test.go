@@ -44,7 +44,7 @@ func TestAThousandBlockedSessionsSlowNoOther(t *testing.T) {
 		}
 		return total
 	}
-	time.Sleep(10 * time.Second) // for the last turns to tell their sessions that they are blocked
+	crowded.awaitListed(waiting, signals.StatusBlocked)
 	before := historyEvents()
 	t.Logf("with %d sessions blocked the worker holds %.1f MiB, and with none %.1f", waiting, crowded.workerMiB(), empty.workerMiB())
 

@@ -1,9 +1,13 @@
 package long_test
 
 import (
+	"fmt"
+	"time"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/signals"
@@ -58,4 +62,13 @@ func (s *stack) checkSmall(what string, runs []*workflowpb.WorkflowExecutionInfo
 	assert.Less(s, events, mostEvents)
 	assert.Less(s, bytes, mostBytes)
 	return total
+}
+
+// awaitListed waits until n sessions are listed with a status, which is the last that each does before it rests.
+func (s *stack) awaitListed(n int, status string) {
+	query := fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running' AND %s = '%s'", signals.SessionWorkflow, signals.StatusAttribute, status)
+	require.Eventually(s, func() bool {
+		counted, err := s.conn.Temporal().CountWorkflow(s.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: query})
+		return err == nil && counted.GetCount() >= int64(n)
+	}, 10*time.Minute, 200*time.Millisecond)
 }

@@ -2,7 +2,6 @@ package long_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,7 +11,7 @@ import (
 )
 
 func TestWaitingSessionsCostAWorkerNoMemory(t *testing.T) {
-	s := newStack(t)
+	s, total := newStack(t), 0
 	// Each has had a turn, so that the worker has had all of it in memory.
 	add := func(sessions int) (mib float64) {
 		starts, ctx := errgroup.WithContext(t.Context())
@@ -24,7 +23,8 @@ func TestWaitingSessionsCostAWorkerNoMemory(t *testing.T) {
 			})
 		}
 		require.NoError(t, starts.Wait())
-		time.Sleep(5 * time.Second) // for the last turns to be sealed
+		total += sessions
+		s.awaitListed(total, string(agents.SessionWaiting))
 		return s.workerMiB()
 	}
 	few := add(1000)

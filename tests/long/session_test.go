@@ -100,7 +100,7 @@ func TestAnOldSessionCostsWhatAYoungOneDoes(t *testing.T) {
 	s.worker.Kill()
 	s.startWorker()
 	fresh := s.connect().Client().Session(old.session.ID())
-	t.Logf("cancelled %v after a kill and a restart", timed(func() { require.NoError(t, fresh.Cancel(t.Context())) }))
+	t.Logf("cancelled %v after a kill and a restart", timed(func() { require.NoError(t, fresh.Cancel(t.Context(), nil)) }))
 	assert.GreaterOrEqual(t, s.checkSmall("the session", s.sessionRuns(fresh.ID())), scaled(50_000))
 	var events []agents.Event
 	took := timed(func() { events = rig.Collect(t, fresh.Events(t.Context(), nil)) })

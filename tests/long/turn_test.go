@@ -92,7 +92,7 @@ func TestABlockedTurnOutlastsTwentyThousandRefusedStarts(t *testing.T) {
 		require.NoError(t, err)
 	}))
 	rig.As[*agents.Completed](t, record)
-	results := rig.Only[*agents.ToolResultEntry](rig.Collect(t, turn.Entries(t.Context())))
+	results := rig.Only[*agents.ToolResultEntry](rig.Collect(t, turn.Entries(t.Context(), nil)))
 	require.Len(t, results, 1)
 	require.Equal(t, "1", agents.JoinText(results[0].Content))
 	s.checkSmall("the turn", s.segments(session.ID(), 1))

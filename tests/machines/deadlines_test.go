@@ -10,7 +10,6 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
-	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
 )
 
@@ -23,7 +22,7 @@ type acceptance struct {
 func (w *world) nextKey() string { return fmt.Sprint("act-", len(w.accepted)) }
 
 func (w *world) accept(name string, payload []byte) {
-	if act, err := session.ParseAct(format.Current, name, payload); err == nil {
+	if act, err := turn.VerbOf(format.Current, name).Parse(format.Current, payload); err == nil {
 		w.accepted = append(w.accepted, acceptance{act, w.now})
 	}
 	w.send(name, payload)
@@ -32,7 +31,7 @@ func (w *world) accept(name string, payload []byte) {
 // untaken returns the requests about a callback that were accepted before its deadline, and have no effect among some items.
 func (w *world) untaken(callback string, deadline time.Time, items []journal.Item) []acceptance {
 	return slices.DeleteFunc(slices.Clone(w.accepted), func(a acceptance) bool {
-		own := a.NotOpen()
+		own := a.Act()
 		return own.Callback != callback || !a.at.Before(deadline) || slices.ContainsFunc(items, func(item journal.Item) bool {
 			return (item.Refusal != nil && item.Refusal.Key == own.Key && item.Refusal.Fault != journal.NotOpen) || (item.Update != nil && item.Update.Key == own.Key)
 		})
@@ -65,7 +64,7 @@ func (c *caller) checkDeadlines() {
 			if item.Resolve != nil && item.Resolve.Resolution == agents.ResolutionExpired {
 				require.Empty(c.t, c.untaken(act.Callback, deadline, c.items[:i]), "a request that came in time was passed over")
 			}
-			require.False(c.t, slices.ContainsFunc(c.accepted, func(a acceptance) bool { return a.NotOpen().Key == act.Key && !a.at.Before(deadline) }), "a late request counted")
+			require.False(c.t, slices.ContainsFunc(c.accepted, func(a acceptance) bool { return a.Act().Key == act.Key && !a.at.Before(deadline) }), "a late request counted")
 		}
 		view.Apply(&item)
 	}

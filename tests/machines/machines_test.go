@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -20,12 +21,17 @@ import (
 	"github.com/perdure-run/agents/tests/internal/order"
 )
 
-// TestMain fixes the seed. To search further: go test ./tests/machines -rapid.seed=0 -rapid.checks=20000
+// TestMain fixes the seed, unless it is given as 0: then it draws one and prints it. `make simulate` does that.
 func TestMain(m *testing.M) {
 	for name, value := range map[string]string{"rapid.seed": "4711", "rapid.checks": "150", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
+	}
+	flag.Parse()
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		_ = seed.Set(fmt.Sprint(rand.Uint32() | 1)) // it is a number
+		fmt.Printf("To repeat this run: make simulate SEED=%s\n", seed)
 	}
 	os.Exit(m.Run())
 }

@@ -55,15 +55,17 @@ func (d *desk) doEverything() {
 		message.ClientTools = []agents.ToolSpec{{ID: "client.page" + mark, InputSchema: json.RawMessage(`{"type":"object"}`)}}
 		_, err := session.Run(d.ctx, message, &starter.RunOptions{
 			IdempotencyKey: fmt.Sprint(mark, i),
-			OnClientTool:   func(context.Context, agents.Callback) (agents.Answer, error) { return agents.ToolResult(mark), nil },
-			OnApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
-				return agents.Answer{Decision: agents.DecisionAllow, By: "treasurer", Reason: mark, Arguments: json.RawMessage(`{"to":"` + mark + `","amount":2}`)}, nil
+			Handlers: starter.Handlers{
+				agents.CallbackClientTool: func(context.Context, agents.Callback) (agents.Answer, error) { return agents.ToolResult(mark), nil },
+				agents.CallbackApproval: func(context.Context, agents.Callback) (agents.Answer, error) {
+					return agents.Answer{Decision: agents.DecisionAllow, By: "treasurer", Reason: mark, Arguments: json.RawMessage(`{"to":"` + mark + `","amount":2}`)}, nil
+				},
 			},
 		})
 		require.NoError(d, err)
 	}
 	require.EqualValues(d, 1, d.paid.Load())
-	require.NoError(d, session.Cancel(d.ctx))
+	require.NoError(d, session.Cancel(d.ctx, nil))
 }
 
 // stored returns what Temporal has of the agent's workflows, undecoded: their rows in a list, and their events.

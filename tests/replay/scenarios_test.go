@@ -52,9 +52,9 @@ var scenarios = map[string]scenario{
 		s.answer(blocked, agents.Allow())
 	}},
 	"interrupt": {play: func(s *stage) {
-		require.NoError(s, s.speaking().Interrupt(s.ctx))
-		require.NoError(s, s.working().Interrupt(s.ctx))
-		require.NoError(s, s.session.Turn(run[*agents.Blocked](s, "call pay").TurnID).Interrupt(s.ctx))
+		require.NoError(s, s.speaking().Interrupt(s.ctx, nil))
+		require.NoError(s, s.working().Interrupt(s.ctx, nil))
+		require.NoError(s, s.session.Turn(run[*agents.Blocked](s, "call pay").TurnID).Interrupt(s.ctx, nil))
 		s.speaking()
 		s.cancel()
 	}},
@@ -146,7 +146,7 @@ var scenarios = map[string]scenario{
 			s.refused("too soon")
 		}
 		s.answer(blocked, agents.Allow())
-		require.NoError(s, s.session.Turn(run[*agents.Blocked](s, rig.Spawn("clerk", "call pay")).TurnID).Interrupt(s.ctx))
+		require.NoError(s, s.session.Turn(run[*agents.Blocked](s, rig.Spawn("clerk", "call pay")).TurnID).Interrupt(s.ctx, nil))
 	}},
 	"hooks": {agent: func(a *agents.Agent) {
 		a.AutoCompactThreshold = 1000
@@ -161,7 +161,7 @@ var scenarios = map[string]scenario{
 		}}
 	}, play: func(s *stage) {
 		s.answer(run[*agents.Blocked](s, "call look; ask"), agents.ToolResult(strings.Repeat("long ", 1000)))
-		require.NotEmpty(s, rig.Only[*agents.CheckpointEntry](rig.Collect(s, s.session.Entries(s.ctx))))
+		require.NotEmpty(s, rig.Only[*agents.CheckpointEntry](rig.Collect(s, s.session.Entries(s.ctx, nil))))
 	}},
 	"rollover": {tuning: worker.Tuning{RollOverEvents: 30}, play: func(s *stage) {
 		run[*agents.Completed](s, "hello")

@@ -79,7 +79,7 @@ func (s *stage) working() *starter.Turn {
 	return turn
 }
 
-func (s *stage) cancel() { require.NoError(s, s.session.Cancel(s.ctx)) }
+func (s *stage) cancel() { require.NoError(s, s.session.Cancel(s.ctx, nil)) }
 
 func (s *stage) stored(after agents.Position) []agents.Event {
 	return rig.Collect(s, s.session.Events(s.ctx, &starter.EventsOptions{After: after, StoredOnly: true}))

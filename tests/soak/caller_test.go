@@ -148,7 +148,7 @@ func (c *caller) interrupt(ctx context.Context, turn *starter.Turn, delay time.D
 	attempts := 0
 	err := c.insist(ctx, func() error {
 		attempts++
-		return turn.Interrupt(ctx)
+		return turn.Interrupt(ctx, nil)
 	})
 	if err != nil && !is[*agents.TurnConflictError](err) {
 		return fmt.Errorf("interrupting %s: %w", turn.ID(), err)

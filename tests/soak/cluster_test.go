@@ -73,7 +73,6 @@ func startCluster(t *testing.T, workers int) *cluster {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = log.Close() })
 	model := agentstest.NewServer(c.provider.script)
-	model.StopRecording()
 	t.Cleanup(model.Close)
 	bank := newBank(c.ledger)
 	t.Cleanup(bank.Close)

@@ -2,8 +2,8 @@
 // Temporal and NATS, takes the provider and the archive away and loses tools'
 // answers, and then has package check judge all that was observed.
 //
-//	go test ./tests/soak/...                              the short form
-//	go test -v -timeout 90m ./tests/soak -soak.full       the full form
+//	go test -C tests ./soak/...                           the short form
+//	make soak                                             the full form
 //
 // A seed fixes what each caller does and the order of the kills. It cannot fix
 // how they interleave, so a failed run keeps its folder.

@@ -26,7 +26,7 @@ func (r *run) insist(ctx context.Context, call func() error) error {
 			return err
 		case errors.Is(err, agents.ErrPending):
 			r.tally.add(pendingErrors, 1)
-		case errors.Is(err, agents.ErrOutcomeUnknown):
+		case errors.Is(err, agents.ErrUnconfirmed):
 			r.tally.add(unknownErrors, 1)
 		case errors.Is(err, agents.ErrObservationLost):
 			r.tally.add(lostErrors, 1)

@@ -86,5 +86,5 @@ func (c *caller) converse(ctx context.Context, random *rand.Rand) error {
 		}
 		deck = deck[1:]
 	}
-	return c.insist(ctx, func() error { return c.session.Cancel(ctx) })
+	return c.insist(ctx, func() error { return c.session.Cancel(ctx, nil) })
 }

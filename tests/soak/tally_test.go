@@ -59,7 +59,7 @@ const (
 	liveDeltas       count = "reader deltas"
 	readerHops       count = "reader connections made anew"
 	pendingErrors    count = "repeats after ErrPending"
-	unknownErrors    count = "repeats after ErrOutcomeUnknown"
+	unknownErrors    count = "repeats after ErrUnconfirmed"
 	lostErrors       count = "repeats after ErrObservationLost"
 	overloadErrors   count = "repeats after ErrSessionBusy"
 	otherErrors      count = "repeats after an undocumented error"

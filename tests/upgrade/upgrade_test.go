@@ -122,7 +122,7 @@ func (s *site) keepBusy(session *starter.Session) {
 
 func (s *site) run(session *starter.Session, text string) agents.Record {
 	record, err := session.Run(s.ctx, agents.Text(text), &starter.RunOptions{
-		OnApproval: func(context.Context, agents.Callback) (agents.Answer, error) { return agents.Allow(), nil },
+		Handlers: starter.Handlers{agents.CallbackApproval: func(context.Context, agents.Callback) (agents.Answer, error) { return agents.Allow(), nil }},
 	})
 	require.NoError(s, err)
 	return record
@@ -212,7 +212,7 @@ func (s *site) pages() map[string][]byte {
 // isWhole ends a session, and holds what the archive has of it against what was seen on the way.
 func (s *site) isWhole(id string, before []agents.Cursor, watched chan []agents.Event) {
 	session := s.Client().Session(id)
-	require.NoError(s, session.Cancel(s.ctx))
+	require.NoError(s, session.Cancel(s.ctx, nil))
 	live := <-watched
 	sealed := rig.Collect(s, session.Events(s.ctx, nil))
 	require.Equal(s, live, sealed, id)

@@ -119,7 +119,7 @@ func (r *run) latestTurnWith(ctx context.Context, m message) (*starter.Turn, err
 	if err != nil {
 		return nil, err
 	}
-	for entry, err := range turn.Entries(ctx) {
+	for entry, err := range turn.Entries(ctx, nil) {
 		if said, ok := entry.(*agents.MessageEntry); err != nil || (ok && said.Role == agents.RoleUser && said.Text == m.text()) {
 			return turn, err
 		}

@@ -1,13 +1,16 @@
-// Package openapi writes an OpenAPI 3.1 document from Go types, so that it cannot drift from them.
+// Package openapi writes an OpenAPI 3.1 document around the schemas that jsonschema-go infers from Go types.
 package openapi
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // An Operation is one method of one path.
@@ -22,11 +25,15 @@ type Operation struct {
 	Replies []Reply
 }
 
-// A Parameter is text in a query, header or path.
+// A Parameter is in a query, header or path.
 type Parameter struct {
 	Name        string `json:"name"`
 	In          string `json:"in"`
 	Description string `json:"description,omitempty"`
+	Required    bool   `json:"required,omitempty"`
+	// Schema or else Type describes its value. With neither, that is any text.
+	Schema *jsonschema.Schema `json:"-"`
+	Type   reflect.Type       `json:"-"`
 }
 
 // A Reply is one form of success. For a stream, Type is that of each item.
@@ -46,9 +53,10 @@ type Document struct {
 	info    map[string]string
 	problem reflect.Type
 	paths   map[string]map[string]operation
-	schemas map[string]*schema
+	schemas map[string]*jsonschema.Schema
 	// known holds the types whose schemas are not inferred where they are met.
-	known map[reflect.Type]schema
+	known map[reflect.Type]*jsonschema.Schema
+	enums map[string][]any
 }
 
 type operation struct {
@@ -63,8 +71,7 @@ type operation struct {
 
 type parameter struct {
 	Parameter
-	Required bool   `json:"required,omitempty"`
-	Schema   schema `json:"schema"`
+	Schema *jsonschema.Schema `json:"schema"`
 }
 
 type payload struct {
@@ -73,14 +80,14 @@ type payload struct {
 }
 
 type content struct {
-	Schema *schema `json:"schema,omitempty"`
+	Schema *jsonschema.Schema `json:"schema,omitempty"`
 }
 
 // New returns a document whose operations all fail with the problem type.
 func New(title, version, description string, problem reflect.Type) *Document {
 	return &Document{
 		info:    map[string]string{"title": title, "version": version, "description": description},
-		problem: problem, paths: map[string]map[string]operation{}, schemas: map[string]*schema{}, known: builtIn(),
+		problem: problem, paths: map[string]map[string]operation{}, schemas: map[string]*jsonschema.Schema{}, known: builtIn(), enums: map[string][]any{},
 	}
 }
 
@@ -95,11 +102,12 @@ func (d *Document) Add(method, path string, o Operation) {
 	if !o.Public {
 		added.Security = append(added.Security, map[string][]string{"bearer": {}})
 	}
+	var inPath []Parameter
 	for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {
-		added.Parameters = append(added.Parameters, parameter{Parameter{Name: match[1], In: "path"}, true, schema{Type: "string"}})
+		inPath = append(inPath, Parameter{Name: match[1], In: "path", Required: true})
 	}
-	for _, p := range o.Parameters {
-		added.Parameters = append(added.Parameters, parameter{Parameter: p, Schema: schema{Type: "string"}})
+	for _, p := range append(inPath, o.Parameters...) {
+		added.Parameters = append(added.Parameters, parameter{p, cmp.Or(p.Schema, d.schemaOf(p.Type), &jsonschema.Schema{Type: "string"})})
 	}
 	if o.Body != nil {
 		added.Body = &payload{Content: map[string]content{"application/json": {d.schemaOf(o.Body)}}}

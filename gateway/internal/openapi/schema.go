@@ -1,114 +1,110 @@
 package openapi
 
 import (
-	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/perdure-run/agents/internal/base/union"
 )
 
-type schema struct {
-	Ref           string             `json:"$ref,omitempty"`
-	Type          string             `json:"type,omitempty"`
-	Description   string             `json:"description,omitempty"`
-	Format        string             `json:"format,omitempty"`
-	Encoding      string             `json:"contentEncoding,omitempty"`
-	Const         string             `json:"const,omitempty"`
-	Items         *schema            `json:"items,omitempty"`
-	Properties    map[string]*schema `json:"properties,omitempty"`
-	Required      []string           `json:"required,omitempty"`
-	Values        *schema            `json:"additionalProperties,omitempty"`
-	OneOf         []*schema          `json:"oneOf,omitempty"`
-	Discriminator *discriminator     `json:"discriminator,omitempty"`
-}
-
-type discriminator struct {
-	Property string            `json:"propertyName"`
-	Mapping  map[string]string `json:"mapping"`
-}
-
-func builtIn() map[reflect.Type]schema {
-	return map[reflect.Type]schema{
+func builtIn() map[reflect.Type]*jsonschema.Schema {
+	return map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage](): {},
 		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
-		reflect.TypeFor[[]byte]():          {Type: "string", Encoding: "base64"},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
 	}
 }
 
 // Foreign documents a type as an object that another specification defines.
 func Foreign[T any](d *Document, description string) {
-	d.known[reflect.TypeFor[T]()] = schema{Type: "object", Description: description}
+	d.known[reflect.TypeFor[T]()] = &jsonschema.Schema{Type: "object", Description: description}
 }
 
-// Union documents an interface whose variants each encode their own "type".
-// A union must be added before one that holds it.
-func Union[T any](d *Document, variants ...T) {
-	union := &schema{Discriminator: &discriminator{Property: "type", Mapping: map[string]string{}}}
-	d.name(reflect.TypeFor[T](), union)
-	for _, variant := range variants {
-		var tag struct{ Type string }
-		data, _ := json.Marshal(variant) // a zero variant always encodes
-		_ = json.Unmarshal(data, &tag)
-		ref := d.schemaOf(reflect.TypeOf(variant))
-		object := d.schemas[nameOf(reflect.TypeOf(variant).Elem())]
-		object.Properties["type"], object.Required = &schema{Type: "string", Const: tag.Type}, append(object.Required, "type")
-		union.OneOf, union.Discriminator.Mapping[tag.Type] = append(union.OneOf, ref), ref.Ref
-	}
-}
-
-// schemaOf returns a reference for a struct, and nil for nil.
-func (d *Document) schemaOf(t reflect.Type) *schema {
+// schemaOf returns nil for nil, and otherwise a schema in which each struct and union is a reference.
+func (d *Document) schemaOf(t reflect.Type) *jsonschema.Schema {
 	if t == nil {
 		return nil
 	}
-	if known, ok := d.known[t]; ok {
-		return &known
-	}
-	switch t.Kind() {
-	case reflect.Pointer:
-		return d.schemaOf(t.Elem())
-	case reflect.String:
-		return &schema{Type: "string"}
-	case reflect.Bool:
-		return &schema{Type: "boolean"}
-	case reflect.Int, reflect.Int64:
-		return &schema{Type: "integer"}
-	case reflect.Float64:
-		return &schema{Type: "number"}
-	case reflect.Slice:
-		return &schema{Type: "array", Items: d.schemaOf(t.Elem())}
-	case reflect.Map:
-		return &schema{Type: "object", Values: d.schemaOf(t.Elem())}
-	case reflect.Struct:
-		object := &schema{Type: "object", Properties: map[string]*schema{}}
-		d.name(t, object)
-		d.addFields(object, t)
-		return d.schemaOf(t)
-	}
-	panic("openapi: no schema for " + t.String())
+	return d.infer(t, t)
 }
 
-func (d *Document) addFields(object *schema, t reflect.Type) {
-	for _, field := range reflect.VisibleFields(t) {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if field.Anonymous || !field.IsExported() || name == "-" {
-			continue
+// infer has the library do so, and stop at the types that parts lead to.
+func (d *Document) infer(t reflect.Type, parts ...reflect.Type) *jsonschema.Schema {
+	stops := map[reflect.Type]*jsonschema.Schema{}
+	for _, part := range parts {
+		for d.declare(part); d.known[part] == nil && slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, part.Kind()); d.declare(part) {
+			part = part.Elem()
 		}
-		name = cmp.Or(name, field.Name)
-		object.Properties[name] = d.schemaOf(field.Type)
-		object.Properties[name].Description = field.Tag.Get("doc")
-		if !strings.Contains(options, "omit") {
-			object.Required = append(object.Required, name)
-		}
+		stops[part] = d.known[part]
+	}
+	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: stops})
+	if err != nil {
+		panic(err)
+	}
+	dropNull(schema)
+	return schema
+}
+
+// dropNull is for what Go could send as null, and the gateway leaves out or sends empty.
+func dropNull(s *jsonschema.Schema) {
+	if s == nil {
+		return
+	} else if len(s.Types) == 2 {
+		s.Type = s.Types[1]
+	}
+	s.Types = nil
+	for _, inner := range append(slices.Collect(maps.Values(s.Properties)), s.Items, s.AdditionalProperties) {
+		dropNull(inner)
 	}
 }
 
-func (d *Document) name(t reflect.Type, s *schema) {
-	if d.schemas[nameOf(t)] != nil {
-		panic("openapi: two types are named " + nameOf(t))
+func (d *Document) declare(t reflect.Type) {
+	variants, values := union.Variants(t), d.enums[t.String()]
+	switch {
+	case d.known[t] != nil:
+	case values != nil:
+		d.known[t] = &jsonschema.Schema{Type: "string", Enum: values}
+	case variants != nil:
+		d.addUnion(d.name(t), variants)
+	case t.Kind() == reflect.Struct:
+		var fields []reflect.Type
+		for _, field := range reflect.VisibleFields(t) {
+			if field.IsExported() && !field.Anonymous && field.Tag.Get("json") != "-" {
+				fields = append(fields, field.Type)
+			}
+		}
+		object := d.name(t)
+		*object = *d.infer(t, fields...)
+		object.AdditionalProperties = nil // a later release may add some
 	}
-	d.schemas[nameOf(t)], d.known[t] = s, schema{Ref: "#/components/schemas/" + nameOf(t)}
+}
+
+func (d *Document) addUnion(schema *jsonschema.Schema, variants map[string]reflect.Type) {
+	mapping := map[string]string{}
+	for _, tag := range slices.Sorted(maps.Keys(variants)) {
+		ref := d.schemaOf(variants[tag])
+		object := d.schemas[nameOf(variants[tag])]
+		object.Properties["type"], object.Required = &jsonschema.Schema{Type: "string", Const: new(any(tag))}, append(object.Required, "type")
+		schema.OneOf, mapping[tag] = append(schema.OneOf, ref), ref.Ref
+	}
+	schema.Extra = map[string]any{"discriminator": map[string]any{"propertyName": "type", "mapping": mapping}}
+}
+
+// name returns the component for a type, to be filled in. The type is a reference from now on, also inside itself.
+func (d *Document) name(t reflect.Type) *jsonschema.Schema {
+	name := nameOf(t)
+	if d.schemas[name] != nil {
+		panic(fmt.Sprintf("openapi: two types are named %s", name))
+	}
+	d.schemas[name], d.known[t] = &jsonschema.Schema{}, &jsonschema.Schema{Ref: "#/components/schemas/" + name}
+	return d.schemas[name]
 }
 
 // nameOf gives page[agents.Event] the name EventPage.

@@ -150,14 +150,7 @@ func (p *projection) update(update *Update) (err error) {
 	if wait == nil {
 		return nil
 	}
-	e := &agents.CallbackUpdated{Change: update.Change, At: update.At}
-	if update.Extension != nil {
-		e.Extension = new(*update.Extension)
-	}
-	if update.Reassignment != nil {
-		e.Reassignment = new(*update.Reassignment)
-		e.Reassignment.Approvers = slices.Clone(e.Reassignment.Approvers)
-	}
+	e := update.event()
 	p.emit(e, &e.EventInfo)
 	if e.Answer, err = update.LoadAnswer(p.load); err == nil {
 		e.Callback, err = wait.Callback(p.session.ID, p.load)

@@ -53,7 +53,7 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 	case o.Kind == Failed && o.Failure != nil:
 		return &agents.Failed{RecordInfo: info, Error: *o.Failure}, nil
 	default:
-		return &agents.UnknownOutcome{RecordInfo: info, Outcome: o.Kind, Raw: mustEncode(o)}, nil
+		return &agents.UnknownRecord{RecordInfo: info, Outcome: o.Kind, Raw: mustEncode(o)}, nil
 	}
 }
 

@@ -109,12 +109,10 @@ func (veil Veil) act(act Act, private bool) Act {
 }
 
 func (veil Veil) update(u Update, private bool) *Update {
-	if u.Act = veil.act(u.Act, private); u.Extension != nil {
-		u.Extension = new(*u.Extension)
-		u.Extension.Reason = veil.note(u.Extension.By, u.Extension.Reason)
-	} else if u.Reassignment != nil {
-		u.Reassignment = new(*u.Reassignment)
-		u.Reassignment.Reason = veil.note(u.Reassignment.By, u.Reassignment.Reason)
+	u = u.clone()
+	u.Act = veil.act(u.Act, private)
+	if by, reason := u.Note(); reason != nil {
+		*reason = veil.note(by, *reason)
 	}
 	return &u
 }

@@ -165,6 +165,32 @@ type Update struct {
 	Reassignment *agents.Reassignment `json:"reassignment,omitempty" since:"2"`
 }
 
+// clone shares no amendment with the update.
+func (u Update) clone() Update {
+	if u.Extension != nil {
+		u.Extension = new(*u.Extension)
+	} else if u.Reassignment != nil {
+		u.Reassignment = new(*u.Reassignment)
+		u.Reassignment.Approvers = slices.Clone(u.Reassignment.Approvers)
+	}
+	return u
+}
+
+// Note returns who made an amendment, and where their reason is. That is nil for any other update.
+func (u *Update) Note() (by string, reason *string) {
+	if u.Extension != nil {
+		return u.Extension.By, &u.Extension.Reason
+	} else if u.Reassignment != nil {
+		return u.Reassignment.By, &u.Reassignment.Reason
+	}
+	return "", nil
+}
+
+func (u Update) event() *agents.CallbackUpdated {
+	u = u.clone()
+	return &agents.CallbackUpdated{Change: u.Change, At: u.At, Extension: u.Extension, Reassignment: u.Reassignment}
+}
+
 // keptOfReason is how much of an allow's reason an open callback repeats. Its event has all of it.
 const keptOfReason = 256
 

@@ -52,6 +52,9 @@ func (k Kind) Rules() Rules {
 	return rules[Approval]
 }
 
+// TakesAnswer reports whether this release knows the kind as that of a callback.
+func (k Kind) TakesAnswer() bool { return rules[k].Inbox }
+
 // WaitKind returns the kind of the waits that a fact opens, changes or ends, if it does.
 func (f *Fact) WaitKind() (Kind, bool) {
 	switch {

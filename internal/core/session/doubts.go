@@ -12,11 +12,13 @@ func (m *Machine) settle() bool {
 		return false
 	}
 	first := m.Outbox[0]
-	switch {
-	case m.log.Ahead.Wait(first.NotOpen().Callback) == nil:
-		m.log.Write(journal.Fact{Refusal: first.NotOpen()})
-	case first.Reassignment != nil:
-		turn.Reassign(&m.log, 0, first.Reassignment)
+	act := first.Act()
+	switch wait := m.log.Ahead.Wait(act.Callback); {
+	case wait == nil:
+		m.log.Write(journal.Fact{Refusal: act.NotOpen()})
+	case act.Amend != nil:
+		first.Number = 0 // no turn is there to take it
+		act.Amend(&m.log, first.Delivery, *wait, m.log.Now)
 	default:
 		if m.ready.Check = turn.Settle(&m.log, 0, first.Answer, m.checked); m.ready.Check != nil {
 			m.checking = first.Number

@@ -1,12 +1,9 @@
 package session
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/format"
@@ -22,42 +19,38 @@ func (m *Machine) Signal(name string, payload []byte) {
 	m.worked = true
 	var err error
 	var requestID string
-	switch name {
-	case signals.MessageSignal:
-		var message signals.Message
-		if err = parse(m.log.Format, payload, &message, valid.Message); err == nil {
-			m.Messages = append(m.Messages, NewRequest(message))
-		}
-		requestID = message.RequestID
-	case signals.AnswerSignal, signals.ExtendSignal, signals.ReassignSignal:
-		var act turn.Delivery
-		if act, err = ParseAct(m.log.Format, name, payload); err == nil {
-			m.post(Outgoing{Delivery: act})
-		}
-	case turn.RelaySignal:
+	switch verb := turn.VerbOf(m.log.Format, name); {
+	case name == turn.RelaySignal:
 		var relay turn.Relay
-		if err = cmp.Or(json.Unmarshal(payload, &relay), checkPortable(&relay)); err == nil {
+		if err = cmp.Or(json.Unmarshal(payload, &relay), valid.Portable(&relay)); err == nil {
 			format.Trim(m.log.Format, &relay)
 			m.post(Outgoing{Delivery: turn.Delivery{Relay: &relay}})
 		}
-	case signals.InterruptSignal:
+	case verb == nil:
+		err = turn.UnknownSignal(m.log.Format)
+	case verb.IsAct():
+		var act turn.Delivery
+		if act, err = verb.Parse(m.log.Format, payload); err == nil {
+			m.post(Outgoing{Delivery: act})
+		}
+	case name == signals.MessageSignal:
+		var message signals.Message
+		if err = valid.Parse(m.log.Format, payload, &message, valid.Message); err == nil {
+			m.Messages = append(m.Messages, NewRequest(message))
+		}
+		requestID = message.RequestID
+	case name == signals.InterruptSignal:
 		var interrupt signals.Interrupt
-		if err = parse(m.log.Format, payload, &interrupt, valid.Interrupt); err == nil {
+		if err = valid.Parse(m.log.Format, payload, &interrupt, valid.Interrupt); err == nil {
 			m.Interrupts = append(m.Interrupts, interrupt)
 		}
 		requestID = interrupt.RequestID
-	case signals.ResumeSignal:
-		if m.log.Format == format.One {
-			err = unknownSignal(m.log.Format)
-			break
-		}
+	case name == signals.ResumeSignal:
 		var resume signals.Resume
-		if err = parse(m.log.Format, payload, &resume, valid.Resume); err == nil {
+		if err = valid.Parse(m.log.Format, payload, &resume, valid.Resume); err == nil {
 			m.Resumes = append(m.Resumes, resume)
 		}
 		requestID = resume.RequestID
-	default:
-		err = unknownSignal(m.log.Format)
 	}
 	if err == nil {
 		return
@@ -67,65 +60,6 @@ func (m *Machine) Signal(name string, payload []byte) {
 		m.log.Receipt(journal.Receipt{RequestID: limits.Clip(requestID, 128), Verdict: journal.Invalid, Reason: reason})
 	}
 	m.notice(name, reason)
-}
-
-// ParseAct reads a signal about a callback.
-func ParseAct(n format.Number, name string, payload []byte) (act turn.Delivery, _ error) {
-	switch {
-	case name == signals.AnswerSignal:
-		act.Answer = &signals.Answer{}
-		return act, parse(n, payload, act.Answer, valid.Answer)
-	case name == signals.ExtendSignal:
-		act.Extension = &signals.Extension{}
-		return act, parse(n, payload, act.Extension, valid.Extension)
-	case name == signals.ReassignSignal && n >= format.Two:
-		act.Reassignment = &signals.Reassignment{}
-		return act, parse(n, payload, act.Reassignment, valid.Reassignment)
-	}
-	return act, unknownSignal(n)
-}
-
-func unknownSignal(n format.Number) error {
-	if n == format.One {
-		return errors.New("a session takes only the signals message, answer, extend and interrupt")
-	}
-	return errors.New("a session takes only the signals message, answer, extend, reassign, interrupt and resume")
-}
-
-// parse is strict, since a misspelt field such as a scope must not be passed over in silence.
-// A run refuses what its format lacks, in the words of a worker that knows no other.
-func parse[T any](n format.Number, payload []byte, into *T, check func(*T) error) error {
-	if len(payload) > 0 {
-		decoder := json.NewDecoder(bytes.NewReader(payload))
-		decoder.DisallowUnknownFields()
-		err := decoder.Decode(into)
-		if field := format.UnknownField[T](n, payload); err == nil && field != "" {
-			err = fmt.Errorf("json: unknown field %q", field)
-		}
-		if err != nil {
-			return fmt.Errorf("its payload is not the JSON object expected: %w", err)
-		}
-	}
-	if err := check(into); err != nil {
-		return err
-	}
-	return checkPortable(into)
-}
-
-// envelopeDepth is more than the levels of JSON that any payload puts around a request.
-const envelopeDepth = 32
-
-// checkPortable reports a request that could be read but not passed on. Package json
-// reads times that it will not write, and writes nesting that it will not read.
-func checkPortable[T any](request T) error {
-	encoded, err := json.Marshal(request)
-	if err != nil {
-		return fmt.Errorf("it has a value that is out of range: %w", err)
-	}
-	if !json.Valid(slices.Concat(bytes.Repeat([]byte("["), envelopeDepth), encoded, bytes.Repeat([]byte("]"), envelopeDepth))) {
-		return fmt.Errorf("it nests deeper than the limit of %d levels", limits.JSONDepth)
-	}
-	return nil
 }
 
 // Wants reports whether the machine has room for a signal. The others wait

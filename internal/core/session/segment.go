@@ -88,14 +88,14 @@ func (m *Machine) Activity() (int, turn.Standing) { return m.activeTurn(), m.sta
 
 // post hands a request to the journal's writer.
 func (m *Machine) post(outgoing Outgoing) {
-	switch {
+	switch act := outgoing.Act(); {
 	case m.closed:
-	case m.log.View.Active(), (outgoing.Answer != nil || outgoing.Reassignment != nil) && m.log.Ahead.Wait(outgoing.NotOpen().Callback) != nil:
+	case m.log.View.Active(), act != nil && act.Doubts && m.log.Ahead.Wait(act.Callback) != nil:
 		m.Deliveries++
 		outgoing.Number, outgoing.Bytes = m.Deliveries, journal.Size(outgoing.Delivery)
 		m.Outbox = append(m.Outbox, outgoing)
-	case outgoing.NotOpen() != nil:
-		m.log.Write(journal.Fact{Refusal: outgoing.NotOpen()})
+	case act != nil:
+		m.log.Write(journal.Fact{Refusal: act.NotOpen()})
 	case outgoing.Notice != nil:
 		m.log.Write(journal.Fact{Notice: outgoing.Notice})
 	case outgoing.Relay != nil:

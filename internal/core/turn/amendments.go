@@ -7,10 +7,10 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
-	"github.com/perdure-run/agents/signals"
 )
 
-func (m *Machine) extend(delivery int, request *signals.Extension, wait journal.Wait, at time.Time) {
+func extend(log *journal.Writer, d Delivery, wait journal.Wait, at time.Time) {
+	delivery, request := d.Number, d.Extension
 	refusal := &journal.Refusal{Callback: wait.ID, Key: request.Key, By: request.By, Fault: journal.Unfit}
 	switch {
 	case !wait.MayAnswer(request.By):
@@ -22,16 +22,15 @@ func (m *Machine) extend(delivery int, request *signals.Extension, wait journal.
 	default:
 		extension := request.Extension
 		extension.At = at
-		act := journal.Act{Callback: wait.ID, At: m.log.Now, Key: request.Key}
-		m.log.Deliver(delivery, journal.Fact{Update: &journal.Update{Act: act, Change: agents.ChangeExtended, Extension: &extension}})
+		act := journal.Act{Callback: wait.ID, At: log.Now, Key: request.Key}
+		log.Deliver(delivery, journal.Fact{Update: &journal.Update{Act: act, Change: agents.ChangeExtended, Extension: &extension}})
 		return
 	}
-	m.log.Deliver(delivery, journal.Fact{Refusal: refusal})
+	log.Deliver(delivery, journal.Fact{Refusal: refusal})
 }
 
-// Reassign applies or refuses a reassignment of an open callback, in a turn or between two.
-func Reassign(log *journal.Writer, delivery int, request *signals.Reassignment) {
-	wait := log.Current().Wait(request.CallbackID)
+func reassign(log *journal.Writer, d Delivery, wait journal.Wait, _ time.Time) {
+	delivery, request := d.Number, d.Reassignment
 	able := slices.DeleteFunc(slices.Clone(request.Approvers), func(name string) bool { return isOwner(log, name) && !wait.Terms.OwnerMayAnswer })
 	refusal := &journal.Refusal{Callback: wait.ID, Key: request.Key, By: request.By, Fault: journal.Unfit}
 	switch quorum := max(wait.Terms.Quorum, 1); {

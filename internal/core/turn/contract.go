@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/signals"
 )
@@ -14,15 +13,6 @@ const (
 	SpeakingSignal = "perdure.speaking" // model call to turn: the number of its step
 	StalledSignal  = "perdure.stalled"  // any call to turn: a Stall
 )
-
-// SessionSignals returns those that an operator may send from a turn's page, and that it passes on.
-func SessionSignals(n format.Number) []string {
-	if n == format.One {
-		return []string{signals.MessageSignal, signals.AnswerSignal, signals.ExtendSignal, signals.InterruptSignal}
-	}
-	// An answer may rest on the first two.
-	return []string{signals.ReassignSignal, signals.ExtendSignal, signals.MessageSignal, signals.AnswerSignal, signals.InterruptSignal, signals.ResumeSignal}
-}
 
 // A Segment is a stretch of a turn that one workflow runs.
 type Segment struct {
@@ -54,52 +44,6 @@ type Forward struct {
 	Deliveries []Delivery `json:"deliveries,omitempty"`
 	// HandBack asks the segment to end as soon as it has nothing in flight.
 	HandBack bool `json:"hand_back,omitempty"`
-}
-
-// A Delivery is one forwarded request. It has one field beside its number,
-// and always leaves an item that bears its number.
-type Delivery struct {
-	Number       int                   `json:"number"`
-	Input        *journal.Input        `json:"input,omitempty"`
-	Answer       *signals.Answer       `json:"answer,omitempty"`
-	Notice       *journal.Notice       `json:"notice,omitempty"`
-	Extension    *signals.Extension    `json:"extension,omitempty"`
-	Relay        *Relay                `json:"relay,omitempty"`
-	Reassignment *signals.Reassignment `json:"reassignment,omitempty" since:"2"`
-}
-
-// Needs returns the earliest format whose segment takes all of the delivery.
-func (d *Delivery) Needs() format.Number {
-	if r := d.Relay; d.Reassignment != nil || (r != nil && (len(r.Asides)+len(r.Doubts) > 0 || r.Finding != nil || r.Swap != nil)) {
-		return format.Two
-	}
-	return format.One
-}
-
-// NotOpen returns the refusal of a request about a callback that came too late
-// or names no callback. It is nil for any other delivery.
-func (d *Delivery) NotOpen() *journal.Refusal {
-	refusal := &journal.Refusal{Fault: journal.NotOpen, Reason: "its callback is not open"}
-	switch {
-	case d.Answer != nil:
-		refusal.Callback, refusal.Key, refusal.By = d.Answer.CallbackID, d.Answer.Key, d.Answer.By
-	case d.Extension != nil:
-		refusal.Callback, refusal.Key, refusal.By = d.Extension.CallbackID, d.Extension.Key, d.Extension.By
-	case d.Reassignment != nil:
-		refusal.Callback, refusal.Key, refusal.By = d.Reassignment.CallbackID, d.Reassignment.Key, d.Reassignment.By
-	default:
-		return nil
-	}
-	return refusal
-}
-
-// Digest is the same for a request about a callback wherever it is on its way.
-func (d Delivery) Digest() string {
-	if d.Number = 0; d.Answer != nil {
-		d.Answer = new(*d.Answer)
-		d.Answer.Kind = ""
-	}
-	return journal.Inline(d).Digest()[:16]
 }
 
 // Progress is what a session must know of a running segment.

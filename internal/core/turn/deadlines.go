@@ -98,7 +98,7 @@ func (m *Machine) applyOverdue(d Delivery, wait journal.Wait) (taken bool) {
 	case late.looking:
 		return false
 	case !punctual:
-		m.log.Deliver(d.Number, journal.Fact{Refusal: d.NotOpen()})
+		m.log.Deliver(d.Number, journal.Fact{Refusal: d.Act().NotOpen()})
 	case !m.applyToOwn(d, wait, accepted):
 		return false
 	}

@@ -31,14 +31,14 @@ func (m *Machine) apply(d Delivery) (taken bool) {
 	case d.Relay != nil:
 		m.hear(d.Relay)
 		m.mirror(d.Number, d.Relay)
-	case d.NotOpen() != nil:
+	case d.Act() != nil:
 		return m.applyToCallback(d)
 	}
 	return true
 }
 
 func (m *Machine) applyToCallback(d Delivery) (taken bool) {
-	notOpen := d.NotOpen()
+	notOpen := d.Act().NotOpen()
 	switch wait := m.log.View.Wait(notOpen.Callback); {
 	case wait == nil || !wait.Kind.Rules().Inbox || (wait.Kind.Rules().Outlives && m.scope.Subagent != nil):
 		m.log.Deliver(d.Number, journal.Fact{Refusal: notOpen})
@@ -61,13 +61,9 @@ func (m *Machine) applyToCallback(d Delivery) (taken bool) {
 }
 
 func (m *Machine) applyToOwn(d Delivery, wait journal.Wait, at time.Time) (taken bool) {
-	switch {
-	case d.Extension != nil:
-		m.extend(d.Number, d.Extension, wait, at)
-	case d.Reassignment != nil:
-		Reassign(&m.log, d.Number, d.Reassignment)
-	default:
-		return m.answer(d.Number, d.Answer, wait, at)
+	if amend := d.Act().Amend; amend != nil {
+		amend(&m.log, d, wait, at)
+		return true
 	}
-	return true
+	return m.answer(d.Number, d.Answer, wait, at)
 }

@@ -118,7 +118,7 @@ func TestAnInterruptedTreeLeavesNoOrphan(t *testing.T) {
 	turn, err := f.StartTurn(t.Context(), agents.Text("Go."), nil)
 	require.NoError(t, err)
 	f.kit.Skip(0)
-	require.NoError(t, turn.Interrupt(t.Context()))
+	require.NoError(t, turn.Interrupt(t.Context(), nil))
 	f.kit.Skip(0)
 
 	require.Contains(t, f.paths(), "message manager > invoke_agent manager > execute_tool agents.spawn > invoke_agent clerk > chat scripted")

@@ -51,7 +51,7 @@ func flatten(err error) *flatError {
 	flat.Model, _ = errors.AsType[*agents.ModelError](err)
 	flat.Tool, _ = errors.AsType[*agents.ToolError](err)
 	flat.Source, _ = errors.AsType[*agents.SourceError](err)
-	flat.Unknown = errors.Is(err, agents.ErrOutcomeUnknown)
+	flat.Unknown = errors.Is(err, agents.ErrUnconfirmed)
 	return flat
 }
 
@@ -73,7 +73,7 @@ func (e *flatError) Unwrap() error {
 	case e.Source != nil:
 		return e.Source
 	case e.Unknown:
-		return agents.ErrOutcomeUnknown
+		return agents.ErrUnconfirmed
 	}
 	return nil
 }

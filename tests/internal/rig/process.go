@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Root returns the folder of the module.
+// Root returns the folder of the product's module.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
@@ -24,10 +24,10 @@ func Root() string {
 
 // Binary returns the path of the perdure binary. `make test` builds it and sets
 // PERDURE_BINARY; under a plain `go test` it is built here.
-var Binary = built("./cmd/perdure", "PERDURE_BINARY")
+var Binary = built("cmd/perdure", "PERDURE_BINARY")
 
 // Servers returns the path of the program that runs a cluster's Temporal and NATS, likewise.
-var Servers = built("./tests/cmd/servers", "PERDURE_SERVERS")
+var Servers = built("tests/cmd/servers", "PERDURE_SERVERS")
 
 func built(pkg, variable string) func() (string, error) {
 	return sync.OnceValues(func() (string, error) {
@@ -35,8 +35,8 @@ func built(pkg, variable string) func() (string, error) {
 			return path, nil
 		}
 		path := filepath.Join(Root(), "bin", filepath.Base(pkg))
-		build := exec.CommandContext(context.Background(), "go", "build", "-o", path, pkg)
-		build.Dir = Root()
+		build := exec.CommandContext(context.Background(), "go", "build", "-o", path)
+		build.Dir = filepath.Join(Root(), pkg)
 		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 		}

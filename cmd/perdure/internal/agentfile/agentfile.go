@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 
@@ -43,13 +42,11 @@ func Load(path string) (*agents.Agent, error) {
 
 var (
 	// memberKeys are those of any agent, and rootKeys those that a subagent takes from the root.
-	memberKeys = []string{
+	memberKeys = append([]string{
 		"name", "description", "model", "base_url", "api_key_env", "fallbacks", "instructions",
-		"reasoning_effort", "temperature", "max_output_tokens", "max_iterations", "context_turns", "auto_compact_threshold", "outage_limit",
-		"mcp", "output_schema", "output_validation", "subagents",
-		"permission_mode", "permissions", "approvals", "subagent_policy", "turn_budget", "session_budget",
-	}
-	rootKeys = []string{"notifiers", "idle_limit", "lifetime_limit"}
+		"mcp", "output_schema", "output_validation", "subagents", "permission_mode", "permissions", "approvals", "subagent_policy",
+	}, settingKeys(false)...)
+	rootKeys = append([]string{"notifiers"}, settingKeys(true)...)
 )
 
 func (d *decoder) agent(root ast.Node) *agents.Agent {
@@ -57,8 +54,6 @@ func (d *decoder) agent(root ast.Node) *agents.Agent {
 	d.required(file, "model", exampleModel)
 	agent := d.member(file)
 	agent.Notifiers = each(d, file.get("notifiers"), d.notifier)
-	agent.IdleLimit = d.duration(file.get("idle_limit"))
-	agent.LifetimeLimit = d.duration(file.get("lifetime_limit"))
 	// In Go a timeout alone may be meant for sign-ins, which a file's agent never has.
 	asks := func(a *agents.Agent) bool { return a.PermissionMode == agents.PermissionAsk || a.Permissions != nil }
 	if terms := file.get("approvals"); terms.set() && len(d.mistakes) == 0 && !agent.Approvals.OwnerMayAnswer && !slices.ContainsFunc(step.Tree(agent), asks) {
@@ -68,35 +63,21 @@ func (d *decoder) agent(root ast.Node) *agents.Agent {
 }
 
 func (d *decoder) member(o object) *agents.Agent {
-	return &agents.Agent{
-		Name:                 d.word(o.get("name")),
-		Description:          d.prose(o.get("description")),
-		Model:                d.model(o),
-		Fallbacks:            each(d, o.get("fallbacks"), d.fallback),
-		Instructions:         d.prose(o.get("instructions")),
-		ReasoningEffort:      strings.ToLower(d.word(o.get("reasoning_effort"))),
-		Temperature:          d.temperature(o.get("temperature")),
-		MaxOutputTokens:      d.count(o.get("max_output_tokens")),
-		MaxIterations:        d.count(o.get("max_iterations")),
-		ContextTurns:         d.count(o.get("context_turns")),
-		AutoCompactThreshold: d.threshold(o.get("auto_compact_threshold")),
-		OutageLimit:          d.duration(o.get("outage_limit")),
-		ToolSources:          d.servers(o.get("mcp")),
-		OutputType:           d.outputType(o.get("output_schema")),
-		Hooks:                d.outputValidation(o),
-		Subagents:            d.subagents(o.get("subagents")),
-		PermissionMode:       agents.PermissionMode(d.choice(o.get("permission_mode"), "auto", "ask", "deny")),
-		Permissions:          d.policy(o.get("permissions")),
-		Approvals:            *cmp.Or(d.approvals(o.get("approvals")), &agents.ApprovalTerms{}),
-		SubagentPolicy:       d.subagentPolicy(o.get("subagent_policy")),
-		TurnBudget:           d.positive(o.get("turn_budget")),
-		SessionBudget:        d.positive(o.get("session_budget")),
+	agent := &agents.Agent{
+		Name:           d.word(o.get("name")),
+		Description:    d.prose(o.get("description")),
+		Model:          d.model(o),
+		Fallbacks:      each(d, o.get("fallbacks"), d.fallback),
+		Instructions:   d.prose(o.get("instructions")),
+		ToolSources:    d.servers(o.get("mcp")),
+		OutputType:     d.outputType(o.get("output_schema")),
+		Hooks:          d.outputValidation(o),
+		Subagents:      d.subagents(o.get("subagents")),
+		PermissionMode: agents.PermissionMode(d.choice(o.get("permission_mode"), "auto", "ask", "deny")),
+		Permissions:    d.policy(o.get("permissions")),
+		Approvals:      *cmp.Or(d.approvals(o.get("approvals")), &agents.ApprovalTerms{}),
+		SubagentPolicy: d.subagentPolicy(o.get("subagent_policy")),
 	}
-}
-
-func (d *decoder) threshold(v value) int {
-	if text, _ := scalar(v.node); slices.Contains(noWords, strings.ToLower(text)) {
-		return -1
-	}
-	return d.count(v)
+	d.settings(o, agent)
+	return agent
 }

@@ -118,7 +118,7 @@ func TestAReplyReachesTheScrollbackOnce(t *testing.T) {
 func TestAMessageThatFailsIsGivenBack(t *testing.T) {
 	s := sit(t)
 	s.types("pay\nmore")
-	s.Update(requested{&agents.OutcomeUnknownError{}})
+	s.Update(requested{&agents.UnconfirmedError{}})
 	require.Equal(t, "pay\nmore", s.editor.Value())
 	require.NotEmpty(t, s.unconfirmed["pay"])
 }

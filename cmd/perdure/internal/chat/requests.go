@@ -65,7 +65,7 @@ func (m *model) send(text string) {
 		switch {
 		case err == nil:
 			return
-		case errors.Is(err, agents.ErrOutcomeUnknown):
+		case errors.Is(err, agents.ErrUnconfirmed):
 			m.unconfirmed[text] = key
 			m.transcript.note(bad, "The message was not confirmed. Send it again unchanged, and it counts only once.")
 		default:
@@ -85,7 +85,7 @@ func (m *model) interrupt() {
 				return err
 			}
 		}
-		return turn.Interrupt(ctx)
+		return turn.Interrupt(ctx, nil)
 	}, func(err error) {
 		if _, over := errors.AsType[*agents.TurnConflictError](err); err != nil && !over {
 			m.transcript.note(bad, "The interrupt failed: "+err.Error())

@@ -29,18 +29,22 @@ func (a *app) approvalsCommand() *cobra.Command {
 }
 
 func (a *app) approvals(ctx context.Context, c *starter.Client, options *starter.ListOptions) error {
-	callbacks, err := c.ListCallbacks(ctx, options)
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		for _, callback := range callbacks {
+	shown := 0
+	for callback, err := range c.ListCallbacks(ctx, options) {
+		switch {
+		case err != nil:
+			return err
+		case a.json:
 			writeJSON(a.out, callback)
+			continue
+		case shown > 0:
+			a.out.linef("")
 		}
-	case len(callbacks) == 0:
+		a.showCallbacks([]agents.Callback{callback})
+		shown++
+	}
+	if shown == 0 && !a.json {
 		a.log.linef("No approval is waiting.")
-	default:
-		a.showCallbacks(callbacks)
 	}
 	return nil
 }

@@ -106,7 +106,7 @@ func (a *app) conclude(record agents.Record) exitStatus {
 		if r.Error.Code != agents.CodeSessionFailed && signals.RootOf(r.SessionID) == r.SessionID {
 			a.log.linef("Once the cause is gone, carry on from there with: %s", a.command("resume", r.SessionID))
 		}
-	case *agents.UnknownOutcome:
+	case *agents.UnknownRecord:
 		a.log.linef("perdure: the turn ended as %q, which this release does not know; upgrade perdure", r.Outcome)
 	}
 	return exitFailed

@@ -21,7 +21,7 @@ func (a *app) cancelCommand() *cobra.Command {
 }
 
 func (a *app) cancel(ctx context.Context, session *starter.Session) error {
-	if err := session.Cancel(ctx); err != nil {
+	if err := session.Cancel(ctx, nil); err != nil {
 		return err
 	}
 	info, err := session.Info(ctx)

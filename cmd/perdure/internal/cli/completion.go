@@ -137,13 +137,14 @@ func (a *app) fromSessions(word func(*agents.SessionInfo) string) wordList {
 
 func (a *app) openCallbacks(cmd *cobra.Command, args []string) (ids []string) {
 	a.askBriefly(cmd, func(ctx context.Context, c *starter.Client) error {
-		callbacks, err := c.ListCallbacks(ctx, nil)
-		for _, callback := range callbacks {
-			if callback.SessionID == args[0] || signals.RootOf(callback.SessionID) == args[0] {
+		for callback, err := range c.ListCallbacks(ctx, nil) {
+			if err != nil {
+				return err
+			} else if callback.SessionID == args[0] || signals.RootOf(callback.SessionID) == args[0] {
 				ids = append(ids, callback.ID)
 			}
 		}
-		return err
+		return nil
 	})
 	return ids
 }

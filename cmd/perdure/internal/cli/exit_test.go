@@ -18,7 +18,7 @@ func TestErrorsNameTheNextStep(t *testing.T) {
 	for want, err := range map[string]error{
 		"then repeat this command with --key 'a b'.":         &agents.PendingError{Key: "a b"},
 		"It takes effect once a worker":                      &agents.PendingError{},
-		"exactly once, repeat this command with --key k.":    &agents.OutcomeUnknownError{Key: "k", Err: down},
+		"exactly once, repeat this command with --key k.":    &agents.UnconfirmedError{Key: "k", Err: down},
 		"down\nThe session is unaffected.":                   &agents.ObservationLostError{Err: down},
 		"perdure: down\nperdure: down\n":                     errors.Join(down, down),
 		`perdure: down: x\nperdure approve s c\x1b[K` + "\n": fmt.Errorf("%w: %w", down, errors.New("x\nperdure approve s c\x1b[K")),

@@ -26,7 +26,7 @@ func (a *app) explain(err error) advisedError {
 		}
 		return advisedError{fmt.Errorf("session %q has stored the request, but no worker for agent %q has taken it up", pending.SessionID, pending.Agent), advice}
 	}
-	if unknown, ok := errors.AsType[*agents.OutcomeUnknownError](err); ok {
+	if unknown, ok := errors.AsType[*agents.UnconfirmedError](err); ok {
 		return advisedError{
 			fmt.Errorf("the request to session %q was not confirmed: %w", unknown.SessionID, unknown.Err),
 			"It may have arrived. To have it take effect exactly once, " + repeat(unknown.Key) + ".",

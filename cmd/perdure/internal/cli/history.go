@@ -22,7 +22,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Args:    arguments("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error {
-				for entry, err := range c.Session(args[0]).ExportEntries(ctx) {
+				for entry, err := range c.Session(args[0]).Entries(ctx, &starter.EntriesOptions{Subagents: true}) {
 					if err != nil || a.out.err != nil {
 						return err
 					}

@@ -33,7 +33,7 @@ func (a *app) interrupt(ctx context.Context, session *starter.Session, turnID st
 	if err != nil {
 		return err
 	}
-	err = turn.Interrupt(ctx)
+	err = turn.Interrupt(ctx, nil)
 	if _, ended := errors.AsType[*agents.TurnConflictError](err); ended {
 		return advisedError{
 			fmt.Errorf("nothing was interrupted: %w", err),

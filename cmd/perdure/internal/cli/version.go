@@ -6,8 +6,6 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-
-	"github.com/perdure-run/agents/internal/release"
 )
 
 // A build says which binary this is.
@@ -20,7 +18,16 @@ type build struct {
 
 func thisBuild() build {
 	info, _ := debug.ReadBuildInfo()
-	return build{"version", release.Version(info), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return build{"version", versionIn(info), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+}
+
+// versionIn returns the tag or commit that Go recorded. Nothing is stamped in
+// by hand, so an archive and a `go install` of one commit agree.
+func versionIn(info *debug.BuildInfo) string {
+	if info == nil || info.Main.Version == "" || info.Main.Version == "(devel)" {
+		return "devel"
+	}
+	return info.Main.Version
 }
 
 func (b build) String() string { return fmt.Sprintf("%s (%s, %s)", b.Version, b.Go, b.Platform) }

@@ -129,7 +129,7 @@ func End(record agents.Record) string {
 		return "stopped: " + string(r.Cause)
 	case *agents.Failed:
 		return fmt.Sprintf("failed with %s: %s", r.Error.Code, r.Error.Message)
-	case *agents.UnknownOutcome:
+	case *agents.UnknownRecord:
 		return "ended: " + r.Outcome
 	}
 	return "ended"

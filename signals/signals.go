@@ -1,0 +1,86 @@
+package signals
+
+import "github.com/perdure-run/agents"
+
+// The signals of a session's workflow. Its active turn passes them on to it.
+// Cancelling the workflow ends the session.
+const (
+	MessageSignal   = "message"   // takes a [Message]
+	AnswerSignal    = "answer"    // takes an [Answer]
+	ExtendSignal    = "extend"    // takes an [Extension]
+	ReassignSignal  = "reassign"  // takes a [Reassignment]
+	InterruptSignal = "interrupt" // takes an [Interrupt], or nothing
+	ResumeSignal    = "resume"    // takes a [Resume], or nothing
+)
+
+// Mode says what a [Message] does about an active turn.
+type Mode string
+
+// The modes.
+const (
+	ModeSend  Mode = "send"  // joins the active turn, or starts one
+	ModeStart Mode = "start" // starts a turn, or is refused as busy
+	ModeSteer Mode = "steer" // joins the active turn, or is refused
+)
+
+// Message is the payload of [MessageSignal]. It has one of Text, Content and Stored.
+type Message struct {
+	Text        string            `json:"text,omitempty"`
+	Content     []agents.Block    `json:"content,omitempty"`
+	Context     []agents.Context  `json:"context,omitempty"`
+	ClientTools []agents.ToolSpec `json:"client_tools,omitempty"`
+	// Stored is the hash of a message that the caller put in the archive.
+	Stored string `json:"stored,omitempty"`
+	// By is who sends it. The runtime takes it on trust.
+	By string `json:"by,omitempty" since:"2"`
+	// Mode is [ModeSend] when empty.
+	Mode Mode `json:"mode,omitempty"`
+	// TurnID restricts a steer to that turn.
+	TurnID string `json:"turn_id,omitempty"`
+	// Key is the idempotency key.
+	Key string `json:"key,omitempty"`
+	// RequestID asks for a receipt in the journal. Without one, a refusal is a notice.
+	RequestID string `json:"request_id,omitempty"`
+	// Traceparent is the sender's span, as in the W3C header. A turn that the message begins joins its trace.
+	Traceparent string `json:"traceparent,omitempty"`
+}
+
+// Answer is the payload of [AnswerSignal].
+type Answer struct {
+	CallbackID string `json:"callback_id"`
+	agents.Answer
+	// Stored is the hash of an [agents.Answer] in the archive, whose arguments or result are too large for a signal.
+	Stored string `json:"stored,omitempty"`
+	// Key is recorded with the answer, so that its sender can recognize it.
+	Key string `json:"key,omitempty"`
+	// Fingerprint is recorded with Key, and tells a repeat from another answer with that key.
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
+
+// Extension is the payload of [ExtendSignal].
+type Extension struct {
+	CallbackID string `json:"callback_id"`
+	agents.Extension
+	Key string `json:"key,omitempty"`
+}
+
+// Reassignment is the payload of [ReassignSignal].
+type Reassignment struct {
+	CallbackID string `json:"callback_id"`
+	agents.Reassignment
+	Key string `json:"key,omitempty"`
+}
+
+// Interrupt is the payload of [InterruptSignal].
+type Interrupt struct {
+	// TurnID restricts the interrupt to that turn.
+	TurnID    string `json:"turn_id,omitempty"`
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// Resume is the payload of [ResumeSignal]. It starts a turn that carries on after the latest, which failed.
+type Resume struct {
+	// TurnID restricts it to that turn, and makes a repeat give the same new turn.
+	TurnID    string `json:"turn_id,omitempty"`
+	RequestID string `json:"request_id,omitempty"`
+}
