@@ -35,7 +35,7 @@ func (h *Host) CheckAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 			return out, err
 		}
 		if json.Unmarshal(data, &answer) != nil {
-			return turn.Checked{Refusal: "the archive has no answer with that hash"}, nil
+			return turn.Checked{Refusal: "the archive has no answer with that hash"}, nil //nolint:nilerr // a retry would not mend it
 		}
 	}
 	if in.Wait.Kind == journal.Approval {

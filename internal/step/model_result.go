@@ -43,7 +43,7 @@ func (s *modelStep) failed(ctx context.Context, partial *turn.ModelResult, err e
 	}
 	failed, ok := errors.AsType[*agents.ModelError](err)
 	if ctx.Err() != nil || errors.Is(err, errWorkerStopping) {
-		return &result, nil
+		return &result, nil //nolint:nilerr // the turn decides whether to call again
 	} else if !ok {
 		return nil, err
 	}

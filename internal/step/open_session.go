@@ -19,7 +19,7 @@ import (
 func (h *Host) OpenSession(ctx context.Context, in session.Opening) (session.Opened, error) {
 	in.Session.Subagent = in.Start.Subagent
 	if err := h.checkStart(in); err != nil {
-		return session.Opened{Refusal: err.Error()}, nil
+		return session.Opened{Refusal: err.Error()}, nil //nolint:nilerr // a retry would not mend it
 	}
 	store := h.Archive.Session(in.Session.ID)
 	switch earlier, err := store.Start(ctx); {
@@ -37,7 +37,7 @@ func (h *Host) OpenSession(ctx context.Context, in session.Opening) (session.Ope
 	if errors.Is(err, archive.ErrUnavailable) || ctx.Err() != nil {
 		return session.Opened{}, cmp.Or(err, ctx.Err())
 	} else if err != nil {
-		return session.Opened{Refusal: "the archive has no doubts with that hash"}, nil
+		return session.Opened{Refusal: "the archive has no doubts with that hash"}, nil //nolint:nilerr // a retry would not mend it
 	}
 
 	if in.Start.Imported != "" {
