@@ -1,4 +1,4 @@
-// Quickstart reviews a payment, and opens a case once that is approved.
+// This program reviews a payment, and opens a case once that is approved.
 package main
 
 import (
