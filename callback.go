@@ -19,6 +19,8 @@ const (
 	// CallbackDoubt asks whether a call whose outcome is unknown had its effect. It
 	// outlives its turn, and blocks a turn only while it holds one of its calls.
 	CallbackDoubt CallbackKind = "doubt"
+	// CallbackUnreadable is no question. In a list, it stands for a waiting session that could not be read. It has no ID, and its Title says why.
+	CallbackUnreadable CallbackKind = "unreadable"
 )
 
 // A Callback is a question that a turn waits on.
@@ -58,6 +60,8 @@ type Callback struct {
 	// Revision counts the edits of Input. See [Answer].
 	Revision int `json:"revision,omitempty"`
 
+	// Cursor is set on a callback that is listed. It is its place in the list, and no position among events.
+	Cursor Cursor `json:"cursor,omitempty"`
 	// Background is set on an approval or a doubt that is listed, read by its id or notified.
 	Background *Background `json:"background,omitempty"`
 

@@ -110,6 +110,8 @@ type ToolCallEntry struct {
 	Name string `json:"name"`
 	// Arguments is a JSON object, or a string of what the model wrote instead.
 	Arguments json.RawMessage `json:"arguments"`
+	// SubagentID is the session that a call of [SpawnTool] starts, if it runs.
+	SubagentID string `json:"subagent_id,omitempty"`
 }
 
 // MarshalJSON adds the type.

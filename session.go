@@ -18,6 +18,17 @@ const (
 	SessionTerminated SessionStatus = "terminated"
 )
 
+// Standing says more of an open session than its status. Of two that fit, a session has the earlier.
+type Standing string
+
+// The standings.
+const (
+	StandingBlocked Standing = "blocked" // its turn needs an answer
+	StandingPaused  Standing = "paused"  // its turn waits out an outage
+	StandingDoubt   Standing = "doubt"   // it has a doubt open
+	StandingFailed  Standing = "failed"  // its latest turn failed
+)
+
 // SessionInfo describes a session.
 type SessionInfo struct {
 	ID string `json:"id"`
@@ -27,10 +38,14 @@ type SessionInfo struct {
 	Agent    string `json:"agent"`
 	Title    string `json:"title"`
 	// Owner is whom the session was started for, if anyone.
-	Owner     string        `json:"owner,omitempty"`
-	Status    SessionStatus `json:"status"`
-	CreatedAt time.Time     `json:"created_at"`
-	UpdatedAt time.Time     `json:"updated_at"`
+	Owner string `json:"owner,omitempty"`
+	// ForkOf is the session that this one was forked from, if it was.
+	ForkOf string        `json:"fork_of,omitempty"`
+	Status SessionStatus `json:"status"`
+	// Standing is set only in lists, on a session that may need someone.
+	Standing  Standing  `json:"standing,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
 	// Termination is nil until the session ends.
 	Termination *Termination `json:"termination,omitempty"`
 }

@@ -45,7 +45,7 @@ type host struct {
 }
 
 // Register adds the activities of agents, which must be valid, to the worker of a task queue.
-func Register(registry worker.ActivityRegistry, services Services, hosted ...*agents.Agent) *step.Host {
+func Register(registry worker.ActivityRegistry, services Services, hosted ...*agents.Agent) (*step.Host, Inspector) {
 	h := &host{Services: services}
 	h.steps = step.NewHost(services.Steps, h, hosted...)
 	named := map[string]any{StartTurn: alive(h, h.startTurn), AwaitTurn: alive(h, h.awaitTurn), InterruptTurn: alive(h, h.interruptTurn)}
@@ -75,7 +75,7 @@ func Register(registry worker.ActivityRegistry, services Services, hosted ...*ag
 	for name, run := range named {
 		registry.RegisterActivityWithOptions(run, activity.RegisterOptions{Name: name})
 	}
-	return h.steps
+	return h.steps, Inspector{h}
 }
 
 // alive heartbeats for as long as an activity runs.
@@ -94,12 +94,17 @@ func declineModelCall(context.Context, turn.ModelCall) (turn.ModelResult, error)
 }
 
 // client returns a client of the activity's namespace and task queue.
-func (h *host) client(ctx context.Context) (_ *starter.Client, err error) {
+func (h *host) client(ctx context.Context) (*starter.Client, error) {
+	info := activity.GetInfo(ctx)
+	return h.clientIn(ctx, info.Namespace, info.TaskQueue)
+}
+
+func (h *host) clientIn(ctx context.Context, namespace, taskQueue string) (_ *starter.Client, err error) {
 	h.readersLock.Lock()
 	defer h.readersLock.Unlock()
-	if info := activity.GetInfo(ctx); h.caller == nil {
+	if h.caller == nil {
 		options := h.Starter
-		options.Namespace, options.TaskQueue = info.Namespace, info.TaskQueue
+		options.Namespace, options.TaskQueue = namespace, taskQueue
 		h.caller, err = starter.New(ctx, h.Client, &options)
 	}
 	return h.caller, err
@@ -119,7 +124,8 @@ func (h *host) journals(ctx context.Context) *read.Hub {
 	return h.hub
 }
 
-func (h *host) sealPages(ctx context.Context, pages session.Pages) (journal.Position, error) {
+func (h *host) sealPages(ctx context.Context, pages session.Pages) (_ journal.Position, err error) {
+	defer func() { h.steps.Telemetry.Sealed(ctx, err) }()
 	store, err := h.steps.Store(pages.Scope)
 	if err != nil {
 		return journal.Position{}, err

@@ -5,12 +5,16 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/turn"
 )
+
+// OutcomeUnknown is the type of the error of a tool's activity whose details are its result.
+const OutcomeUnknown = "OutcomeUnknown"
 
 // runTool keeps itself alive, since it holds its result back through an outage, and may outlast its activity.
 func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, error) {
@@ -28,6 +32,12 @@ func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, e
 	abandoned := attempt.Result != nil && attempt.Result.Abandoned
 	if taken := h.awaitServer(work, time.Since(began)); attempt.Late != nil && (!taken || abandoned) {
 		go h.reportLate(context.WithoutCancel(ctx), call, attempt.Late)
+	}
+	if attempt.Result != nil && attempt.Result.Outcome == agents.OutcomeUnknown && info.ActivityType.Name != RunTool.In(format.One) {
+		// As a failure, it stands out in the Temporal UI.
+		return turn.ToolEnd{}, temporal.NewApplicationErrorWithOptions("The call may or may not have had its effect.", OutcomeUnknown, temporal.ApplicationErrorOptions{
+			NonRetryable: true, Details: []any{attempt.ToolEnd}, Category: temporal.ApplicationErrorCategoryBenign, // the step has logged it
+		})
 	}
 	return attempt.ToolEnd, nil
 }

@@ -1,12 +1,18 @@
 package encryption
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"go.temporal.io/sdk/converter"
+	"gocloud.dev/blob"
 
 	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/internal/store/crypt"
 	"github.com/perdure-run/agents/internal/store/history"
 )
@@ -20,6 +26,9 @@ type CodecOptions struct {
 	Authorize func(*http.Request) bool
 	// Origins are those of the Temporal UIs that may call from a browser, such as "https://temporal.example".
 	Origins []string
+	// Archive is the sessions'. The endpoint encrypts only with a key that it has on record, since a signal under
+	// any other would hold its session up. With nil it only decrypts, and no signal can be sent through it.
+	Archive *blob.Bucket
 }
 
 // CodecHandler serves Temporal's remote codec protocol at any path that ends in
@@ -46,8 +55,25 @@ func (k *Keys) CodecHandler(o CodecOptions) http.Handler {
 			http.Error(w, "the codec endpoint has no keys", http.StatusServiceUnavailable)
 		case o.Authorize == nil || !o.Authorize(r):
 			http.Error(w, "not authorized", http.StatusUnauthorized)
-		default:
+		case strings.HasSuffix(r.URL.Path, "/decode"):
 			codec.ServeHTTP(w, r)
+		default:
+			if err := k.checkInUse(r.Context(), o.Archive); err != nil {
+				http.Error(w, "the codec endpoint will not encrypt: "+err.Error(), http.StatusConflict)
+			} else {
+				codec.ServeHTTP(w, r)
+			}
 		}
 	})
+}
+
+func (k *Keys) checkInUse(ctx context.Context, bucket *blob.Bucket) error {
+	if bucket == nil {
+		return errors.New("it has no archive, by which to tell that the workers have its key")
+	}
+	_, recorded, err := archive.Inspect(ctx, bucket)
+	if first := (*crypt.Ring)(k).IDs()[0]; err == nil && !slices.Contains(recorded, first) {
+		return fmt.Errorf("no worker or client of this deployment has used its key %s; give it the workers' %s", first, crypt.Variable)
+	}
+	return err
 }

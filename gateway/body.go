@@ -68,7 +68,7 @@ func (c *call) readBody() ([]byte, error) {
 	}
 	control := http.NewResponseController(c.w)
 	_ = control.SetReadDeadline(time.Now().Add(c.limits.Stall)) // some wrapped writers have none
-	data, err := io.ReadAll(metered{c, http.MaxBytesReader(c.w, c.r.Body, int64(c.limits.BodyBytes))})
+	data, err := io.ReadAll(metered{c, http.MaxBytesReader(innermost(c.w), c.r.Body, int64(c.limits.BodyBytes))})
 	_, refused := errors.AsType[*problem](err)
 	switch _, passed := errors.AsType[*http.MaxBytesError](err); {
 	case err == nil:
@@ -113,4 +113,12 @@ func countValues(data []byte) int {
 		}
 	}
 	return count
+}
+
+// innermost returns the server's own writer. Only through that can MaxBytesReader keep the server from reading on.
+func innermost(w http.ResponseWriter) http.ResponseWriter {
+	if wrapper, ok := w.(interface{ Unwrap() http.ResponseWriter }); ok {
+		return innermost(wrapper.Unwrap())
+	}
+	return w
 }

@@ -50,7 +50,7 @@ func (g *Gateway) serve(route route, w http.ResponseWriter, r *http.Request) {
 		c.meterLoads()
 	}
 	if err := c.run(route); err != nil {
-		c.explain(err).write(w)
+		c.explain(err).write(w, r)
 	}
 }
 
@@ -79,7 +79,7 @@ func (c *call) admit(rule access) error {
 		c.who, refusal = c.auth.identify(c.r, c.site.readCookie(c.r, tokenCookie))
 	}
 	c.client, c.account = c.client.As(c.who.Name), account(c.r, c.who)
-	c.room.account = c.account
+	c.room.account, visitOf(c.r).caller = c.account, c.who.Name
 	switch err := c.traffic.pace(c.account); {
 	case err != nil:
 		return err

@@ -2,11 +2,9 @@ package gateway
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -15,50 +13,42 @@ func (c *call) listCallbacks() (page[agents.Callback], error) {
 	if err != nil {
 		return listed.page, err
 	}
-	after, err := journal.ParseInboxCursor(string(c.after()))
+	filter, err := c.filter()
 	if err != nil {
 		return listed.page, err
 	}
-	// One more than a page tells whether there is a next.
-	open, err := c.reachableCallbacks(after, listed.size+1)
-	if err != nil {
-		return listed.page, err
+	// Temporal can narrow the list by its owner, but not by its approvers.
+	if filter.After = c.after(); !c.who.has(RoleOperator) && !c.who.has(RoleApprover) {
+		filter.Owner = c.who.Name
+	} else if !c.who.has(RoleOperator) && !c.who.has(RoleUser) {
+		filter.Approver = c.who.Name
 	}
-	slices.SortFunc(open, journal.InboxOrder)
-	for _, callback := range slices.CompactFunc(open, func(a, b agents.Callback) bool { return journal.InboxOrder(a, b) == 0 }) {
-		if added, err := listed.add(callback, journal.InboxCursor(callback)); !added {
+	for callback, err := range c.client.ListCallbacks(c.ctx, &filter) {
+		if err != nil {
+			return listed.page, err
+		} else if !c.mayList(callback) {
+			continue
+		} else if callback.Kind == agents.CallbackUnreadable {
+			// The cause can name addresses and buckets.
+			c.log(fmt.Errorf("reading session %q: %s", callback.SessionID, callback.Title))
+			callback.Title = "The gateway's log says why."
+		}
+		if added, err := listed.add(callback, string(callback.Cursor)); !added {
 			return listed.page, err
 		}
 	}
 	return listed.page, nil
 }
 
-// reachableCallbacks returns the first n after a place for each of the caller's roles, and so may hold one twice.
-func (c *call) reachableCallbacks(after agents.Callback, n int) (open []agents.Callback, _ error) {
-	filter, err := c.filter()
-	take := func(which starter.ListOptions) error {
-		left := n
-		for callback, err := range c.client.ListCallbacks(c.ctx, &which) {
-			if err != nil || left == 0 {
-				return err
-			}
-			if journal.InboxOrder(callback, after) > 0 && (c.who.has(RoleOperator) || which.Owner != "" || c.approves(callback)) {
-				open, left = append(open, callback), left-1
-			}
-		}
-		return nil
+func (c *call) mayList(callback agents.Callback) bool {
+	if c.approves(callback) || c.reaches(&agents.SessionInfo{Owner: callback.Owner}) {
+		return true
+	} else if callback.Owner != "" || !c.who.has(RoleUser) {
+		return false
 	}
-	if err == nil && c.who.has(RoleOperator) {
-		err = take(filter)
-		return open, err
-	}
-	if err == nil && c.who.has(RoleApprover) {
-		err = take(starter.ListOptions{Agent: filter.Agent, Approver: c.who.Name})
-	}
-	if err == nil && c.who.has(RoleUser) {
-		err = take(starter.ListOptions{Agent: filter.Agent, Owner: c.who.Name})
-	}
-	return open, err
+	// Only an approval or a doubt names its session's owner.
+	info, err := c.client.Session(callback.SessionID).Info(c.ctx)
+	return err == nil && c.reaches(info)
 }
 
 func (c *call) getCallback() (*starter.CallbackState, error) { return c.callback, nil }

@@ -17,6 +17,7 @@ var consoleFiles embed.FS
 // consoleTypes does not leave it to the system's table, which on some machines would stop modules from loading.
 var consoleTypes = map[string]string{
 	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
+	".txt": "text/plain; charset=utf-8",
 }
 
 func (c *call) console() error {

@@ -43,7 +43,8 @@ type Options struct {
 	TemporalUI string
 
 	Limits Limits
-	// Logger takes the causes of the errors that are not a caller's. Nil means slog's default.
+	// Logger takes a line for each request, and the causes of the errors that are not
+	// a caller's. Reads that succeed are at the level debug. Nil means slog's default.
 	Logger *slog.Logger
 }
 
@@ -61,6 +62,8 @@ type Gateway struct {
 	rooms   *rooms
 	loading chan struct{}
 	mux     *http.ServeMux
+
+	readiness readiness
 
 	stopping context.Context
 	stop     context.CancelFunc
@@ -115,22 +118,21 @@ func parseURL(what, text string) (*url.URL, error) {
 	return u, nil
 }
 
-// ServeHTTP serves the API and the console.
-func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (g *Gateway) route(w http.ResponseWriter, r *http.Request) {
 	protect(w.Header())
 	if r.ContentLength != 0 {
 		// The server waits for the body even of a request that is refused.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(g.limits.Stall)) // some wrapped writers have none
 	}
 	if refusal := g.site.admit(w, r, g.auth.open()); refusal != nil {
-		refusal.write(w)
+		refusal.write(w, r)
 		return
 	}
 	if g.site.preflight(w, r) {
 		return
 	}
 	if _, pattern := g.mux.Handler(r); pattern == "" {
-		g.unrouted(w, r).write(w)
+		g.unrouted(w, r).write(w, r)
 		return
 	}
 	g.mux.ServeHTTP(w, r)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/limits"
@@ -135,7 +136,8 @@ func (p *problem) about(sessionID, activeTurnID string) *problem {
 	return p
 }
 
-func (p *problem) write(w http.ResponseWriter) {
+func (p *problem) write(w http.ResponseWriter, r *http.Request) {
+	visitOf(r).problem = strings.TrimPrefix(p.Type, problemPrefix)
 	switch p.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")

@@ -30,19 +30,24 @@ type endpoint struct {
 type parameter = openapi.Parameter
 
 var (
-	keyHeader         = parameter{In: "header", Name: "Idempotency-Key", Description: "Makes a repeat apply nothing and give the first result.", Schema: &jsonschema.Schema{Type: "string", MinLength: new(1), MaxLength: new(256)}}
-	lastEventHeader   = parameter{In: "header", Name: "Last-Event-ID", Description: "The cursor to resume a stream after. It overrides `after`."}
-	waitParameter     = parameter{In: "query", Name: "wait", Description: "How long to wait for the turn to end or block, such as `30s`. It never stops the turn.", Schema: &jsonschema.Schema{Type: "string", Pattern: `^(0|([0-9.]+(ms|s|m|h))+)$`}}
-	afterParameter    = parameter{In: "query", Name: "after", Description: "A cursor to go on after: a page's `next`, an event's `id` or a record's `cursor`."}
-	limitParameter    = parameter{In: "query", Name: "limit", Description: "The most items on a page.", Schema: &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(largestPage)), Default: strconv.AppendInt(nil, usualPage, 10)}}
-	agentParameter    = parameter{In: "query", Name: "agent", Description: "Keeps those of one agent."}
-	ownerParameter    = parameter{In: "query", Name: "owner", Description: "Keeps those of one owner. For operators."}
-	approverParameter = parameter{In: "query", Name: "approver", Description: "Keeps those that one approver may answer. For operators."}
-	statusParameter   = parameter{In: "query", Name: "status", Description: "Keeps those that have the status.", Type: reflect.TypeFor[agents.SessionStatus]()}
+	keyHeader          = parameter{In: "header", Name: "Idempotency-Key", Description: "Makes a repeat apply nothing and give the first result.", Schema: &jsonschema.Schema{Type: "string", MinLength: new(1), MaxLength: new(256)}}
+	lastEventHeader    = parameter{In: "header", Name: "Last-Event-ID", Description: "The cursor to resume a stream after. It overrides `after`."}
+	waitParameter      = parameter{In: "query", Name: "wait", Description: "How long to wait for the turn to end or block, such as `30s`. It never stops the turn.", Schema: &jsonschema.Schema{Type: "string", Pattern: `^(0|([0-9.]+(ms|s|m|h))+)$`}}
+	afterParameter     = parameter{In: "query", Name: "after", Description: "A cursor to go on after: a page's `next`, an event's `id` or a record's `cursor`."}
+	limitParameter     = parameter{In: "query", Name: "limit", Description: "The most items on a page.", Schema: &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(largestPage)), Default: strconv.AppendInt(nil, usualPage, 10)}}
+	agentParameter     = parameter{In: "query", Name: "agent", Description: "Keeps those of one agent."}
+	ownerParameter     = parameter{In: "query", Name: "owner", Description: "Keeps those of one owner. For operators."}
+	approverParameter  = parameter{In: "query", Name: "approver", Description: "Keeps those that one approver may answer. For operators."}
+	standingParameter  = parameter{In: "query", Name: "standing", Description: "Keeps the open ones that have the standing.", Type: reflect.TypeFor[agents.Standing]()}
+	wordsParameter     = parameter{In: "query", Name: "q", Description: "Keeps those with each of these words in their title, id, agent or owner, in any order and letter case."}
+	orderParameter     = parameter{In: "query", Name: "order", Description: "Lists those that were last active first.", Schema: &jsonschema.Schema{Type: "string", Enum: []any{"activity"}}}
+	subagentsParameter = parameter{In: "query", Name: "subagents", Description: "False leaves out subagents' sessions.", Type: reflect.TypeFor[bool]()}
+	statusParameter    = parameter{In: "query", Name: "status", Description: "Keeps those that have the status.", Type: reflect.TypeFor[agents.SessionStatus]()}
 )
 
 const (
 	healthPath   = "/healthz"
+	readyPath    = "/readyz"
 	sessionPath  = "/v1/sessions/{session}"
 	turnPath     = sessionPath + "/turns/{turn}"
 	callbackPath = sessionPath + "/callbacks/{callback}"
@@ -58,7 +63,7 @@ func routes() []route {
 	return []route{
 		{"POST /v1/runs", "run", "Start a session and its first turn", users, []parameter{keyHeader, waitParameter}, posted(http.StatusOK, (*call).runAgent)},
 		{"POST /v1/sessions", "startSession", "Start a session", users, keyed, posted(http.StatusCreated, (*call).startSession)},
-		{"GET /v1/sessions", "listSessions", "List sessions, open ones first", users, append(paged, agentParameter, statusParameter, ownerParameter), plain((*call).listSessions)},
+		{"GET /v1/sessions", "listSessions", "List sessions, open ones first", users, append(paged, agentParameter, statusParameter, standingParameter, ownerParameter, wordsParameter, orderParameter, subagentsParameter), plain((*call).listSessions)},
 		{"GET " + sessionPath, "getSession", "Read a session", owners, nil, plain((*call).getSession)},
 		{"DELETE " + sessionPath, "eraseSession", "Erase a session and its subagents for good", operators, nil, plain((*call).eraseSession)},
 		{"POST " + sessionPath + "/cancel", "cancelSession", "End a session", owners, nil, plain((*call).cancelSession)},
@@ -81,7 +86,7 @@ func routes() []route {
 
 		{"POST /v1/resume", "resumeAll", "Resume the sessions whose latest turn failed, a page of them at a time", operators, []parameter{limitParameter}, posted(http.StatusOK, (*call).resumeAll)},
 
-		{"GET /v1/callbacks", "listCallbacks", "List the open callbacks that the caller reaches, oldest first", signedIn, append(paged, agentParameter, ownerParameter, approverParameter), plain((*call).listCallbacks)},
+		{"GET /v1/callbacks", "listCallbacks", "List the open callbacks that the caller reaches, from the session that has waited longest", signedIn, append(paged, agentParameter, ownerParameter, approverParameter), plain((*call).listCallbacks)},
 		{"GET " + callbackPath, "getCallback", "Read a callback, open or settled", answerers, nil, plain((*call).getCallback)},
 		{"POST " + callbackPath + "/answer", "answerCallback", "Answer a callback, as the caller", answerers, keyed, posted(http.StatusOK, (*call).answer)},
 		{"POST " + callbackPath + "/extend", "extendCallback", "Move a callback's deadline, as the caller", answerers, keyed, posted(http.StatusOK, (*call).extend)},
@@ -97,6 +102,7 @@ func routes() []route {
 		{"GET /auth/oidc", "beginSignIn", "Send a browser to the OIDC issuer", anyone, nil, raw((*call).beginOIDC, redirect)},
 		{"GET /auth/callback", "finishSignIn", "Take a browser back from the OIDC issuer", visitors, nil, raw((*call).finishOIDC, redirect)},
 		{"GET " + healthPath, "getHealth", "Say that this replica is up", anyone, nil, plain((*call).health)},
+		{"GET " + readyPath, "getReadiness", "Say whether this replica reaches Temporal and the archive", anyone, nil, plain((*call).ready)},
 		{"GET /openapi.json", "getOpenAPI", "This document", anyone, nil, raw((*call).sendOpenAPI, openapi.Reply{Status: http.StatusOK, Media: jsonType})},
 		{"GET /{$}", "getConsole", "The console", anyone, nil, raw((*call).console, openapi.Reply{Status: http.StatusOK, Media: "text/html"})},
 		{"GET /console/{file}", "getConsoleFile", "One of the console's files", anyone, nil, raw((*call).console, openapi.Reply{Status: http.StatusOK, Media: "*/*"})},
@@ -137,6 +143,3 @@ func replying[Out any](status int, handle func(*call) (Out, error)) endpoint {
 		return c.reply(reply.Status, out)
 	}, reply)
 }
-
-// health does not ask Temporal, whose outage would otherwise take every replica out at once.
-func (c *call) health() (nothing, error) { return nothing{}, c.stopping.Err() }

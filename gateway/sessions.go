@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -88,6 +90,12 @@ func (c *call) listSessions() (page[*agents.SessionInfo], error) {
 		filter.Owner = c.who.Name
 	}
 	sessions, next, err := c.client.ListSessionsPage(c.ctx, string(c.after()), listed.size, &filter)
+	if err == nil && len(sessions) == 0 && c.after() == "" && filter.Words != "" && cmp.Or(filter.Agent, string(filter.Status), string(filter.Standing)) == "" {
+		// An exact id also finds a subagent, and a session that has left Temporal's lists.
+		if info, err := c.client.Session(strings.TrimSpace(filter.Words)).Info(c.ctx); err == nil && c.reaches(info) && (filter.Owner == "" || names.SamePerson(filter.Owner, info.Owner)) {
+			sessions = append(sessions, info)
+		}
+	}
 	listed.Items, listed.Next = append(listed.Items, sessions...), next
 	return listed.page, err
 }
@@ -96,6 +104,11 @@ func (c *call) filter() (starter.ListOptions, error) {
 	filter := starter.ListOptions{
 		Agent: c.query.Get(agentParameter.Name), Status: agents.SessionStatus(c.query.Get(statusParameter.Name)),
 		Owner: c.query.Get(ownerParameter.Name), Approver: c.query.Get(approverParameter.Name),
+		Standing: agents.Standing(c.query.Get(standingParameter.Name)), Words: c.query.Get(wordsParameter.Name),
+		ByActivity: c.query.Get(orderParameter.Name) == "activity", RootsOnly: c.query.Get(subagentsParameter.Name) == "false",
+	}
+	if !slices.Contains([]string{"", "activity"}, c.query.Get(orderParameter.Name)) || !slices.Contains([]string{"", "true", "false"}, c.query.Get(subagentsParameter.Name)) {
+		return filter, invalid.because("order must be activity, and subagents true or false")
 	}
 	if cmp.Or(filter.Owner, filter.Approver) != "" && !c.who.has(RoleOperator) {
 		return filter, forbidden.because("only an operator may list by owner or approver")

@@ -30,7 +30,7 @@ type Options struct {
 	// that the folder had last time if it can, so that other processes reconnect.
 	Port, UIPort int
 	// Logger takes the Temporal SDK's warnings and errors. Nil means slog's
-	// default. The server's go to temporal.log in the data folder.
+	// default. The server's go to temporal.log in the data folder, except that its disk is failing.
 	Logger *slog.Logger
 	// Keys and Limits are those of [connect.Options].
 	Keys   *encryption.Keys
@@ -76,7 +76,7 @@ func (r *Runtime) start(ctx context.Context, o *Options, hosted []*agents.Agent)
 	if err != nil {
 		return err
 	}
-	if err := r.startTemporal(ctx, internal); err != nil {
+	if err := r.startTemporal(ctx, internal, o.Logger); err != nil {
 		return fmt.Errorf("starting Temporal (see %s): %w", r.dir.File(logFile), err)
 	}
 	if err := r.startNATS(); err != nil {

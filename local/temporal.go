@@ -51,8 +51,8 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.FrontendMaxConcurrentLongRunningRequestsPerInstance.Key(): 20000,
 }
 
-func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts) error {
-	logger, err := r.openLog()
+func (r *Runtime) startTemporal(ctx context.Context, internal internalPorts, own *slog.Logger) error {
+	logger, err := r.openLog(own)
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,12 @@ const (
 // a client gives up waiting.
 const TaskTimeout = 5 * time.Second
 
-// RecordQuery is served by both workflows. It takes nothing and returns a [Record].
-const RecordQuery = "record"
+// The queries, which the workflows of a session and of its turns all serve.
+const (
+	RecordQuery       = "record"       // takes nothing, and returns a [Record]
+	ConversationQuery = "conversation" // takes nothing or the number of a turn, and returns a [Conversation]
+	CallQuery         = "call"         // takes the id of a tool call or of a callback, and returns a [Call]
+)
 
 // The search attributes. Every workflow of a session has the first two, and a turn the third while it is blocked or paused.
 const (

@@ -20,6 +20,8 @@ type Start struct {
 	Imported string `json:"imported,omitempty"`
 	// ScreenedFrom is the number of its first entry that hooks have seen, as a fork's own have. Zero means none.
 	ScreenedFrom int `json:"screened_from,omitempty" since:"2"`
+	// ForkOf is the session that it is a fork of.
+	ForkOf string `json:"fork_of,omitempty" since:"2"`
 	// Doubts is the hash of those that a fork takes over, which the caller put in the archive.
 	Doubts string `json:"doubts,omitempty" since:"2"`
 	// Fingerprint identifies the request, to tell a repeat from a conflict.
@@ -77,8 +79,41 @@ type Memo struct {
 	ParentID    string              `json:"parent_id,omitempty"`
 	Owner       string              `json:"owner,omitempty"`
 	Title       string              `json:"title,omitempty"`
+	ForkOf      string              `json:"fork_of,omitempty" since:"2"`
 	CreatedAt   time.Time           `json:"created_at"`
 	Termination *agents.Termination `json:"termination,omitempty"`
 	// Format is that of the session's workflows. Zero means the first.
 	Format int `json:"format,omitempty" since:"2"`
+}
+
+// Conversation is the result of [ConversationQuery]: the latest turns, or the one that was asked for.
+// Turn 0 is what a fork or an import began with.
+type Conversation struct {
+	// Earlier says how to read what is left out, if anything is.
+	Earlier string `json:"earlier,omitempty"`
+	Lines   []Line `json:"lines"`
+}
+
+// A Line is one entry of a [Conversation], cut short if it is long.
+type Line struct {
+	TurnID string    `json:"turn_id,omitempty"`
+	At     time.Time `json:"at,omitzero"`
+	// What is a role such as "user", or the type of any other entry.
+	What    string         `json:"what"`
+	CallID  string         `json:"call_id,omitempty"`
+	Tool    string         `json:"tool,omitempty"`
+	Outcome agents.Outcome `json:"outcome,omitempty"`
+	Text    string         `json:"text"`
+}
+
+// Call is the result of [CallQuery].
+type Call struct {
+	Tool string `json:"tool"`
+	// Arguments are those that ran, or else those that would. They are a string, cut short, if they are too large for a query.
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Outcome   agents.Outcome  `json:"outcome,omitempty"`
+	IsError   bool            `json:"is_error,omitempty"`
+	Result    string          `json:"result,omitempty"`
+	// Answers are the payloads of [AnswerSignal] that fit an open callback.
+	Answers []Answer `json:"answers,omitempty"`
 }

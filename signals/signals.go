@@ -45,6 +45,9 @@ type Message struct {
 	Traceparent string `json:"traceparent,omitempty"`
 }
 
+// Placeholder stands for the sender's name in the samples that the Temporal UI shows. A signal that still has it is refused.
+const Placeholder = "<your name>"
+
 // Answer is the payload of [AnswerSignal].
 type Answer struct {
 	CallbackID string `json:"callback_id"`

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -98,6 +99,18 @@ func (c *Client) As(person string) *Client {
 	as := *c
 	as.person = person
 	return &as
+}
+
+// Check reports whether Temporal and the archive answer, as a readiness probe asks.
+func (c *Client) Check(ctx context.Context) error {
+	// Unlike the server's own health check, this reaches its database.
+	if _, err := c.temporal.DescribeWorkflowExecution(ctx, "perdure/readiness", ""); err != nil && !history.IsNotFound(err) {
+		return fmt.Errorf("reaching Temporal: %w", err)
+	}
+	if err := c.archive.Check(ctx); err != nil {
+		return fmt.Errorf("reaching the archive: %w", err)
+	}
+	return nil
 }
 
 // Session returns a handle to a session. A wrong id is reported on first use.

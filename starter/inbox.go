@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,79 +19,89 @@ import (
 const (
 	// inboxReads is how many sessions are read at once.
 	inboxReads = 8
-	// clockSlack is how far the clock of a session's start may be ahead of that of its callbacks.
-	clockSlack = time.Second
+	// inboxPatience is how long one session may hold up the list.
+	inboxPatience = 15 * time.Second
 )
 
-// ListCallbacks yields the open callbacks of all sessions, oldest first, and reads only as many
-// sessions as it must. One that opened a moment ago may be missing. An error is yielded last.
+// ListCallbacks yields the open callbacks of all sessions, beginning with the session that has waited longest.
+// It reads sessions only as the list is used. A callback that opened a moment ago may be missing.
+// A session that cannot be read is one item, of the kind [agents.CallbackUnreadable]. An error is yielded last.
 func (c *Client) ListCallbacks(ctx context.Context, opts *ListOptions) iter.Seq2[agents.Callback, error] {
+	o := cmp.Or(opts, &ListOptions{})
 	return func(yield func(agents.Callback, error) bool) {
-		var unread []*agents.SessionInfo
-		for info, err := range c.list(ctx, opts, openWith(signals.StatusBlocked, signals.StatusDoubt)) {
-			if err != nil {
-				yield(agents.Callback{}, err)
-				return
-			}
-			unread = append(unread, info)
+		after, err := parsePlace(string(o.After))
+		var batch []listed
+		flush := func() bool {
+			open := c.callbacksOf(ctx, batch, o.Approver, after)
+			batch, err = nil, ctx.Err()
+			return err == nil && !slices.ContainsFunc(open, func(callback agents.Callback) bool { return !yield(callback, nil) })
 		}
-		// No callback is older than its session, so the younger sessions can wait.
-		slices.SortFunc(unread, func(a, b *agents.SessionInfo) int { return a.CreatedAt.Compare(b.CreatedAt) })
-		var found []agents.Callback
-		for len(unread) > 0 {
-			batch := unread[:min(len(unread), 4*inboxReads)]
-			more, err := c.callbacksOf(ctx, batch, cmp.Or(opts, &ListOptions{}).Approver)
-			if err != nil {
-				yield(agents.Callback{}, err)
-				return
-			}
-			unread, found = unread[len(batch):], append(found, more...)
-			slices.SortFunc(found, journal.InboxOrder)
-			for ; len(found) > 0 && (len(unread) == 0 || found[0].OpenedAt.Add(clockSlack).Before(unread[0].CreatedAt)); found = found[1:] {
-				if !yield(found[0], nil) {
-					return
+		if err == nil {
+			for found, failure := range c.inOrder(ctx, o, openWith(signals.StatusBlocked, signals.StatusDoubt), oldestFirst, after) {
+				if err = failure; err != nil {
+					break
+				} else if batch = append(batch, found); len(batch) == 2*inboxReads && !flush() {
+					break
 				}
 			}
+		}
+		if err == nil && len(batch) > 0 {
+			flush()
+		}
+		if err != nil {
+			yield(agents.Callback{}, err)
 		}
 	}
 }
 
 // ListCallbacksPage returns up to size callbacks of [Client.ListCallbacks], for a caller that cannot
 // hold an iterator. After is empty, or the next of the page before; next is empty at the end.
-// A callback that stays open is on exactly one page, whatever others do meanwhile.
+// No callback that stays open is missed. A doubt may come twice, if its session has a turn meanwhile.
 func (c *Client) ListCallbacksPage(ctx context.Context, after string, size int, opts *ListOptions) (callbacks []agents.Callback, next string, _ error) {
-	last, err := journal.ParseInboxCursor(after)
-	if err = cmp.Or(err, checkPageSize(size)); err != nil {
+	if err := checkPageSize(size); err != nil {
 		return nil, "", err
 	}
-	for callback, err := range c.ListCallbacks(ctx, opts) {
-		switch {
-		case err != nil:
+	o := *cmp.Or(opts, &ListOptions{})
+	o.After = agents.Cursor(after)
+	for callback, err := range c.ListCallbacks(ctx, &o) {
+		if err != nil {
 			return nil, "", err
-		case len(callbacks) == size:
-			return callbacks, journal.InboxCursor(callbacks[size-1]), nil
-		case journal.InboxOrder(callback, last) > 0:
-			callbacks = append(callbacks, callback)
+		} else if len(callbacks) == size {
+			return callbacks, string(callbacks[size-1].Cursor), nil
 		}
+		callbacks = append(callbacks, callback)
 	}
 	return callbacks, "", nil
 }
 
-func (c *Client) callbacksOf(ctx context.Context, sessions []*agents.SessionInfo, approver string) ([]agents.Callback, error) {
+func (c *Client) callbacksOf(ctx context.Context, sessions []listed, approver string, after place) []agents.Callback {
 	open := make([][]agents.Callback, len(sessions))
-	reads, ctx := errgroup.WithContext(ctx)
+	var reads errgroup.Group
 	reads.SetLimit(inboxReads)
-	for i, info := range sessions {
-		reads.Go(func() (err error) {
-			if open[i], err = c.Session(info.ID).openCallbacks(ctx, approver); errors.Is(err, agents.ErrSessionNotFound) {
-				return nil // it was erased a moment ago
+	for i, session := range sessions {
+		reads.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, inboxPatience)
+			defer cancel()
+			found, err := c.Session(session.SessionID).openCallbacks(ctx, approver)
+			if err != nil && !errors.Is(err, agents.ErrSessionNotFound) { // it may have been erased a moment ago
+				found = []agents.Callback{{Kind: agents.CallbackUnreadable, SessionID: session.SessionID, Agent: session.info.Agent, Owner: session.info.Owner, Title: err.Error(), OpenedAt: session.At}}
 			}
-			return err
+			slices.SortFunc(found, func(a, b agents.Callback) int { return compareIDs(a.ID, b.ID) })
+			for _, callback := range found {
+				if session.compare(after) > 0 || compareIDs(callback.ID, after.ID) > 0 {
+					callback.Cursor = agents.Cursor(place{session.At, session.SessionID, callback.ID}.cursor())
+					open[i] = append(open[i], callback)
+				}
+			}
+			return nil
 		})
 	}
-	err := reads.Wait()
-	return slices.Concat(open...), err
+	_ = reads.Wait() // none fails
+	return slices.Concat(open...)
 }
+
+// compareIDs puts the ninth call before the tenth.
+func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
 
 // openCallbacks returns those that the session keeps: a subagent has its own, and a root all doubts.
 func (s *Session) openCallbacks(ctx context.Context, approver string) (open []agents.Callback, _ error) {

@@ -14,6 +14,8 @@ import (
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/names"
@@ -29,6 +31,16 @@ type ListOptions struct {
 	Owner string
 	// Status keeps only the sessions that have it.
 	Status agents.SessionStatus
+	// Standing keeps only the open sessions that have it.
+	Standing agents.Standing
+	// Words keeps only the sessions that have each of them in their title, id, agent or owner, in any order and letter case.
+	Words string
+	// RootsOnly leaves subagents' sessions out of a list of sessions.
+	RootsOnly bool
+	// ByActivity lists the sessions that were last active first.
+	ByActivity bool
+	// After is the Cursor of a listed callback, to go on after it.
+	After agents.Cursor
 	// Approver keeps only the callbacks that they may answer. It does not narrow a list of sessions.
 	Approver string
 }
@@ -37,7 +49,54 @@ type ListOptions struct {
 // and leaves out sessions that ended before Temporal's retention; those are
 // still read by id. An error is yielded last.
 func (c *Client) ListSessions(ctx context.Context, opts *ListOptions) iter.Seq2[*agents.SessionInfo, error] {
+	if opts != nil && opts.ByActivity {
+		return func(yield func(*agents.SessionInfo, error) bool) {
+			for found, err := range c.byActivity(ctx, opts, place{}) {
+				if !yield(found.info, err) {
+					return
+				}
+			}
+		}
+	}
 	return c.list(ctx, opts, everySession)
+}
+
+// keeps applies the options that Temporal cannot: titles may be encrypted.
+func (o *ListOptions) keeps(info *agents.SessionInfo) bool {
+	if o == nil {
+		return true
+	}
+	text := fold(strings.Join([]string{info.Title, info.ID, info.Agent, info.Owner}, " "))
+	return (!o.RootsOnly || info.ParentID == "") && !slices.ContainsFunc(strings.Fields(fold(o.Words)), func(word string) bool { return !strings.Contains(text, word) })
+}
+
+func fold(text string) string { return cases.Fold().String(norm.NFKC.String(text)) }
+
+func (c *Client) byActivity(ctx context.Context, opts *ListOptions, after place) iter.Seq2[listed, error] {
+	return func(yield func(listed, error) bool) {
+		for found, err := range c.inOrder(ctx, opts, everySession, newestFirst, after) {
+			// The session at the cursor was on the page before.
+			if (err != nil || (found.place != after && opts.keeps(found.info))) && !yield(found, err) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Client) pageByActivity(ctx context.Context, after string, size int, opts *ListOptions) (sessions []*agents.SessionInfo, next string, _ error) {
+	last, err := parsePlace(after)
+	if err != nil {
+		return nil, "", err
+	}
+	for found, err := range c.byActivity(ctx, opts, last) {
+		if err != nil {
+			return nil, "", err
+		} else if len(sessions) == size {
+			return sessions, last.cursor(), nil
+		}
+		sessions, last = append(sessions, found.info), found.place
+	}
+	return sessions, "", nil
 }
 
 const everySession = "ExecutionStatus != 'ContinuedAsNew' AND " + signals.StatusAttribute + " IS NOT NULL"
@@ -45,11 +104,13 @@ const everySession = "ExecutionStatus != 'ContinuedAsNew' AND " + signals.Status
 // ListSessionsPage returns up to size sessions of [Client.ListSessions], for a
 // caller that cannot hold an iterator. After is empty, or the next of the page
 // before with the same options; next is empty at the end. A session that changes
-// between two pages may be on both, or on neither.
+// between two pages may be on both, or on neither. A page may be short, or empty, before the end.
 func (c *Client) ListSessionsPage(ctx context.Context, after string, size int, opts *ListOptions) (sessions []*agents.SessionInfo, next string, _ error) {
 	query, err := c.query(opts, everySession)
 	if err = cmp.Or(err, checkPageSize(size)); err != nil {
 		return nil, "", err
+	} else if opts != nil && opts.ByActivity {
+		return c.pageByActivity(ctx, after, size, opts)
 	}
 	encoded, _, _ := strings.Cut(after, ".")
 	token, _ := base64.RawURLEncoding.DecodeString(encoded)
@@ -65,7 +126,7 @@ func (c *Client) ListSessionsPage(ctx context.Context, after string, size int, o
 		info, err := c.describe(run)
 		if err != nil {
 			return nil, "", err
-		} else if !slices.ContainsFunc(sessions, func(s *agents.SessionInfo) bool { return s.ID == info.ID }) {
+		} else if opts.keeps(info) && !slices.ContainsFunc(sessions, func(s *agents.SessionInfo) bool { return s.ID == info.ID }) {
 			sessions = append(sessions, info)
 		}
 	}
@@ -93,6 +154,9 @@ var listedAs = map[agents.SessionStatus][]string{
 	agents.SessionWaiting: {string(agents.SessionWaiting), signals.StatusDoubt, signals.StatusFailed},
 }
 
+// Each standing is also a value of the status attribute.
+var standings = []agents.Standing{agents.StandingBlocked, agents.StandingPaused, agents.StandingDoubt, agents.StandingFailed}
+
 func openWith(statuses ...string) string {
 	return fmt.Sprintf("ExecutionStatus = 'Running' AND %s IN ('%s')", signals.StatusAttribute, strings.Join(statuses, "', '"))
 }
@@ -109,6 +173,12 @@ func (c *Client) query(opts *ListOptions, filter string) (string, error) {
 	if o.Owner != "" {
 		tags := c.archive.Tags(o.Owner)
 		query += fmt.Sprintf(" AND %s IN ('%s', '%s')", signals.OwnerAttribute, tags[0], tags[1])
+	}
+	if o.Standing != "" {
+		if !slices.Contains(standings, o.Standing) {
+			return "", fmt.Errorf("%w: the standing %.40q is not blocked, paused, doubt or failed", agents.ErrInvalidArgument, o.Standing)
+		}
+		query += " AND " + openWith(string(o.Standing))
 	}
 	switch o.Status {
 	case "":
@@ -140,10 +210,13 @@ func (c *Client) list(ctx context.Context, opts *ListOptions, filter string) ite
 			}
 			for _, run := range page.GetExecutions() {
 				info, err := c.describe(run)
-				if err == nil && seen[info.ID] {
+				if err == nil && (seen[info.ID] || !opts.keeps(info)) {
 					continue
 				}
-				if !yield(info, err) || err != nil {
+				if err != nil {
+					yield(nil, err)
+					return
+				} else if !yield(info, nil) {
 					return
 				}
 				seen[info.ID] = true
@@ -153,17 +226,19 @@ func (c *Client) list(ctx context.Context, opts *ListOptions, filter string) ite
 	}
 }
 
+// describe returns what it can beside an error.
 func (c *Client) describe(run *workflowpb.WorkflowExecutionInfo) (*agents.SessionInfo, error) {
 	workflowID := run.GetExecution().GetWorkflowId()
 	var memo signals.Memo
-	if err := c.source.Decode(workflowID, run.GetMemo().GetFields()[signals.SessionMemo], &memo); err != nil {
-		return nil, err
-	}
+	err := c.source.Decode(workflowID, run.GetMemo().GetFields()[signals.SessionMemo], &memo)
 	id, _ := journal.SessionOfWorkflow(workflowID)
 	info := &agents.SessionInfo{
-		ID: id, ParentID: memo.ParentID, RootID: signals.RootOf(id), Agent: memo.Agent, Owner: memo.Owner, Title: memo.Title, CreatedAt: memo.CreatedAt.UTC(), Termination: memo.Termination,
+		ID: id, ParentID: memo.ParentID, RootID: signals.RootOf(id), Agent: memo.Agent, Owner: memo.Owner, Title: memo.Title, ForkOf: memo.ForkOf, CreatedAt: memo.CreatedAt.UTC(), Termination: memo.Termination,
 		Status:    attribute[agents.SessionStatus](run, signals.StatusAttribute),
 		UpdatedAt: attribute[time.Time](run, signals.UpdatedAtAttribute).UTC(),
+	}
+	if standing := agents.Standing(info.Status); slices.Contains(standings, standing) && run.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		info.Standing = standing
 	}
 	for status, values := range listedAs {
 		if slices.Contains(values, string(info.Status)) {
@@ -178,7 +253,7 @@ func (c *Client) describe(run *workflowpb.WorkflowExecutionInfo) (*agents.Sessio
 		}
 		info.Termination = cmp.Or(info.Termination, cutOff.Termination())
 	}
-	return info, nil
+	return info, err
 }
 
 // attribute reads a search attribute, which the server never passes through a user's converter.

@@ -54,7 +54,8 @@ type SessionOptions struct {
 
 	// doubts are a fork's, with their arguments inline.
 	doubts []journal.Wait
-	// screenedFrom is as in [signals.Start].
+	// forkOf and screenedFrom are as in [signals.Start].
+	forkOf       string
 	screenedFrom int
 }
 
@@ -185,7 +186,7 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 	if signals.RootOf(s.id) != s.id {
 		return nil, fmt.Errorf("%w: only a subagent's session has an id that ends in a tilde and 16 hexadecimal digits", agents.ErrInvalidArgument)
 	}
-	if err := errors.Join(valid.SessionID(s.id), valid.Start(s.input)); err != nil {
+	if err := errors.Join(valid.NewSessionID(s.id), valid.Start(s.input)); err != nil {
 		return nil, err
 	}
 	if s.history, err = importer.Prepare(o.History, c.limits); err != nil {
@@ -197,7 +198,7 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 		First      *agents.Message
 		History    []json.RawMessage `json:",omitempty"`
 	}{agent, key, s.input, first, s.history}).Digest()
-	s.input.Agent, s.input.Archive, s.input.ScreenedFrom = agent, c.archive.ID(), o.screenedFrom
+	s.input.Agent, s.input.Archive, s.input.ScreenedFrom, s.input.ForkOf = agent, c.archive.ID(), o.screenedFrom, o.forkOf
 	return s, nil
 }
 

@@ -101,8 +101,8 @@ func (t *Turn) query(ctx context.Context) agents.Record {
 	var answer signals.Record
 	for workflowID := signals.SessionWorkflowID(t.session.id); workflowID != ""; workflowID = answer.Ask {
 		response, err := t.session.client.temporal.QueryWorkflowWithOptions(ctx, &client.QueryWorkflowWithOptionsRequest{
-			WorkflowID: workflowID, QueryType: signals.RecordQuery,
-			// A workflow that was terminated would answer as if it still ran.
+			WorkflowID: workflowID, QueryType: signals.RecordQuery, Args: []any{true},
+			// A workflow that was terminated would answer as if it still ran. The argument says that it cannot be one.
 			QueryRejectCondition: enumspb.QUERY_REJECT_CONDITION_NOT_OPEN,
 		})
 		answer = signals.Record{}

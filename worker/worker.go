@@ -183,8 +183,8 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 		keepers = append(keepers, &keeper{Client: c, Archive: store, Converter: services.Converter, Agent: name})
 	}
 	return func(registry Registry, hosted ...*agents.Agent) {
-		steps := activities.Register(registry, services, hosted...)
-		workflows.Register(registry, tuning, workflows.Direct{TurnEnded: steps.TurnEnded, LoadBody: steps.LoadBody})
+		steps, inspector := activities.Register(registry, services, hosted...)
+		workflows.Register(registry, tuning, workflows.Direct{TurnEnded: steps.TurnEnded, LoadBody: steps.LoadBody, Inspector: &inspector})
 	}, keepers, nil
 }
 

@@ -14,6 +14,10 @@ import (
 
 // A workflow's current details are Markdown on its page in the Temporal UI. They add nothing to its history.
 
+// reading ends every page. A workflow that is terminated gets no chance to say so.
+const reading = "\n\nThe query `" + signals.ConversationQuery + "` shows what was said, and `" + signals.CallQuery + "` any call. " +
+	"If this workflow was terminated, the above is how it last stood, and `" + signals.RecordQuery + "` says how the turn ended.\n"
+
 // offerSignals has the UI list the signals that an operator may send, each with a sample.
 func offerSignals(ctx workflow.Context) {
 	for _, verb := range turn.Verbs {
@@ -42,7 +46,7 @@ func (d *sessionDriver) describe() {
 	if standing.Asks && !standing.Blocked {
 		details += "\n\n**A call is in doubt.** Later calls of its tool are held until someone says whether it happened:\n\n" + standing.Questions
 	}
-	workflow.SetCurrentDetails(d.ctx, details)
+	workflow.SetCurrentDetails(d.ctx, details+d.lately.Markdown()+reading)
 
 	if d.alarmFor = "Idle or lifetime limit"; d.mailbox.isResting() {
 		d.alarmFor = "Pause in a backlog of signals"
@@ -53,8 +57,12 @@ func (d *turnDriver) describe(ready turn.Ready) error {
 	view := d.machine.View()
 	var details, listed string
 	switch working := view.In(journal.Running, journal.Launched, journal.Hooking); {
+	case ready.Done != nil && ready.Done.Outcome == nil:
+		details = "The turn goes on in another workflow, with the same id and the next number after a dot."
+	case ready.Done != nil && ready.Done.Outcome.Failure != nil:
+		details = fmt.Sprintf("**The turn failed** with `%s`. Mend the cause, and send the signal `%s` to its session's workflow.", ready.Done.Outcome.Failure.Code, signals.ResumeSignal)
 	case ready.Done != nil:
-		details = "This workflow has handed the turn back to its session."
+		details = "The turn has ended: " + ready.Done.Outcome.Kind + "."
 	case view.Blocked():
 		details, listed = "**Blocked.** The turn asks:\n\n"+turn.ProgressOf(view).Questions, signals.StatusBlocked
 	case len(view.Pauses()) > 0:
@@ -68,7 +76,7 @@ func (d *turnDriver) describe(ready turn.Ready) error {
 	default:
 		details = fmt.Sprintf("Calling the model, step %d.", view.Steps)
 	}
-	workflow.SetCurrentDetails(d.ctx, details)
+	workflow.SetCurrentDetails(d.ctx, details+d.lately.Markdown()+reading)
 
 	switch {
 	case ready.Retries:

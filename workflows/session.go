@@ -23,6 +23,7 @@ type sessionDriver struct {
 	mailbox mailbox
 	// segmentID is the workflow id of the latest segment.
 	segmentID string
+	lately    turn.Fates
 }
 
 // runSession is started with a Start, and continues as new with its state. A start that only this
@@ -48,7 +49,7 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 		return nil, err
 	}
 	query := func() (signals.Record, error) { return d.machine.Query(h.LoadBody) }
-	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
+	if err := h.serveQueries(ctx, d.machine.Session().ID, 0, query); err != nil {
 		return nil, err
 	}
 	offerSignals(ctx)
@@ -75,6 +76,8 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 
 		ready := d.machine.Ready(workflow.Now(ctx), d.mailbox.isEmpty() && d.owesNothing())
 		d.record(ready.Batch)
+		d.lately = d.lately.Add(d.mailbox.reported...).Add(ready.Fates...).Add(turn.FatesIn(ready.Batch.Items)...)
+		d.mailbox.reported = nil
 		for _, ended := range ready.Ended {
 			if h.TurnEnded != nil && !workflow.IsReplaying(ctx) {
 				h.TurnEnded(ended)

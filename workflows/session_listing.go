@@ -42,7 +42,7 @@ func (d *sessionDriver) updateListing(ready session.Ready) error {
 func (d *sessionDriver) memo() signals.Memo {
 	s := d.machine.Session()
 	memo := signals.Memo{
-		Agent: s.Member(), ParentID: s.Parent(), Owner: s.Owner, Title: s.Title, CreatedAt: s.CreatedAt, Termination: d.machine.Termination(), Format: int(d.tuning.Format),
+		Agent: s.Member(), ParentID: s.Parent(), Owner: s.Owner, Title: s.Title, ForkOf: s.ForkOf, CreatedAt: s.CreatedAt, Termination: d.machine.Termination(), Format: int(d.tuning.Format),
 	}
 	format.Trim(d.tuning.Format, &memo)
 	return memo

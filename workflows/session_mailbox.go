@@ -19,6 +19,8 @@ type mailbox struct {
 	machine *session.Machine
 	// taken counts the signals of the workflow task that began at history length task.
 	task, taken int
+	// reported is what the turn has lately said became of its requests.
+	reported turn.Fates
 }
 
 // waiting returns the names that have signals, sorted because replay must take them in the same order.
@@ -52,7 +54,10 @@ func (b *mailbox) deliver() {
 	for _, name := range b.waiting() {
 		channel := workflow.GetSignalChannel(b.ctx, name)
 		if name == turn.ProgressSignal {
-			drain(b.loop, channel, b.machine.Progress)
+			drain(b.loop, channel, func(progress turn.Progress) {
+				b.reported = b.reported.Add(progress.Lately...)
+				b.machine.Progress(progress)
+			})
 		}
 		for channel.Len() > 0 && b.wants(name) {
 			b.machine.Signal(name, receive(channel))

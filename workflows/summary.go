@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
 )
 
@@ -23,7 +24,9 @@ func summarize(batch journal.Batch) string {
 			words = append(words, word)
 		}
 	}
-	if len(words) == 0 && len(batch.Receipts) > 0 {
+	if len(words) == 0 && len(batch.Receipts) > 0 && batch.Receipts[0].Repeat {
+		words = append(words, "request repeated")
+	} else if len(words) == 0 && len(batch.Receipts) > 0 {
 		words = append(words, "request "+string(batch.Receipts[0].Verdict))
 	}
 	return "Journal: " + cmp.Or(strings.Join(words, ", "), "bookkeeping")
@@ -72,6 +75,8 @@ func wordFor(fact journal.Fact) string {
 		return "tool started"
 	case fact.Spawned != "":
 		return "subagent started"
+	case fact.Result != nil && fact.Result.Outcome == agents.OutcomeUnknown:
+		return "tool's outcome unknown"
 	case fact.Ran != nil, fact.Result != nil:
 		return "tool result"
 	case fact.Notice != nil:

@@ -24,6 +24,7 @@ type turnDriver struct {
 	scope   journal.Scope
 	// listed is the status attribute, which a turn has only while it is blocked or paused.
 	listed string
+	lately turn.Fates
 }
 
 func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
@@ -43,7 +44,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 		}
 		return d.machine.View().Query(d.scope.ID, h.LoadBody)
 	}
-	if err := workflow.SetQueryHandler(ctx, signals.RecordQuery, query); err != nil {
+	if err := h.serveQueries(ctx, d.scope.ID, segment.View.At.Turn, query); err != nil {
 		return nil, err
 	}
 	offerSignals(ctx)
@@ -71,6 +72,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 
 		ready := d.machine.Ready()
 		d.record(ready.Batch)
+		d.lately = d.lately.Add(turn.FatesIn(ready.Batch.Items)...)
 		d.runErrands(ready)
 		if err := d.describe(ready); err != nil {
 			return nil, err
@@ -136,6 +138,7 @@ func (d *turnDriver) carryOut(ready turn.Ready) {
 		d.seal(session.Pages{Scope: d.scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	if ready.Progress != nil {
+		ready.Progress.Lately = d.lately
 		d.report(*ready.Progress)
 	}
 }

@@ -65,6 +65,10 @@ func (d *turnDriver) runTool(work turn.ToolCall) {
 		attempts = turn.QuickAttempts
 	}
 	call(d.callContext(d.root, "Tool `"+work.Call.Tool+"`", attempts), d, activities.RunTool, work, func(ended turn.ToolEnd, err error) {
+		if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Type() == activities.OutcomeUnknown {
+			mustDecode(failed.Details(&ended))
+			err = nil
+		}
 		switch id := work.Call.ID; {
 		case err == nil && (ended.Result != nil || ended.SignIn != nil || ended.Workflow != nil || ended.Stale):
 		case !temporal.IsCanceledError(err):

@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/session"
@@ -20,6 +21,8 @@ type Direct struct {
 	TurnEnded func(session.EndedTurn)
 	// LoadBody lets the record query show a reply that is in the archive.
 	LoadBody journal.Fetcher
+	// Inspector answers the queries of operators.
+	Inspector *activities.Inspector
 }
 
 // Tuning is what a worker's options change about the workflows. Each run of a

@@ -3,9 +3,11 @@
 package reviewer
 
 import (
+	"context"
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
@@ -65,7 +67,11 @@ func ModelVia(client *http.Client) (model agents.Model, label string, stop func(
 	if strings.TrimSpace(os.Getenv(mistral.DefaultAPIKeyEnv)) != "" {
 		return mistral.New(modelName, &mistral.Options{HTTPClient: client}), "Mistral (" + modelName + ")", func() {}
 	}
-	server := agentstest.NewMistralServer(Script)
+	server := agentstest.NewMistralServer(func(ctx context.Context, req *agents.ModelRequest) agentstest.Reply {
+		reply := Script(ctx, req)
+		reply.Delay = 30 * time.Millisecond // about a real model's pace, so that one can see the text arrive
+		return reply
+	})
 	model = mistral.New("scripted", &mistral.Options{BaseURL: server.URL(), APIKey: "no-key-needed", HTTPClient: client})
 	return model, "scripted model (set " + mistral.DefaultAPIKeyEnv + " to use Mistral)", server.Close
 }

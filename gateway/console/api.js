@@ -20,6 +20,8 @@ const escape = encodeURIComponent;
 export const sessionPath = (id) => `v1/sessions/${escape(id)}`;
 export const callbackPath = (sessionID, id) => `${sessionPath(sessionID)}/callbacks/${escape(id)}`;
 export const sessionLink = (id) => `#/sessions/${escape(id)}`;
+// The address may end in a query, which is the search of the list.
+export const place = () => location.hash.split("?")[0];
 export const approvalLink = (callback) => `#/approvals/${escape(callback.session_id)}/${escape(callback.id)}`;
 
 export async function request(method, path, { body, headers, signal } = {}) {
@@ -43,12 +45,14 @@ export async function request(method, path, { body, headers, signal } = {}) {
 
 export const get = (path, signal) => request("GET", path, { signal });
 
+export const newKey = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
+
 // poster returns a function that posts, and that uses the same key for as long
 // as it repeats a request that failed. Trying again is then always safe.
 export function poster() {
   let last, key;
   return async (path, body = "{}") => {
-    if (last !== path + body) [last, key] = [path + body, crypto.getRandomValues(new BigUint64Array(2)).join("-")];
+    if (last !== path + body) [last, key] = [path + body, newKey()];
     const reply = await request("POST", path, { body, headers: { "Idempotency-Key": key } });
     last = undefined;
     return reply;
@@ -99,7 +103,10 @@ export function follow(sessionID, signal, onEvent, onTrouble) {
     // A browser has only six connections to a host, so a hidden tab gives its own up.
     if (ended || signal.aborted || (document.hidden && cursor)) return;
     source = new EventSource(`${sessionPath(sessionID)}/events?after=${cursor}`);
-    source.onopen = () => onTrouble("");
+    source.onopen = () => {
+      onTrouble("");
+      dispatchEvent(new Event("reached"));
+    };
     source.onmessage = ({ data }) => {
       const event = parse(data);
       cursor = event.id;
@@ -111,7 +118,6 @@ export function follow(sessionID, signal, onEvent, onTrouble) {
       // An EventSource comes back by itself after a lost connection, but not after a refusal, such as a proxy's 502.
       if (source.readyState !== EventSource.CLOSED) return;
       timer = setTimeout(open, 2000);
-      get(sessionPath(sessionID), signal).catch((error) => (ended ||= error.code === "session_not_found") && onTrouble("This session has been erased."));
     };
   }
   document.addEventListener("visibilitychange", open, { signal });

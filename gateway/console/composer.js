@@ -1,41 +1,55 @@
 import { draft } from "./api.js";
-import { alertLine, fill, h, icon } from "./dom.js";
+import { alertLine, chip, fill, h, icon, redraw, sentence } from "./dom.js";
 
-// composer returns the box in which a message is written. A draft outlasts a reload and a failed send.
-export function composer(name, send, ...extras) {
-  const error = alertLine();
+// composer returns the box in which a message is written, and the list of those on their way.
+// Send takes the text at once, or throws. The box is never locked, so no key that is typed next is lost.
+export function composer({ outbox }, signal, name, send, ...extras) {
+  const error = alertLine(), underway = h("div.underway");
   const submit = h("button.primary", { type: "submit" });
   const input = h("textarea", { rows: 1, "aria-label": "Message", oninput: changed, onkeydown: pressed }, draft(name));
-  let sending = false;
 
   function changed() {
     draft(name, input.value);
-    submit.disabled = sending || !input.value.trim();
+    submit.disabled = !input.value.trim();
   }
   function pressed(event) {
     // A phone's keyboard has no Shift+Enter.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
     submitted(event);
   }
-  async function submitted(event) {
+  function submitted(event) {
     event.preventDefault();
     if (submit.disabled) return;
-    input.readOnly = sending = true;
-    error.show(null);
-    changed();
     try {
-      await send(input.value);
+      send(input.value);
       input.value = "";
+      error.show(null);
     } catch (failure) {
       error.show(failure);
     }
-    input.readOnly = sending = false;
     changed();
   }
 
+  const standing = ({ queued, trouble }) => {
+    if (queued) return [chip("warn", "Queued"), "It is stored, and waits for a worker."];
+    return trouble ? [chip("warn", "Not confirmed"), `${sentence(trouble)} The console keeps trying.`] : chip("live", "Sending");
+  };
+  const draw = () => redraw(underway, outbox.waiting(name).map((message) =>
+    h("div.unsent", null, h("p.verbatim", null, message.fields.text), h("p.standing", { role: "status" }, standing(message)))));
+  outbox.addEventListener("change", draw, { signal });
+  outbox.addEventListener("refused", ({ detail }) => {
+    if (detail.to !== name) return;
+    input.value = draft(name) ?? `${detail.fields.text}\n${input.value}`;
+    error.show(new Error(detail.trouble));
+    changed();
+  }, { signal });
+
+  input.selectionStart = input.value.length;
   changed();
+  draw();
   return {
     element: h("form.composer", { onsubmit: submitted }, error, h("div.box", null, input, extras, submit)),
+    underway,
     label(action, placeholder) {
       fill(submit, icon("send"), h("span", null, action));
       input.placeholder = placeholder;

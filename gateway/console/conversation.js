@@ -1,38 +1,51 @@
 import { follow, get, poll, poster, sessionLink, sessionPath } from "./api.js";
 import { composer } from "./composer.js";
-import { alertLine, backLink, button, chip, dialog, fill, h, icon, iconButton, loading, redraw, sentence, state } from "./dom.js";
+import { alertLine, backLink, button, dialog, fill, h, icon, iconButton, loading, redraw, sentence, state } from "./dom.js";
 import { statusChip } from "./sessions.js";
 import { Transcript, tokens } from "./transcript.js";
 
+// The composer is there before the session has loaded, and is never moved, so that it loses no key.
 export function conversationPage(app, signal, id) {
-  const page = h("div.page");
-  const bare = (content) => fill(page, h("header.heading.narrow", null, backLink("#/sessions", "All sessions")), h("div.pane", null, content));
-  const found = new AbortController();
+  const isSubagent = /~[0-9a-f]{16}$/.test(id);
+  const body = h("div.page"), extras = h("span.extras"), above = h("div"), below = h("div");
+  // A message joins the active turn or starts one, so none is lost when a turn ends under the typist.
+  const box = composer(app, signal, id, (text) => app.outbox.send(id, `${sessionPath(id)}/messages`, { text }), extras);
+  const footer = h("footer", null, h("div.column", null, above, !isSubagent && box.element, below));
+  const bare = (content) => fill(body, h("header.heading.narrow", null, backLink("#/sessions", "All sessions")), h("div.pane", null, content));
+  box.label("Send", "Send a message…");
   bare(h("div.column", null, loading()));
-  poll(AbortSignal.any([signal, found.signal]), 2000, async () => {
+
+  const gone = new AbortController(), here = AbortSignal.any([signal, gone.signal]);
+  let shown = false;
+  // This goes on once the session is shown, since an erasure leaves no event.
+  poll(here, 3000, async () => {
     try {
-      const info = await get(sessionPath(id), signal);
-      found.abort();
-      fill(page, conversation(app, signal, info));
-      if (matchMedia("(pointer: fine)").matches && !document.activeElement.closest("nav")) page.querySelector("textarea")?.focus();
+      const info = await get(sessionPath(id), here);
+      if (!shown) fill(body, conversation(app, here, info, { box, extras, above, below }));
+      shown = true;
     } catch (error) {
-      if (error.status === 404) found.abort();
-      bare(error.status === 404
-        ? state("search", "No such session", "It does not exist, has been erased, or is someone else's.")
-        : state("alert", "The session did not load", `${sentence(error.message)} The console keeps trying.`));
+      if (error.status !== 404) return shown || bare(state("alert", "The session did not load", `${sentence(error.message)} The console keeps trying.`));
+      if (isSubagent && !shown) return bare(state("clock", "No such subagent yet", "It may be waiting for a free place. This page opens it once it starts."));
+      gone.abort();
+      app.outbox.forget(id);
+      footer.remove();
+      dispatchEvent(new CustomEvent("sessiongone", { detail: id }));
+      bare(state("search", "No such session", "It does not exist, has been erased, or is someone else's."));
     }
   });
-  return page;
+  return [body, footer];
 }
 
-function conversation({ me, inbox }, signal, info) {
+function conversation({ me, inbox, outbox }, signal, info, { box, extras, above, below }) {
   const path = sessionPath(info.id), post = poster();
-  const transcript = new Transcript(me, inbox, info, signal, !info.parent_id && ((turn) => act(() => post(`${path}/turns/${turn}/resume`))()));
-  const facts = h("p"), children = h("div.chips.children"), activity = h("div.column"), error = alertLine();
+  const fork = (turn) => act(async () => (location.hash = sessionLink((await post(`${path}/fork`, JSON.stringify({ turn_id: turn }))).id)))();
+  const resume = (turn) => act(() => post(`${path}/turns/${turn}/resume`))();
+  const transcript = new Transcript(me, inbox, info, signal, info.parent_id ? {} : { fork, resume });
+  const facts = h("p"), activity = h("div.column"), error = alertLine();
   const offline = h("p.banner", { role: "status", hidden: true });
-  const pane = h("div.pane", { tabindex: 0, onscroll: scrolled }, transcript.element, activity);
+  const pane = h("div.pane", { tabindex: 0, onscroll: scrolled }, transcript.element, h("div.column", null, box.underway), activity);
   const latest = iconButton("down", "Jump to the latest", () => (pane.scrollTop = pane.scrollHeight));
-  let activeTurn = "", pinned = true, lastTop = 0, frame = 0, heard = false;
+  let activeTurn = "", pinned = true, lastTop = 0, frame = 0, heard = false, heardUser = false;
 
   const act = (work) => async () => {
     menu.open = false;
@@ -48,16 +61,17 @@ function conversation({ me, inbox }, signal, info) {
   const menu = h("details.menu", null, h("summary.button.plain", { "aria-label": "More actions" }, icon("more")), h("div", null,
     me.temporal_ui && h("a.button.plain", { href: `${me.temporal_ui}/workflows/${encodeURIComponent(`session/${info.id}`)}`, target: "_blank", rel: "noopener noreferrer" }, "Open in Temporal", icon("out")),
     h("a.button.plain", { href: `${path}/export`, download: "session.jsonl" }, "Export"),
-    !info.parent_id && [button(".plain", act(async () => (location.hash = sessionLink((await post(`${path}/fork`)).id))), "Fork"), end]));
+    !info.parent_id && [button(".plain", () => fork(), "Fork"), end]));
   addEventListener("click", (event) => menu.contains(event.target) || (menu.open = false), { signal });
 
-  // A message joins the active turn or starts one, so none is lost when a turn ends under the typist.
-  const box = composer(info.id, async (text) => {
-    pinned = true;
-    await post(`${path}/messages`, JSON.stringify({ text }));
-  }, !info.parent_id && interrupt);
   const closed = h("p.closed");
-  const footer = h("footer", null, latest, h("div.column", null, error, info.parent_id ? [closed, interrupt] : [box.element, closed]));
+  fill(above, latest, error);
+  fill(below, closed);
+  (info.parent_id ? below : extras).append(interrupt);
+  outbox.addEventListener("change", () => {
+    pinned ||= box.underway.hasChildNodes();
+    frame ||= requestAnimationFrame(paint);
+  }, { signal });
 
   // Only scrolling up lets go of the end: growth also moves the end away.
   function scrolled() {
@@ -71,11 +85,12 @@ function conversation({ me, inbox }, signal, info) {
     transcript.paint();
     const ended = info.status === "terminated", asking = [...transcript.open.values()].filter(({ callback }) => callback.kind !== "doubt");
     const waiting = (kind) => [...transcript.waits.values()].some(({ wait }) => wait.kind === kind);
-    const blocked = (asking.length > 0 && (asking.some(({ card }) => card) ? "Needs approval" : "Waiting")) || (waiting("hold") && "Held by a doubt") || (waiting("pause") && "Paused");
+    const blocked = (asking.length > 0 && (asking.some(({ card }) => card) ? "Needs approval" : "Waiting")) || (waiting("hold") && "Held by a doubt") || (waiting("pause") && "Paused") || (transcript.failed && "Failed");
     redraw(facts, statusChip(info.status, blocked), h("span", null, info.agent), info.owner && info.owner !== me.name && h("span", null, info.owner),
       info.parent_id && h("a", { href: sessionLink(info.parent_id) }, "Parent session"),
+      info.fork_of && h("a", { href: sessionLink(info.fork_of) }, "Fork of another session"),
       transcript.usage.input > 0 && h("span", { title: "Tokens of the finished turns" }, tokens(transcript.usage)), h("span.id", null, info.id));
-    const isEmpty = !transcript.element.hasChildNodes();
+    const isEmpty = !transcript.element.hasChildNodes() && !box.underway.hasChildNodes();
     redraw(activity, isEmpty && (heard ? state("chat", "No messages yet", ended ? "The session ended without one." : "Send the first one below.") : loading()),
       activeTurn && !blocked && !transcript.writing && h("div.working", { role: "status", "aria-label": "Working" }, h("i"), h("i"), h("i")));
     if (box.steering !== Boolean(activeTurn)) {
@@ -91,22 +106,26 @@ function conversation({ me, inbox }, signal, info) {
     scrolled();
   }
 
+  const findSubagents = poll(signal, 2000, async () => {
+    const listed = transcript.queued.length > 0 && (await get(`${path}/subagents`, signal).catch(() => null));
+    if (listed) transcript.started(listed.items.map((child) => child.id));
+  });
+
   // Replayed events pass through every old status, so the rest of the console is told only once they pause.
-  let pause, spawned = false;
-  async function announce() {
+  let pause;
+  function announce() {
     if (signal.aborted) return;
     dispatchEvent(new CustomEvent("sessionchange", { detail: { ...info } }));
     if (transcript.open.size > 0) inbox.refresh();
-    const listed = spawned && (await get(`${path}/subagents`, signal).catch(() => null));
-    // With more than a page, the numbers of the newest are not known.
-    const label = (child, i) => (listed.next ? child.agent : `Subagent ${i + 1}`);
-    if (listed) redraw(children, listed.items.toReversed().map((child, i) => h("a", { href: sessionLink(child.id), title: child.id }, chip("neutral", label(child, i)))));
+    findSubagents();
+    if (heardUser) outbox.confirm(info.id);
+    heardUser = false;
   }
 
   follow(info.id, signal, (event) => {
     heard = true;
     transcript.apply(event);
-    spawned ||= event.entry?.name === "agents.spawn";
+    if (event.entry?.role === "user" && event.type === "entry_completed") heardUser = true;
     if (event.type === "turn_started") activeTurn = event.turn_id;
     if (event.type === "turn_ended") activeTurn = "";
     if (event.type === "session_updated") Object.assign(info, { status: event.status, termination: event.termination });
@@ -120,7 +139,7 @@ function conversation({ me, inbox }, signal, info) {
   new ResizeObserver(() => pinned && (pane.scrollTop = pane.scrollHeight)).observe(pane);
   paint();
   return [
-    h("header.heading", null, backLink("#/sessions", "All sessions"), h("div.titles", null, h("h1", null, info.title || info.id), facts, children), menu),
-    offline, pane, footer,
+    h("header.heading", null, backLink("#/sessions", "All sessions"), h("div.titles", null, h("h1", null, info.title || info.id), facts), menu),
+    offline, pane,
   ];
 }

@@ -25,9 +25,12 @@ const shapes = {
   chat: "M4 6a2 2 0 0 1 2-2h12a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2h-7l-4 4v-4H6a2 2 0 0 1-2-2z",
   check: "M5 12.5l4.5 4.5L19 7",
   clock: "M12 7v5l3 2m6-2a9 9 0 1 1-18 0 9 9 0 0 1 18 0",
+  code: "M9 8l-4 4 4 4m6-8l4 4-4 4",
+  copy: "M9 9h11v11H9zM15 9V4H4v11h5",
   cross: "M6 6l12 12M18 6L6 18",
   down: "M12 5v14m-6-6l6 6 6-6",
   edit: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
+  fork: "M12 21v-8M12 13L6 7V3m6 10l6-6V3",
   inbox: "M4 13l2.5-8h11l2.5 8v6H4zM4 13h5a3 3 0 0 0 6 0h5",
   keys: "M3 6h18v12H3zM7 10v.01M12 10v.01M17 10v.01M8 14h8",
   leave: "M10 5H5v14h5m5-11l4 4-4 4m4-4H9",
@@ -54,6 +57,9 @@ export const button = (classes, onclick, ...children) => h(`button${classes}`, {
 
 export const iconButton = (name, label, onclick) => h("button.plain", { type: "button", onclick, title: label, "aria-label": label }, icon(name));
 
+// A note stands out in a conversation.
+export const note = (tone, name, ...words) => h(`p.notice.${tone}`, null, icon(name), h("span", null, words));
+
 export const chip = (tone, ...children) => h(`span.chip.${tone}`, null, children);
 
 export const backLink = (href, label) => h("a.button.plain.back", { href, "aria-label": label }, icon("back"));
@@ -76,7 +82,7 @@ export function alertLine() {
   return Object.assign(element, {
     show(error) {
       element.hidden = !error;
-      element.classList.toggle("passing", Boolean(error && error.status !== undefined && !error.code));
+      element.classList.toggle("passing", Boolean(error && error.status !== undefined && (!error.code || error.code === "unavailable")));
       element.textContent = error ? sentence(error.message) : "";
     },
   });
@@ -108,6 +114,22 @@ export function redraw(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement.getAttribute("href");
   fill(element, [...fresh.childNodes]);
   [...element.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
+}
+
+// grow makes an element's children like the fresh ones, and touches only what differs.
+// Text that has grown is appended to, so a selection, a scroll and a press all stay.
+export function grow(element, fresh) {
+  fresh.forEach((node, i) => {
+    const old = element.childNodes[i];
+    if (!old) element.append(node);
+    else if (old instanceof Text && node instanceof Text) {
+      let same = 0;
+      while (same < old.length && old.data[same] === node.data[same]) same++;
+      old.replaceData(same, old.length - same, node.data.slice(same));
+    } else if (old.cloneNode().isEqualNode(node.cloneNode())) old.isEqualNode(node) || grow(old, [...node.childNodes]);
+    else old.replaceWith(node);
+  });
+  while (element.childNodes.length > fresh.length) element.lastChild.remove();
 }
 
 // Some browsers refuse storage; the console then only forgets more.

@@ -1,4 +1,4 @@
-import { approvalLink, callbackPath, get, pages, poll, sessionLink, sessionPath } from "./api.js";
+import { approvalLink, callbackPath, get, pages, place, poll, sessionLink, sessionPath } from "./api.js";
 import { hasAnswered, mayAnswer } from "./card.js";
 import { cards } from "./cards.js";
 import { alertLine, backLink, button, chip, fill, h, icon, loading, redraw, sentence, state } from "./dom.js";
@@ -17,8 +17,8 @@ export class Inbox extends EventTarget {
     this.me = me;
     this.refresh = poll(signal, 3000, async () => {
       try {
-        const { items, more } = await pages("v1/callbacks", {}, this.pageCount, signal);
-        Object.assign(this, { more, error: null, approvals: items.filter((c) => cards.has(c.kind) && !this.#settled.has(approvalLink(c))) });
+        const { items, more } = await pages("v1/callbacks", { limit: 50 }, this.pageCount, signal);
+        Object.assign(this, { more, error: null, approvals: items.filter((c) => (cards.has(c.kind) || c.kind === "unreadable") && !this.#settled.has(approvalLink(c))) });
       } catch (error) {
         this.error = error;
       }
@@ -28,7 +28,7 @@ export class Inbox extends EventTarget {
 
   // due holds those that this person can still answer.
   get due() {
-    return (this.approvals ?? []).filter((c) => mayAnswer(this.me, c) && !hasAnswered(this.me, c));
+    return (this.approvals ?? []).filter((c) => cards.has(c.kind) && mayAnswer(this.me, c) && !hasAnswered(this.me, c));
   }
 
   // drop takes a settled approval out at once, since the list may lag.
@@ -46,17 +46,19 @@ export class Inbox extends EventTarget {
 
 export function inboxList({ inbox }, signal) {
   const rows = h("div.rows"), error = alertLine();
-  const row = (c) => h("a.row", { href: approvalLink(c), "aria-current": location.hash === approvalLink(c) && "page" },
+  const row = (c) => h("a.row", { href: approvalLink(c), "aria-current": place() === approvalLink(c) && "page" },
     h("span.top", null, h("strong", null, visible(c.title)), ago(c.opened_at)),
     h("span.gist", null, brief(c.input ?? "{}")),
     c.background?.request && h("span.asked", null, visible([c.background.title, c.background.request.at(-1).text].filter((text, i, all) => text && all.indexOf(text) === i).join(" · "))),
     h("span.bottom", null, h("span", null, [c.background?.requester, c.agent].filter(Boolean).join(" · ")),
       c.background?.since && chip("warn", "New message"), c.background?.queued && chip("warn", "Answer queued"), !inbox.due.includes(c) && chip("neutral", "For others"),
       c.kind === "doubt" && chip("warn", "Outcome unknown"), c.quorum > 1 && chip("neutral", `${c.allows?.length ?? 0} of ${c.quorum}`), c.deadline && chip("warn", left(c.deadline))));
+  const broken = (c) => h("a.row", { href: sessionLink(c.session_id) },
+    h("span.top", null, h("strong", null, c.session_id), ago(c.opened_at)), h("span.bottom", null, h("span", null, c.title), chip("bad", "Cannot be read")));
   function draw() {
     error.show(inbox.error);
     if (!inbox.approvals) return redraw(rows, !inbox.error && loading());
-    redraw(rows, inbox.approvals.map(row),
+    redraw(rows, inbox.approvals.map((c) => (cards.has(c.kind) ? row(c) : broken(c))),
       inbox.approvals.length === 0 && state("check", "All clear", "Calls that need your approval will appear here."),
       inbox.more && button(".plain.wide", () => inbox.refresh(inbox.pageCount++), "Show more"));
   }

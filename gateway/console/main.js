@@ -1,15 +1,17 @@
 // The console's frame: who is signed in, and which page the address names.
-import { get, request, setCaller } from "./api.js";
+import { get, place, request, setCaller } from "./api.js";
 import { conversationPage } from "./conversation.js";
 import { button, fill, h, icon, iconButton, remember, sentence, state } from "./dom.js";
 import { Inbox, approvalPage, inboxHome, inboxList } from "./inbox.js";
 import { showKeys } from "./keys.js";
-import { newSession, sessionList } from "./sessions.js";
+import { newSession } from "./new-session.js";
+import { Outbox } from "./outbox.js";
+import { sessionList } from "./sessions.js";
 import { signInPage } from "./signin.js";
 
 function route() {
   try {
-    return location.hash.split("/").slice(1).map(decodeURIComponent);
+    return place().split("/").slice(1).map(decodeURIComponent);
   } catch {
     return [];
   }
@@ -43,7 +45,7 @@ function slot(element, signal) {
 }
 
 function frame(me, signal, switched) {
-  const app = { me, inbox: new Inbox(me, signal) };
+  const app = { me, inbox: new Inbox(me, signal), outbox: new Outbox(signal) };
   const hasSessions = me.roles.includes("user") || me.roles.includes("operator");
   const badge = h("span.badge"), list = h("nav.list", { "aria-label": "List" }), detail = h("main.page", { tabindex: -1 });
   const tabs = h("nav.tabs", { "aria-label": "Sections" },
@@ -52,16 +54,19 @@ function frame(me, signal, switched) {
   const [showList, showDetail] = [slot(list, signal), slot(detail, signal)];
 
   function navigate() {
-    const [first, sessionID, callbackID] = route();
+    const [first, sessionID, callbackID] = route(), wasWriting = document.activeElement.matches(".composer textarea");
     const section = first === "approvals" || !hasSessions ? "approvals" : "sessions";
     const opened = first === section && sessionID && (section === "sessions" || callbackID);
     for (const tab of tabs.children) tab.ariaCurrent = tab.hash === `#/${section}` ? "page" : null;
     panes.classList.toggle("opened", Boolean(opened) || (first === "new" && hasSessions));
     showList(section, (until) => (section === "sessions" ? sessionList : inboxList)(app, until));
     const [page, home] = section === "sessions" ? [conversationPage, newSession] : [approvalPage, inboxHome];
-    showDetail(opened ? location.hash : section, (until) => (opened ? page(app, until, sessionID, callbackID) : home(app, until)));
+    const moved = showDetail(opened ? place() : section, (until) => (opened ? page(app, until, sessionID, callbackID) : home(app, until)));
     if (first === "new") detail.querySelector("textarea")?.focus();
-    else if (opened && !document.activeElement.closest(".list")?.checkVisibility()) detail.focus();
+    else if (moved && opened && !document.activeElement.closest(".list")?.checkVisibility()) {
+      // On a phone, the keyboard would cover the conversation.
+      ((wasWriting || !matchMedia("(pointer: coarse)").matches) && detail.querySelector(".composer textarea") || detail).focus();
+    }
   }
 
   app.inbox.watch(signal, () => {

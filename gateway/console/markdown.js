@@ -1,109 +1,90 @@
-// The Markdown that models write, as nodes. HTML stays text, and an image is never loaded.
+// The Markdown that models write, as nodes. markdown-it only parses: the nodes are built here
+// from its tokens, so HTML stays text, no image is loaded and no attribute is the model's.
 import { h } from "./dom.js";
+import MarkdownIt from "./markdown-it.js";
 
-const deepest = 8;
 const longest = 200_000;
 
-export const markdown = (text) => (text.length > longest ? h("p.verbatim", null, text) : blocks(text.split(/\r?\n/), 0));
+// Link definitions would vanish, and an entity is meant as it is written.
+const parser = new MarkdownIt({ linkify: true, maxNesting: 24 }).disable(["reference", "entity"]);
+parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+parser.validateLink = (href) => /^(https?:\/\/|mailto:)/i.test(href);
+parser.normalizeLink = parser.normalizeLinkText = (href) => href;
 
-const fence = /^ {0,3}(`{3,}|~{3,})/;
-const heading = /^ {0,3}(#{1,6}) (.*)/;
-const rule = /^ {0,3}(?:-{3,}|\*{3,}|_{3,}) *$/;
-const quote = /^ {0,3}> ?/;
-const bullet = /^( {0,3})(?:[-*+]|(\d{1,9})[.)]) /;
-const cells = (line) => line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).map((cell) => cell.trim());
-const isDivider = (line = "") => line.includes("|") && cells(line).every((cell) => /^:?-+:?$/.test(cell));
-
-function blocks(lines, depth) {
-  if (depth > deepest) return [h("p.verbatim", null, lines.join("\n"))];
-  const nodes = [];
-  let at = 0, found;
-  const isTable = () => lines[at].includes("|") && isDivider(lines[at + 1]);
-  function take(belongs) {
-    const first = at;
-    while (at < lines.length && belongs(lines[at])) at++;
-    return lines.slice(first, at);
+// To CommonMark, the stars of 12*100 + 3*50 are emphasis. Here a mark must begin or end a word, and __init__ is a name.
+const beforeWord = /[\s([{"'“‘«*_~:—\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}，。：]/u;
+const afterWord = /[\s)\]}"'”’»*_~.,;:!?—\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}，。：]/u;
+parser.inline.State = class extends parser.inline.State {
+  scanDelims(start, canSplitWord) {
+    const mark = super.scanDelims(start, canSplitWord), isName = this.src.startsWith("__", start);
+    mark.can_open &&= !isName && beforeWord.test(this.src[start - 1] ?? " ");
+    mark.can_close &&= !isName && afterWord.test(this.src[start + mark.length] ?? " ");
+    return mark;
   }
+};
 
-  function list([, indent, start]) {
-    const items = [];
-    const isInside = (line = "") => line.startsWith(`${indent}  `);
-    while ((found = bullet.exec(lines[at] ?? "")) && !found[2] === !start) {
-      const margin = new RegExp(`^ {0,${found[0].length}}`);
-      const first = lines[at++].slice(found[0].length);
-      const rest = take((line) => isInside(line) || !line.trim()).map((line) => line.replace(margin, ""));
-      items.push(h("li", null, blocks([first, ...rest], depth + 1)));
-    }
-    return h(start ? "ol" : "ul", { start }, items);
-  }
+// \\server\share keeps both of its first two.
+parser.inline.ruler.before("escape", "backslashes", (state, silent) => {
+  if (!state.src.startsWith("\\\\", state.pos)) return false;
+  if (!silent) state.pending += "\\\\";
+  state.pos += 2;
+  return true;
+});
 
-  function table() {
-    const [head, divider] = [cells(lines[at++]).slice(0, 64), cells(lines[at++])];
-    const row = (tag, texts) => h("tr", null, texts.slice(0, head.length).map((text, i) =>
-      h(/^-+:$/.test(divider[i] ?? "") ? `${tag}.right` : tag, null, inline(text))));
-    const body = take((line) => line.includes("|")).map((line) => row("td", cells(line)));
-    return h("div.scrolls", { tabindex: 0 }, h("table", null, h("thead", null, row("th", head)), h("tbody", null, body)));
-  }
+const isData = (text) => /^\s*(\{|\[\s*["[{\d-])/.test(text);
 
-  while (at < lines.length) {
-    const line = lines[at];
-    if (!line.trim()) {
-      at++;
-    } else if ((found = fence.exec(line))) {
-      at++;
-      nodes.push(h("pre.code", null, take((inner) => !inner.trim().startsWith(found[1])).join("\n")));
-      at++;
-    } else if ((found = heading.exec(line))) {
-      at++;
-      nodes.push(h(`h${Math.min(6, found[1].length + 2)}`, null, inline(found[2])));
-    } else if (rule.test(line)) {
-      at++;
-      nodes.push(h("hr"));
-    } else if (quote.test(line)) {
-      nodes.push(h("blockquote", null, blocks(take((inner) => quote.test(inner)).map((inner) => inner.replace(quote, "")), depth + 1)));
-    } else if ((found = bullet.exec(line))) {
-      nodes.push(list(found));
-    } else if (isTable()) {
-      nodes.push(table());
-    } else {
-      at++;
-      const rest = take((inner) => inner.trim() && !isTable() && ![fence, heading, rule, quote, bullet].some((start) => start.test(inner)));
-      nodes.push(h("p.verbatim", null, inline([line, ...rest].join("\n"))));
-    }
+export const verbatim = (text) => h("pre.code", null, text);
+
+export function markdown(text) {
+  if (text.length > longest || isData(text)) return [verbatim(text)];
+  const lines = text.split(/\r\n?|\n/), blocks = [];
+  for (const token of parser.parse(text, {})) {
+    if (token.level === 0 && token.nesting >= 0) blocks.push([]);
+    blocks.at(-1).push(token);
   }
-  return nodes;
+  return blocks.map((tokens) => {
+    const source = lines.slice(...tokens[0].map).join("\n"), [node] = build(tokens);
+    return isWhole(node, tokens, source, lines) ? node : verbatim(source);
+  });
 }
 
-// Every repetition is bounded, so that no text takes long to read.
-const span = new RegExp([
-  /\\(?<escaped>[!-/:-@[-`{-~])/,
-  /(?<ticks>`{1,2})(?<code>[^`].{0,500}?)\k<ticks>/,
-  /(?<image>!?)\[(?<label>[^[\]\n]{0,300})\]\((?<target>(?:[^\s()]|\([^\s()]{0,100}\)){1,2000})(?: "[^"\n]{0,300}")?\)/,
-  /(?<bare>https?:\/\/[^\s<>"]{0,2000}[^\s<>".,;:!?)*_'])/,
-  /\*\*(?<strong>\S(?:.{0,500}?\S)??)\*\*(?!\*)/,
-  /~~(?<struck>\S(?:.{0,500}?\S)??)~~/,
-  /\*(?<starred>[^\s*](?:[^*\n]{0,500}[^\s*])?)\*/,
-  /(?<!\w)_(?<lined>[^\s_](?:[^_\n]{0,500}[^\s_])?)_(?!\w)/,
-].map((part) => part.source).join("|"), "g");
+const letters = (text) => text.replace(/[\s!-/:-@[-`{-~]/g, "").length;
+const cells = (line) => line.replace(/^[\s>]*\||(?<!\\)\|\s*$/g, "").split(/(?<!\\)\|/).length;
 
-function inline(text, depth = 0) {
-  if (depth > deepest) return [text];
-  const nodes = [];
-  let copied = 0;
-  for (const { 0: whole, index, groups } of text.matchAll(span)) {
-    nodes.push(text.slice(copied, index), styled(groups, depth + 1) ?? whole);
-    copied = index + whole.length;
+// Markdown drops some things, such as the cells past a table's last column. Such a block is shown as it was written.
+function isWhole(node, tokens, source, lines) {
+  const rows = tokens.filter((token) => token.type === "tr_open").map((token) => cells(lines[token.map[0]]));
+  const besides = [node, ...node.querySelectorAll("[title], [value]")].map((element) => element.title + (element.getAttribute("value") ?? ""));
+  return rows.every((count) => count <= rows[0]) && letters(node.textContent + besides.join("")) >= letters(source);
+}
+
+const tags = new Set(["p", "ul", "ol", "li", "blockquote", "thead", "tbody", "tr", "th", "td", "em", "strong", "s", "hr"]);
+const destination = (token, name) => [token.attrGet(name), token.attrGet("title")].filter(Boolean).join(" ");
+
+function nodeOf(token) {
+  switch (token.type) {
+    case "softbreak": case "hardbreak": return "\n";
+    case "code_inline": return h("code", null, token.content);
+    case "fence": case "code_block": return h("pre.code", { title: token.info || null }, token.content.replace(/\n$/, ""));
+    case "paragraph_open": return h(token.hidden ? "span.verbatim" : "p.verbatim");
+    case "heading_open": return h(`h${Math.min(6, Number(token.tag[1]) + 2)}`);
+    case "list_item_open": return h("li", { value: token.info || null });
+    case "table_open": return h("table", { tabindex: 0 });
+    case "link_open": return h("a", { href: token.attrGet("href"), title: destination(token, "href"), target: "_blank", rel: "noopener noreferrer" });
+    case "image": return h("span.chip.neutral", { title: `Not loaded: ${destination(token, "src")}` }, `Image: ${token.content || "untitled"}`);
   }
-  return [nodes, text.slice(copied)];
+  if (tags.has(token.tag)) return h(token.attrGet("style") === "text-align:right" ? `${token.tag}.right` : token.tag);
+  return token.nesting > 0 ? h("span") : token.content;
 }
 
-function styled({ escaped, code, image, label, target, bare, strong, struck, starred, lined }, depth) {
-  if (escaped) return escaped;
-  if (code) return h("code", null, code);
-  if (image) return h("span.chip.neutral", { title: "Images are not loaded" }, `Image: ${label || "untitled"}`);
-  if (target || bare) return link(target ?? bare, label ? inline(label, depth) : target ?? bare);
-  return h(strong ? "strong" : struck ? "del" : "em", null, inline(strong ?? struck ?? starred ?? lined, depth));
+function build(tokens) {
+  const open = [h("div")];
+  for (const token of tokens.flatMap((token) => (token.type === "inline" ? token.children : token))) {
+    const node = token.nesting < 0 ? null : nodeOf(token);
+    if (node) open.at(-1).append(node);
+    if (token.nesting > 0) open.push(node);
+    if (token.nesting < 0) open.pop();
+  }
+  open[0].normalize();
+  return open[0].children;
 }
-
-const link = (href, label) =>
-  (/^(https?:\/\/|mailto:)/i.test(href) ? h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, label) : null);

@@ -1,52 +1,69 @@
-import { pages, poll, poster, sessionLink } from "./api.js";
-import { composer } from "./composer.js";
-import { alertLine, backLink, button, chip, h, icon, loading, redraw, remember, state } from "./dom.js";
+import { pages, place, poll, sessionLink } from "./api.js";
+import { alertLine, button, chip, h, icon, loading, redraw, state } from "./dom.js";
 import { ago } from "./time.js";
 
-export function statusChip(status, blocked) {
-  if (blocked && status !== "terminated") return chip("warn", blocked);
+export function statusChip(status, standing) {
+  if (standing && status !== "terminated") return chip(standing === "Failed" ? "bad" : "warn", standing);
   if (status === "running") return chip("live", "Running");
   return chip("neutral", status === "terminated" ? "Ended" : "Idle");
 }
 
+const standings = { blocked: "Waiting", paused: "Paused", doubt: "In doubt", failed: "Failed" };
+const statuses = { running: "Running", waiting: "Idle", terminated: "Ended" };
+
+// The search lives in the address, so that it outlasts a reload and can be sent to someone.
+const searchInAddress = () => new URLSearchParams(location.hash.split("?")[1]);
+
 export function sessionList({ me, inbox }, signal) {
   const rows = h("div.rows"), error = alertLine(), known = new Set(me.agents);
-  let sessions = null, asking = new Map(), more = false, pageCount = 1;
-  function refilter() {
+  let sessions = null, asking = new Map(), more = false, pageCount = 1, typing;
+  const fields = {
+    q: h("input", { type: "search", placeholder: "Find by title, id or owner", "aria-label": "Find sessions", oninput: () => refilter(200) }),
+    agent: h("select", { name: "agent", "aria-label": "Agent", onchange: () => refilter(0) }, h("option", { value: "" }, "All agents")),
+    status: h("select", { name: "status", "aria-label": "Status", onchange: () => refilter(0) },
+      Object.entries({ "": "Any status", ...statuses, ...standings, blocked: "Blocked" }).map(([value, label]) => h("option", { value }, label))),
+  };
+  const search = () => new URLSearchParams(Object.entries(fields).map(([name, field]) => [name, field.value.trim()]).filter(([, value]) => value)).toString();
+  const link = (id) => sessionLink(id) + (search() && `?${search()}`);
+
+  function refilter(delay) {
+    history.replaceState(null, "", (place() || "#/sessions") + (search() && `?${search()}`));
     [sessions, pageCount] = [null, 1];
     draw();
-    refresh();
+    clearTimeout(typing);
+    typing = setTimeout(refresh, delay);
   }
-  const search = h("input", { type: "search", placeholder: "Find by title, id or owner", "aria-label": "Find sessions", oninput: () => draw() });
-  const agent = h("select", { name: "agent", "aria-label": "Agent", onchange: refilter }, h("option", { value: "" }, "All agents"));
-  const status = h("select", { name: "status", "aria-label": "Status", onchange: refilter },
-    [["", "Any status"], ["running", "Running"], ["waiting", "Idle"], ["terminated", "Ended"]].map(([value, label]) => h("option", { value }, label)));
+  // An address with no search, such as that of a subagent, leaves the list as it is.
+  function followAddress() {
+    const wanted = searchInAddress(), before = search();
+    if (wanted.has("agent")) known.add(wanted.get("agent"));
+    draw();
+    if (wanted.size > 0) for (const [name, field] of Object.entries(fields)) field.value = wanted.get(name) ?? "";
+    if (search() !== before) refilter(0);
+    else if (before && wanted.size === 0 && place().startsWith("#/sessions")) history.replaceState(null, "", `${place()}?${before}`);
+  }
 
-  const row = (s) => h("a.row", { href: sessionLink(s.id), "aria-current": location.hash === sessionLink(s.id) && "page" },
+  const row = (s) => h("a.row", { href: link(s.id), "aria-current": place() === sessionLink(s.id) && "page" },
     h("span.top", null, h("strong", null, s.title || s.id), ago(s.updated_at)),
-    h("span.bottom", null, h("span", null, [s.agent, s.parent_id && "subagent", s.owner !== me.name && s.owner].filter(Boolean).join(" · ")),
-      (s.status !== "waiting" || asking.has(s.id)) && statusChip(s.status, asking.get(s.id))));
+    h("span.bottom", null, h("span", null, [s.agent, s.parent_id && "subagent", s.fork_of && "fork", s.owner !== me.name && s.owner].filter(Boolean).join(" · ")),
+      (s.status !== "waiting" || s.standing || asking.has(s.id)) && statusChip(s.status, asking.get(s.id) ?? standings[s.standing])));
 
   function draw() {
-    for (const name of known) if (![...agent.options].some((option) => option.value === name)) agent.append(h("option", null, name));
+    for (const name of known) if (![...fields.agent.options].some((option) => option.value === name)) fields.agent.append(h("option", null, name));
     if (!sessions) return redraw(rows, error.hidden && loading());
-    const wanted = search.value.trim().toLowerCase();
-    // A subagent is reached from its parent, and is listed only when it is looked for.
-    const shown = sessions.filter((s) => (wanted ? `${s.title}\n${s.id}\n${s.owner ?? ""}`.toLowerCase().includes(wanted) : !s.parent_id));
-    asking = new Map(inbox.approvals?.flatMap((c) =>
-      [c.session_id, sessions.find((s) => s.id === c.session_id)?.root_id].map((id) => [id, c.kind === "doubt" ? "In doubt" : "Needs approval"])));
-    const empty = wanted || agent.value || status.value
-      ? state("search", "No match", more ? "None of the sessions loaded so far fits." : "No session fits these filters.")
-      : state("chat", "No sessions yet", "Those that you start will appear here.");
-    redraw(rows, shown.length ? shown.map(row) : empty, more && button(".plain.wide", () => refresh(pageCount++), "Show more"));
+    asking = new Map(inbox.approvals?.filter((c) => c.id).map((c) => [c.session_id.replace(/~[0-9a-f]{16}$/, ""), c.kind === "doubt" ? "In doubt" : "Needs approval"]));
+    const empty = search() ? state("search", "No match", "No session fits this search.") : state("chat", "No sessions yet", "Those that you start will appear here.");
+    redraw(rows, sessions.length ? sessions.map(row) : empty, more && button(".plain.wide", () => refresh(pageCount++), "Show more"));
   }
 
   const refresh = poll(signal, 4000, async () => {
-    const filters = { agent: agent.value, status: status.value, limit: 50 };
+    const asked = search(), status = fields.status.value;
+    const filters = { q: fields.q.value.trim(), agent: fields.agent.value, [status in standings ? "standing" : "status"]: status, order: "activity", subagents: "false", limit: 50 };
     try {
       const page = await pages("v1/sessions", filters, pageCount, signal);
-      if (filters.agent !== agent.value || filters.status !== status.value) return;
-      [sessions, more] = [page.items, page.more];
+      if (asked !== search()) return;
+      // A session that was active between two pages may be on both.
+      [sessions, more] = [[...new Map(page.items.map((s) => [s.id, s])).values()], page.more];
       sessions.forEach((s) => s.parent_id || known.add(s.agent));
       error.show(null);
     } catch (failure) {
@@ -57,43 +74,16 @@ export function sessionList({ me, inbox }, signal) {
   // The open conversation knows of a change before the list can.
   addEventListener("sessionchange", ({ detail }) => {
     const listed = sessions?.find((s) => s.id === detail.id);
-    if (listed) listed.status = detail.status;
-    else if (!agent.value && !status.value) sessions?.unshift(detail);
+    if (listed && listed.status !== detail.status) Object.assign(listed, { status: detail.status, standing: "" });
+    else if (!listed && !search() && !detail.parent_id && !more) sessions?.unshift(detail);
     draw();
   }, { signal });
-  addEventListener("hashchange", draw, { signal });
+  addEventListener("sessiongone", ({ detail }) => draw((sessions &&= sessions.filter((s) => s.id !== detail))), { signal });
+  addEventListener("hashchange", followAddress, { signal });
+  followAddress();
   inbox.watch(signal, draw);
   return [
     h("div.toolbar", null, h("h2", null, "Sessions"), h("a.button.primary", { href: "#/new" }, icon("plus"), "New")),
-    h("div.filters", { role: "search" }, search, agent, status), error, rows,
-  ];
-}
-
-export function newSession({ me }) {
-  const post = poster();
-  const bound = me.agents.length > 0 && !me.roles.includes("operator");
-  const last = remember("localStorage", "agent");
-  const agent = bound
-    ? h("select", { name: "agent" }, me.agents.map((name) => h("option", { selected: name === last }, name)))
-    : h("input", { name: "agent", list: "agents", value: me.agents.length && !me.agents.includes(last) ? me.agents[0] : last, placeholder: "The agent's name", autocapitalize: "off", autocomplete: "off" });
-  const ask = h("input", { type: "checkbox", name: "ask" });
-  const box = composer("new", async (text) => {
-    const name = agent.value.trim();
-    if (!name) throw new Error("name the agent to talk to");
-    const line = [...text.trim().split("\n")[0]];
-    const title = line.length > 80 ? `${line.slice(0, 79).join("")}…` : line.join("");
-    const record = await post("v1/runs", JSON.stringify({ agent: name, text, title, permission_mode: ask.checked ? "ask" : undefined }));
-    remember("localStorage", "agent", name);
-    location.hash = sessionLink(record.session_id);
-  });
-  box.label("Start", "What should the agent do?");
-  return [
-    h("header.heading.narrow", null, backLink("#/sessions", "All sessions"), h("div.titles", null, h("h1", null, "New session"))),
-    h("div.pane", null, h("div.column.welcome", null,
-      h("h2", null, "Start a session"),
-      h("p.dim", null, "The agent carries on if you close this page, and waits when it needs you."),
-      h("div.fields", null, h("label", null, "Agent", agent), h("label", null, ask, "Ask before every tool call")),
-      h("datalist", { id: "agents" }, me.agents.map((name) => h("option", { value: name }))),
-      box.element)),
+    h("div.filters", { role: "search" }, Object.values(fields)), error, rows,
   ];
 }

@@ -27,4 +27,10 @@ const live = (selector) => (at) => update(h(selector, { datetime: at, title: new
 export const ago = live("time");
 export const left = live("time.left");
 
-setInterval(() => document.querySelectorAll("time").forEach(update), 1000);
+// clock shows when something was said. An entry of the first release has no time.
+export function clock(at) {
+  const date = new Date(at), today = date.toDateString() === new Date().toDateString();
+  return at && h("time.clock", { datetime: at, title: date.toLocaleString() }, date.toLocaleString([], { dateStyle: today ? undefined : "medium", timeStyle: "short" }));
+}
+
+setInterval(() => document.querySelectorAll("time:not(.clock)").forEach(update), 1000);

@@ -1,8 +1,10 @@
+import { sessionLink } from "./api.js";
 import { isOwner } from "./card.js";
 import { cards } from "./cards.js";
-import { button, chip, fill, h, icon, sentence } from "./dom.js";
+import { button, chip, fill, h, icon, note, sentence } from "./dom.js";
 import * as json from "./json.js";
-import { markdown } from "./markdown.js";
+import { Reply } from "./reply.js";
+import { clock } from "./time.js";
 
 export const tokens = ({ input, output }) => `${input.toLocaleString()} tokens in · ${output.toLocaleString()} out`;
 
@@ -34,20 +36,37 @@ export class Transcript {
   open = new Map();
   // waits holds the pauses and holds by id.
   waits = new Map();
-  #resume = button(".resume", () => this.onResume(this.#failedTurn), "Resume");
+  #resume = button(".resume", () => this.actions.resume(this.#failedTurn), "Resume");
   #failedTurn = "";
   #replies = new Map();
   #stale = new Set();
   #calls = new Map();
 
-  // onResume is left out where a turn cannot be resumed.
-  constructor(me, inbox, session, signal, onResume) {
-    Object.assign(this, { me, inbox, sessionID: session.id, owner: session.owner, signal, onResume });
+  // The actions are fork and resume, which each take a turn's id. A subagent's session has neither.
+  constructor(me, inbox, session, signal, actions) {
+    Object.assign(this, { me, inbox, sessionID: session.id, owner: session.owner, signal, actions });
   }
 
   // writing reports whether a reply is arriving.
   get writing() {
     return this.#replies.size > 0;
+  }
+
+  // failed reports whether the latest turn did.
+  get failed() {
+    return this.#failedTurn !== "";
+  }
+
+  // queued holds the calls whose subagents are not known to have started. No event tells of that.
+  get queued() {
+    return [...this.#calls.values()].filter(({ subagentID, started }) => subagentID && !started);
+  }
+
+  started(subagentIDs) {
+    for (const call of this.queued.filter(({ subagentID }) => subagentIDs.includes(subagentID))) {
+      call.started = true;
+      this.#markSubagent(call.subagentID);
+    }
   }
 
   apply(event) {
@@ -74,11 +93,12 @@ export class Transcript {
         return this.#waited(event.wait_id);
       case "turn_started":
         this.#resume.remove();
-        return event.resumed && this.element.append(h("p.notice.neutral", null, icon("next"), "Resumed from where it failed"));
+        this.#failedTurn = "";
+        return event.resumed && this.element.append(note("neutral", "next", "Resumed from where it failed"));
       case "session_updated":
         return event.termination && this.#resume.remove();
       case "notice":
-        return this.element.append(h(`p.notice.${event.level === "info" ? "neutral" : "warn"}`, null, icon("alert"), event.message));
+        return this.element.append(note(event.level === "info" ? "neutral" : "warn", "alert", event.message));
       case "turn_ended":
         return this.#end(event.state);
     }
@@ -86,16 +106,13 @@ export class Transcript {
 
   // paint draws the replies that have changed, which is too dear to do for every delta.
   paint() {
-    for (const { element, text, done, incomplete } of this.#stale) {
-      fill(element, markdown(text), incomplete && chip("neutral", "Cut short"));
-      element.setAttribute("aria-busy", !done);
-      element.hidden = done && !text;
-    }
+    for (const reply of this.#stale) reply.paint();
     this.#stale.clear();
   }
 
   #reply(id) {
-    if (!this.#replies.has(id)) this.#replies.set(id, { element: this.element.appendChild(h("div.reply")), text: "" });
+    if (!this.#replies.has(id)) this.#replies.set(id, new Reply());
+    if (!this.#replies.get(id).element.parentNode) this.element.append(this.#replies.get(id).element);
     this.#stale.add(this.#replies.get(id));
     return this.#replies.get(id);
   }
@@ -103,10 +120,12 @@ export class Transcript {
   #complete(entry) {
     const aside = (label, text) => folded(".aside", label, h("p.verbatim", null, text));
     if (entry.role === "assistant") {
-      Object.assign(this.#reply(entry.id), { text: entry.text, done: true, incomplete: entry.incomplete });
+      this.#reply(entry.id).complete(entry);
       this.#replies.delete(entry.id);
     } else if (entry.role === "user") {
-      this.element.append(h("div.said", { title: entry.at && new Date(entry.at).toLocaleString() }, entry.by && entry.by !== this.me.name && h("p.author", null, entry.by), clipped(entry.text, (text) => h("p.verbatim", null, text)), attachments(entry.content)));
+      this.element.append(h("div.sent", null,
+        h("div.said", null, clipped(entry.text, (text) => h("p.verbatim", null, text)), attachments(entry.content)),
+        h("div.foot", null, entry.by !== this.me.name && entry.by && h("span.author", null, entry.by), clock(entry.at))));
     } else if (entry.type === "reasoning") {
       // It is known only once its reply is, and belongs before it.
       this.element.insertBefore(aside("Reasoning", entry.text), [...this.#replies.values()][0]?.element ?? null);
@@ -122,10 +141,13 @@ export class Transcript {
   }
 
   #call(entry) {
-    const status = h("span.status", null, chip("live", "Running"));
+    const status = h("span.status", null, entry.subagent_id ? chip("neutral", "Queued") : chip("live", "Running"));
     const hidden = entry.private && isOwner(this.me, this), gist = h("span.gist", null, hidden ? "Private" : json.brief(entry.arguments));
-    const element = folded(".tool", [h("code", null, entry.name), gist, status], !hidden && [h("h3", null, "The model's arguments"), clipped(entry.arguments, json.show)]);
-    this.#calls.set(entry.tool_call_id, { element, status, gist, hidden, cards: [] });
+    const spawn = entry.subagent_id && JSON.parse(entry.arguments);
+    if (spawn && !hidden) gist.textContent = json.visible(String(spawn.task ?? "").slice(0, 200));
+    const name = spawn ? h("a.subagent", { href: sessionLink(entry.subagent_id) }, icon("fork"), json.visible(String(spawn.agent ?? "Subagent"))) : h("code", null, entry.name);
+    const element = folded(".tool", [name, gist, status], !hidden && [h("h3", null, "The model's arguments"), clipped(entry.arguments, json.show)]);
+    this.#calls.set(entry.tool_call_id, { element, status, gist, hidden, cards: [], subagentID: entry.subagent_id });
     this.element.append(element);
   }
 
@@ -139,6 +161,7 @@ export class Transcript {
     for (const card of call.cards) card.end(entry);
     const edited = !call.hidden && entry.edited_arguments;
     if (edited) call.gist.textContent = json.brief(edited);
+    if (entry.outcome === "not_run") call.element.querySelector(".subagent")?.removeAttribute("href");
     call.element.lastChild.append(h("div", null, edited && [h("h3", null, "As an approver edited them"), clipped(edited, json.show)], h("h3", null, "Result"),
       text && clipped(text, (all) => h("pre.code", null, all)),
       entry.structured_content && clipped(entry.structured_content, json.show), attachments(entry.content)));
@@ -153,6 +176,7 @@ export class Transcript {
     if (card) call?.cards.push(card);
     card?.watch(this.signal);
     this.open.set(callback.id, { callback, card, call, element });
+    this.#markSubagent(callback.session_id);
     this.element.append(element);
   }
 
@@ -160,12 +184,19 @@ export class Transcript {
     const asked = this.open.get(event.callback_id);
     if (!asked) return;
     this.open.delete(event.callback_id);
+    this.#markSubagent(asked.callback.session_id);
     if (asked.call) fill(asked.call.status, chip("live", "Running"));
     if (!asked.card) return asked.element.remove();
     asked.card.settle(event);
     // A subagent's call ends in its own session.
     if (!asked.call) asked.card.ending.remove();
     this.inbox.drop(asked.callback);
+  }
+
+  #markSubagent(sessionID) {
+    const call = [...this.#calls.values()].find(({ subagentID }) => subagentID === sessionID);
+    const asks = [...this.open.values()].some(({ callback }) => callback.session_id === sessionID && callback.kind !== "doubt");
+    if (call) fill(call.status, asks ? chip("warn", "Waiting") : chip("live", "Running"));
   }
 
   #wait(wait) {
@@ -188,14 +219,14 @@ export class Transcript {
 
   #end({ type, turn_id, usage, error, cause, stop_reason, text }) {
     this.usage = { input: this.usage.input + usage.input, output: this.usage.output + usage.output };
-    const note = (tone, name, ...words) => this.element.append(h(`p.notice.${tone}`, null, icon(name), h("span", null, words)));
     if (type === "failed") {
-      note("bad", "alert", h("strong", null, "The turn failed. "), sentence(error.message));
+      this.element.append(note("bad", "alert", h("strong", null, "The turn failed. "), sentence(error.message)));
       this.#failedTurn = turn_id;
-      if (this.onResume) this.element.lastChild.append(this.#resume);
+      if (this.actions.resume) this.element.lastChild.append(this.#resume);
     }
-    if (type === "interrupted") note("neutral", "alert", causes[cause] ?? "Stopped");
-    if (stop_reason) note("warn", "alert", `Stopped early: ${stop_reason.replaceAll("_", " ")}. `, ["skipped", "rejected"].includes(stop_reason) && text);
-    if (usage.input + usage.output > 0) this.element.append(h("p.usage", null, tokens(usage)));
+    if (type === "interrupted") this.element.append(note("neutral", "alert", causes[cause] ?? "Stopped"));
+    if (stop_reason) this.element.append(note("warn", "alert", `Stopped early: ${stop_reason.replaceAll("_", " ")}. `, ["skipped", "rejected"].includes(stop_reason) && text));
+    this.element.append(h("div.foot.turn-end", null, usage.input + usage.output > 0 && h("span.usage", null, tokens(usage)),
+      this.actions.fork && button(".plain.fork", () => this.actions.fork(turn_id), icon("fork"), "Fork from here")));
   }
 }

@@ -60,7 +60,7 @@ func (f *Follower) Info(ctx context.Context) (*agents.SessionInfo, error) {
 	}
 	_, view, err := f.foldUntil(ctx, started)
 	info := &agents.SessionInfo{
-		ID: f.id, ParentID: session.Parent(), RootID: signals.RootOf(f.id), Agent: session.Member(), Owner: session.Owner, Title: session.Title,
+		ID: f.id, ParentID: session.Parent(), RootID: signals.RootOf(f.id), Agent: session.Member(), Owner: session.Owner, Title: session.Title, ForkOf: session.ForkOf,
 		Status: agents.SessionWaiting, CreatedAt: session.CreatedAt.UTC(),
 	}
 	f.mu.Lock()

@@ -37,6 +37,7 @@ type modelStep struct {
 // CallModel makes one attempt. What the model, its provider or a hook does wrong
 // is in the result; an error means that the runtime itself could not do its part.
 func (h *Host) CallModel(ctx context.Context, call turn.ModelCall) (result *turn.ModelResult, err error) {
+	defer func() { h.logFailure(ctx, call, result) }()
 	s := &modelStep{ModelCall: call, purpose: agents.PurposeReply}
 	if s.member, err = h.member(ctx, call.Scope); err == nil {
 		s.hooks, err = s.loadHooks(ctx, call.Turn, call.Memory.Hooks)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/perdure-run/agents"
@@ -53,6 +54,18 @@ func (s *modelStep) failed(ctx context.Context, partial *turn.ModelResult, err e
 		result.Outage, result.Patience = agents.PauseModel, cmp.Or(s.agent.OutageLimit, limits.OutageLimit)
 	}
 	return &result, nil
+}
+
+// logFailure tells of a failed attempt. Of those in a long outage, it tells of fewer and fewer.
+func (h *Host) logFailure(ctx context.Context, call turn.ModelCall, result *turn.ModelResult) {
+	if result == nil || result.Failure == nil || bits.OnesCount(uint(call.Attempt)) > 1 {
+		return
+	}
+	cause := result.Failure.Message
+	if result.Outage != agents.PauseArchive {
+		cause = h.Loggable(&agents.ModelError{Failure: *result.Failure})
+	}
+	h.runtime.Logger(ctx).Warn("A model call failed.", "session", call.Scope.ID, "attempt", call.Attempt, "code", result.Failure.Code, "error", limits.Clip(cause, limits.KiB))
 }
 
 // awaitArchive has the turn wait out an outage of the archive. It returns any other error.

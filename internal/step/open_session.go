@@ -58,7 +58,7 @@ func (h *Host) OpenSession(ctx context.Context, in session.Opening) (session.Ope
 		opened.IdleLimit, opened.LifetimeLimit = root.IdleLimit, root.LifetimeLimit
 	}
 	opened.Archive, opened.Imported, opened.ScreenedFrom = h.Archive.ID(), in.Start.Imported, in.Start.ScreenedFrom
-	opened.Title, opened.Fingerprint = in.Start.Title, in.Start.Fingerprint
+	opened.Title, opened.ForkOf, opened.Fingerprint = in.Start.Title, in.Start.ForkOf, in.Start.Fingerprint
 	if opened.Owner = in.Start.Owner; opened.Owner != "" {
 		opened.OwnerTag = h.Archive.Tags(opened.Owner)[0]
 	}
@@ -71,7 +71,7 @@ func (h *Host) OpenSession(ctx context.Context, in session.Opening) (session.Ope
 
 func (h *Host) checkStart(in session.Opening) (err error) {
 	scope := in.Session.Scope
-	if err := valid.SessionID(scope.ID); err != nil {
+	if err := valid.NewSessionID(scope.ID); err != nil {
 		return fmt.Errorf("the workflow id must be %q: %w", signals.SessionWorkflowID("<session id>"), err)
 	}
 	if isChild := signals.RootOf(scope.ID) != scope.ID; isChild != (scope.Subagent != nil) {

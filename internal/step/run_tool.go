@@ -46,6 +46,9 @@ func (h *Host) RunTool(ctx context.Context, call turn.ToolCall, canJudgeAgain bo
 	if end.signIn == nil && end.workflow == nil && !end.stale {
 		attempt.Result = r.keep(ctx, end)
 	}
+	if attempt.Result != nil && attempt.Result.Outcome == agents.OutcomeUnknown {
+		h.runtime.Logger(ctx).Warn("A tool's answer never came.", "tool", call.Call.Tool, "session", call.Scope.ID, "call", call.Call.ID)
+	}
 	if r.returned != nil && call.Call.HasEffect() {
 		attempt.Late = r.lateAnswer
 	}

@@ -98,19 +98,20 @@ func (s *modelStep) gatherTools(ctx context.Context) (*turn.ModelResult, error) 
 	if len(signIn) > 0 && !s.SignedIn {
 		prompt, err := s.signInPrompt(ctx, signIn, agents.ToolSpec{})
 		return &turn.ModelResult{End: turn.ModelWaits, SignIn: prompt}, err
-	} else if !s.Briefed && s.brief(listings) {
+	} else if !s.Briefed && s.brief(ctx, listings) {
 		return prepared(), nil
 	}
 	return nil, nil
 }
 
 // brief tells the developer and the model of each source that went away or returned, and reports whether any did.
-func (s *modelStep) brief(listings []listing) bool {
+func (s *modelStep) brief(ctx context.Context, listings []listing) bool {
 	var down []string
 	for i, l := range listings {
 		name := s.agent.ToolSources[i].Name()
 		switch was := slices.Contains(s.Memory.Down, name); {
 		case l.fault != nil && !was:
+			s.host.runtime.Logger(ctx).Warn("A source of tools cannot be used.", "source", name, "session", s.Scope.ID, "reason", l.fault.Reason, "error", s.host.Loggable(l.fault))
 			s.notice(agents.LevelWarning, name, fmt.Sprintf("The tools of %s cannot be used: %s", name, l.fault.Message), "reason", string(l.fault.Reason))
 			s.briefs = append(s.briefs, agents.Context{Source: name, Text: fmt.Sprintf(
 				"The tools of %q are unavailable for now (%s). Do not make up what they would have returned.", name, l.fault.Reason)})

@@ -77,7 +77,7 @@ func (f *fixture) inbox(n int) (open []agents.Callback) {
 
 // bare returns a callback as a record has it.
 func bare(callback agents.Callback) agents.Callback {
-	callback.Background = nil
+	callback.Background, callback.Cursor = nil, ""
 	return callback
 }
 

@@ -20,7 +20,7 @@ import (
 
 // objects returns the names under a session's prefix in the archive.
 func (f *fixture) objects(sessionID string) (names []string) {
-	prefix := "sessions/" + journal.Hash([]byte(sessionID))[:32] + "/"
+	prefix := prefixOf(sessionID)
 	for all := f.bucket().List(&blob.ListOptions{Prefix: prefix}); ; {
 		object, err := all.Next(f.ctx)
 		if errors.Is(err, io.EOF) {
@@ -29,6 +29,10 @@ func (f *fixture) objects(sessionID string) (names []string) {
 		require.NoError(f, err)
 		names = append(names, strings.TrimPrefix(object.Key, prefix))
 	}
+}
+
+func prefixOf(sessionID string) string {
+	return "sessions/" + journal.Hash([]byte(sessionID))[:32] + "/"
 }
 
 func (f *fixture) requireGone(workflowIDs ...string) {

@@ -2,6 +2,7 @@ package behaviour_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -92,4 +93,26 @@ func TestPagesOfCallbacksHoldEachOnceWhileOthersAreSettled(t *testing.T) {
 	require.ErrorIs(t, err, agents.ErrInvalidCursor)
 	_, _, err = f.client.ListCallbacksPage(f.ctx, "", 0, only)
 	require.ErrorIs(t, err, agents.ErrInvalidArgument)
+}
+
+func TestASessionThatCannotBeReadIsOneItemOfTheInbox(t *testing.T) {
+	f := setUp(t, asking)
+	sound := f.start()
+	broken, err := f.client.StartSession(f.ctx, f.agent.Name, nil)
+	require.NoError(t, err)
+	f.block(broken, `call pay {"to":"`+strings.Repeat("x", 20_000)+`"}`)
+	f.block(sound, "call pay")
+	f.inbox(2)
+	bucket, prefix := f.bucket(), prefixOf(broken.ID())
+	for _, name := range f.objects(broken.ID()) {
+		if strings.HasPrefix(name, "body-") {
+			require.NoError(t, bucket.WriteAll(f.ctx, prefix+name, []byte("damaged"), nil))
+		}
+	}
+	listed := rig.Collect(t, f.newClient().ListCallbacks(f.ctx, &starter.ListOptions{Agent: f.agent.Name}))
+	// Later tests on this server list every session.
+	require.NoError(t, broken.Erase(f.ctx))
+	require.Len(t, listed, 2)
+	require.True(t, listed[0].Kind == agents.CallbackUnreadable && listed[0].SessionID == broken.ID() && listed[0].Title != "", "%+v", listed[0])
+	require.Equal(t, agents.CallbackApproval, listed[1].Kind)
 }

@@ -106,7 +106,9 @@ func TestListsShowSessionsAndWhatTheyWaitFor(t *testing.T) {
 		require.Equal(t, session.ID(), got.RootID)
 		require.True(t, got.CreatedAt.After(began) && !got.UpdatedAt.Before(got.CreatedAt))
 		require.Equal(t, time.UTC, got.UpdatedAt.Location())
-		want.UpdatedAt = got.UpdatedAt
+		if want.UpdatedAt = got.UpdatedAt; session == blocked {
+			want.Standing = agents.StandingBlocked
+		}
 		require.Equal(t, want, got)
 	}
 	require.Equal(t, `it's "idle"`, listed[waiting.ID()].Title)

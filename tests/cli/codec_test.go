@@ -2,7 +2,7 @@ package cli_test
 
 import (
 	"net/http"
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,7 +27,7 @@ func TestTheCodecCommandDecryptsOnlyForItsToken(t *testing.T) {
 	codec, err := rig.Start([]string{"PERDURE_KEYS=" + key, "PERDURE_CODEC_TOKEN=" + token}, binary, "codec", "--listen", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer codec.Kill()
-	url := strings.TrimSpace(strings.TrimPrefix(codec.Output(), "ready: codec endpoint at "))
+	url := regexp.MustCompile(`endpoint at (\S+)`).FindStringSubmatch(codec.Output())[1]
 
 	for _, c := range []struct {
 		path, header string

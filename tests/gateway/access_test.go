@@ -83,6 +83,7 @@ var accessTable = map[string]row{
 	"GET /auth/oidc":                                            {gives(303, forAnyone), ""},
 	"GET /auth/callback":                                        {gives(303, forAnyone), ""},
 	"GET /healthz":                                              {gives(204, forAnyone), ""},
+	"GET /readyz":                                               {gives(204, forAnyone), ""},
 	"GET /openapi.json":                                         {forAnyone, ""},
 	"GET /":                                                     {forAnyone, ""},
 	"GET /console/{file}":                                       {forAnyone, ""},

@@ -97,7 +97,7 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 	const session, turn, local = "/v1/sessions/{session}", "/v1/sessions/{session}/turns/{turn}", ""
 	routes := map[string]string{
 		"Client.Run": "POST /v1/runs", "Client.StartSession": "POST /v1/sessions", "Client.ListSessions": "GET /v1/sessions",
-		"Client.ListSessionsPage": "GET /v1/sessions", "Client.ListCallbacks": "GET /v1/callbacks", "Client.ListCallbacksPage": "GET /v1/callbacks",
+		"Client.ListSessionsPage": "GET /v1/sessions", "Client.Check": "GET /readyz", "Client.ListCallbacks": "GET /v1/callbacks", "Client.ListCallbacksPage": "GET /v1/callbacks",
 
 		"Session.Info": "GET " + session, "Session.Erase": "DELETE " + session, "Session.Cancel": "POST " + session + "/cancel",
 		"Session.Fork": "POST " + session + "/fork", "Session.Subagents": "GET " + session + "/subagents",

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -27,7 +28,12 @@ func TestAnApproverSeesWhatTheySign(t *testing.T) {
 		b.sees(".approval", text)
 	}
 	b.sees(".heading", "Order 7")
-	b.sees(".badge", "2")
+	// Other tests' approvals may name nobody, and are then the treasurer's too.
+	badgeCounts := func(own int) {
+		b.until(fmt.Sprintf(`(due => due.filter(e => e.innerText.includes(%q)).length === %d && document.querySelector(".badge").innerText === String(due.length))(
+			%s.filter(e => !e.innerText.includes("For others")))`, f.agent.Name, own, shown(".row")))
+	}
+	badgeCounts(2)
 	f.owner.post(pathOf(session)+"/messages", object("text", "Stop, wrong payment")).is(200)
 	b.sees(".since", "Stop, wrong payment")
 	b.sees(".row", "New message")
@@ -48,7 +54,7 @@ func TestAnApproverSeesWhatTheySign(t *testing.T) {
 	b.sees(".edit-made", `"amount": 900`)
 	b.until(`document.querySelector("input[name=reason]").value === ""`)
 	b.misses(".error")
-	b.sees(".badge", "1")
+	badgeCounts(1)
 	b.until(`document.querySelector(".onward a")?.hash === ` + encode(linkTo(asked[1])))
 	b.look("edited")
 

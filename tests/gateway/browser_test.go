@@ -188,19 +188,8 @@ func (b *browser) press(keys string) {
 
 func (b *browser) say(text string) {
 	b.Helper()
-	b.until(`document.querySelector(".composer textarea")?.readOnly === false`)
 	b.write(".composer textarea", text)
 	b.press("\r")
-}
-
-// insist waits for a message to be taken. A `perdure serve` stops waiting for a slow worker, and its user then sends again.
-func (b *browser) insist() {
-	b.Helper()
-	b.until(`(() => {
-		const box = document.querySelector(".composer");
-		if (box?.querySelector(".error:not([hidden])")?.innerText.includes("is stored")) box.requestSubmit();
-		return box?.querySelector("textarea").value === "";
-	})()`)
 }
 
 // look checks that the screen fits a wide and a narrow window, and pictures it if asked to.

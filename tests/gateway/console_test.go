@@ -45,12 +45,10 @@ func TestThePaymentReviewerInTheConsole(t *testing.T) {
 	b.look("start")
 
 	b.say("Review alert 4712.")
-	b.insist()
 	b.sees(".reply", "no case was opened")
 	b.click(".toolbar a")
 	b.sees("main", "Start a session")
 	b.say(reviewer.ReviewMessage)
-	b.insist()
 	b.sees(".approval", `"alert_id": "4711"`)
 	b.sees(".row", "Needs approval")
 	b.look("blocked")
@@ -79,7 +77,7 @@ func TestThePaymentReviewerInTheConsole(t *testing.T) {
 	served.Kill()
 	b.sees(".banner", "Reconnecting")
 	b.say(reviewer.FollowUpMessage)
-	b.sees(".composer .error", "cannot be reached")
+	b.sees(".unsent", "cannot be reached")
 	b.look("offline")
 	close(goOn)
 	session := f.client.Session(evaluate[string](b, `location.hash.split("/")[2]`))
@@ -89,8 +87,6 @@ func TestThePaymentReviewerInTheConsole(t *testing.T) {
 	f.serve(strings.TrimPrefix(served.url, "http://"), env, "--access", access)
 	b.sees(".reply", "so I opened CASE-4711.")
 	b.misses(".banner")
-	b.click(".composer .primary")
-	b.insist()
 	b.until(`document.querySelectorAll(".usage").length === 2`)
 	assert.Equal(t, []string{reviewer.ReviewMessage, reviewer.FollowUpMessage}, b.texts(".said"))
 	assert.Equal(t, []string{first.Info().Text, "CASE-4711"}, b.texts(".reply"))
@@ -206,7 +202,7 @@ func TestTheConsoleSteersInterruptsFiltersAndTakesKeys(t *testing.T) {
 	b.sees(".said", "and be quick")
 	b.click(".interrupt")
 	b.sees(".notice", "Interrupted")
-	b.sees(".reply", "Cut short")
+	b.sees(".spoken", "Cut short")
 	require.Len(t, rig.Only[*agents.TurnStarted](f.stored(report)), 2, "the steer joined the turn")
 	b.say("fail")
 	b.sees(".notice", "no such model")
@@ -218,28 +214,28 @@ func TestTheConsoleSteersInterruptsFiltersAndTakesKeys(t *testing.T) {
 	b.sees("footer", "This session has ended")
 	b.look("ended")
 
-	b.press("/")
+	b.press("\x1b/")
 	b.press("errand")
 	b.until(shown(".row") + `.length === 1`)
 	b.press("\x1b")
 	b.press("j")
 	b.sees("h1", "An errand")
 	b.sees(".approval", `"amount": 5`)
-	b.sees(".children", "Subagent 1")
+	b.sees(".tool:has(.subagent)", "Waiting")
 	b.sees(".row", "Needs approval")
 	b.look("subagent")
-	b.click(".children a")
+	b.click("a.subagent")
 	b.sees("footer", "A subagent takes its messages from its parent")
 	b.sees(".approval", `"amount": 5`)
-	b.press("m\t\t\t\r")
+	b.press("\x1bm\t\t\t\r")
 	b.sees(".verdict", "Withdrawn")
 	b.sees(".tool", "Not run")
 
 	b.write("input[type=search]", "r")
 	evaluate[bool](b, `document.querySelector("select[name=status]").focus() ?? true`)
 	b.press("E")
-	// The search finds all three sessions. The errand has not ended, but its subagent has.
-	b.until(shown(".row strong") + `.map(e => e.innerText).sort().join() === "Quarterly report,clerk"`)
+	// The errand has not ended, and its subagent is not listed.
+	b.until(shown(".row strong") + `.map(e => e.innerText).sort().join() === "Quarterly report"`)
 	b.press("\x1b?")
 	b.sees("dialog", "Keyboard")
 	b.look("keys")
@@ -254,7 +250,7 @@ func TestTheConsoleSteersInterruptsFiltersAndTakesKeys(t *testing.T) {
 	b.goTo("#/sessions/" + report.ID())
 	b.until(`document.querySelector(".menu a")?.href === ` + encode(f.options.TemporalUI+"/workflows/session%2F"+report.ID()))
 
-	b.press("n")
+	b.press("\x1bn")
 	b.write("input[name=agent]", f.agent.Name)
 	b.click("input[name=ask]")
 	b.say("call look {}")
@@ -365,7 +361,7 @@ func TestMarkupInAnyTextStaysText(t *testing.T) {
 	assert.Empty(t, evaluate[[]string](b, `import("./console/markdown.js").then(({markdown}) =>
 		["*", "**a", "[", "[a](", "> ", "- ", "_a", "a\x60", "|-", "http://", "\n> - a", " "].filter(piece => {
 			const box = document.createElement("div");
-			[markdown(piece.repeat(20000) + "end")].flat().forEach(node => box.append(node));
+			box.append(...markdown(piece.repeat(20000) + "end"));
 			return !box.textContent.endsWith("end");
 		}))`))
 }

@@ -61,6 +61,7 @@ func setUp(t *testing.T, changes ...func(*fixture)) *fixture {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	t.Cleanup(cancel)
 	f := &fixture{T: t, ctx: ctx, script: rig.Puppet, waits: starter.Timeouts{Pending: patience}}
+	f.options.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	suffix := "-" + strings.ToLower(rand.Text()[:6])
 	person := func(name string, role gateway.Role) *caller {
 		c := &caller{f: f, name: name + suffix, token: rand.Text()}

@@ -2,7 +2,6 @@ package long_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os/exec"
 	"testing"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/signals"
@@ -21,22 +19,7 @@ import (
 // Rules: A1, L7.
 func TestAThousandBlockedSessionsSlowNoOther(t *testing.T) {
 	crowded, empty, waiting := newStack(t), newStack(t), scaled(1000)
-	starts, ctx := errgroup.WithContext(t.Context())
-	starts.SetLimit(8)
-	for i := range waiting {
-		starts.Go(func() error {
-			session, err := crowded.conn.Client().StartSession(ctx, "", &starter.SessionOptions{ID: fmt.Sprint(i), PermissionMode: agents.PermissionAsk})
-			if err != nil {
-				return err
-			}
-			record, err := session.Run(ctx, agents.Text("1"), nil)
-			if _, blocked := record.(*agents.Blocked); !blocked {
-				return errors.Join(fmt.Errorf("session %d is a %T", i, record), err)
-			}
-			return nil
-		})
-	}
-	require.NoError(t, starts.Wait())
+	crowded.block(waiting)
 	historyEvents := func() (total int64) {
 		for i := range waiting {
 			id := fmt.Sprint(i)
@@ -44,7 +27,6 @@ func TestAThousandBlockedSessionsSlowNoOther(t *testing.T) {
 		}
 		return total
 	}
-	crowded.awaitListed(waiting, signals.StatusBlocked)
 	before := historyEvents()
 	t.Logf("with %d sessions blocked the worker holds %.1f MiB, and with none %.1f", waiting, crowded.workerMiB(), empty.workerMiB())
 

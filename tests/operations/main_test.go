@@ -125,7 +125,7 @@ func (d *desk) host() *desk {
 // begin starts a session and its first turn. The id ends as the agent's name does, which makes it unique.
 func (d *desk) begin(name, message string) *starter.Turn {
 	id := name + strings.TrimPrefix(d.agent.Name, "clerk")
-	session, err := d.Client().StartSession(d.ctx, d.agent.Name, &starter.SessionOptions{ID: id, Title: message})
+	session, err := d.Client().StartSession(d.ctx, d.agent.Name, &starter.SessionOptions{ID: id, Title: message[:min(len(message), 80)]})
 	require.NoError(d, err)
 	turn, err := session.StartTurn(d.ctx, agents.Text(message), nil)
 	require.NoError(d, err)

@@ -66,7 +66,9 @@ func (r *runbook) run(phrase string, turn *starter.Turn, wanted ...string) strin
 func TestEveryCommandOfTheRunbook(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "temporal")
-	r := openRunbook(newDesk(t).host())
+	d := newDesk(t)
+	d.agent.Subagents = []*agents.Agent{{Name: "helper", Description: "Helps.", Instructions: "Help."}}
+	r := openRunbook(d.host())
 	r.findAndAnswer()
 	r.waitSettleAndResume()
 	r.stopTurns()
@@ -77,11 +79,18 @@ func TestEveryCommandOfTheRunbook(t *testing.T) {
 
 func (r *runbook) findAndAnswer() {
 	blocked, failed, hanging := r.block("blocked", payMessage), r.begin("failed", "fail"), r.hang("hanging")
-	require.NotContains(r, r.run("PerdureStatus='blocked'", blocked, workflowOf(blocked)), workflowOf(hanging))
-	require.NotContains(r, r.run("ExecutionStatus='Failed'", failed, workflowOf(failed)), workflowOf(blocked))
+	require.NotContains(r, r.run("PerdureStatus='blocked'", blocked, sessionOf(blocked)), sessionOf(hanging))
+	require.NotContains(r, r.run(`PerdureStatus='failed'"`, failed, sessionOf(failed)), sessionOf(blocked))
 	require.NotContains(r, r.run("PerdureSession=", blocked, workflowOf(blocked), "session/"+blocked.Session().ID()), workflowOf(failed))
 	r.run("workflow metadata", blocked, "Paper mill", "approval-1-1-1", "`answer`")
 	r.run("--name record", blocked, `"type":"blocked"`, "Paper mill")
+	r.run("--name conversation", blocked, `"tool_call"`, "Paper mill")
+	r.run("--name call", blocked, `"tool":"client.pay"`, "Paper mill")
+	delegated := r.begin("delegated", `call agents.spawn {"agent":"helper","task":"call pay {\"to\":\"x\",\"amount\":1}"}`)
+	child := await[*agents.CallbackOpened](r.desk, delegated.Session(), 1).Callback.SessionID
+	r.run("PerdureSession=", delegated, sessionOf(delegated), "session/"+child, "turn/"+child)
+	r.run("workflow metadata", delegated, "helper for call-1-1-1")
+	require.NotContains(r, r.run("PerdureStatus='blocked'", delegated, sessionOf(delegated)), child)
 	r.run("workflow describe", failed, refusal)
 	r.run("workflow describe", hanging, "PerdureCallModel")
 	r.run("task-queue describe", blocked, "Pollers", "workflow", "activity")
@@ -111,7 +120,7 @@ func (r *runbook) waitSettleAndResume() {
 
 	r.status.Store(http.StatusServiceUnavailable)
 	paused := r.begin("paused", "hello")
-	r.run("PerdureStatus='paused'", paused, workflowOf(paused))
+	r.run("PerdureStatus='paused'", paused, sessionOf(paused))
 	r.run("workflow metadata", paused, "is paused", "503")
 	r.status.Store(http.StatusUnauthorized)
 	ended[*agents.Failed](r.desk, paused)

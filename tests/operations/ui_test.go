@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -45,10 +46,10 @@ func (b *browser) openSession(turn *starter.Turn) {
 	b.shows("PerdureSession")
 }
 
-func (b *browser) queryRecord() {
+func (b *browser) query(name string) {
 	b.click("#queries-tab", "")
 	b.click("[data-testid=query-select-button]", "")
-	b.click("[role=option]", "record")
+	b.click("[role=option]", name)
 	b.click("button", "Run Query")
 }
 
@@ -81,7 +82,7 @@ func TestTheTemporalUIIsAConsole(t *testing.T) {
 	b.click("[data-testid=signal-button]", "")
 	b.click("[data-testid=signal-select-button]", "")
 	b.click("dialog [role=option]", "answer")
-	b.fill("dialog [contenteditable=true]", strings.Replace(answer, "your name", "treasurer", 1))
+	b.fill("dialog [contenteditable=true]", strings.Replace(answer, signals.Placeholder, "treasurer", 1))
 	b.look("signal")
 	b.click("dialog[open] [data-testid=confirm-modal-button]", "")
 	ended[*agents.Completed](d, blocked)
@@ -91,12 +92,15 @@ func TestTheTemporalUIIsAConsole(t *testing.T) {
 	b.shows("Model call 1", "Tool client.pay")
 	evaluate[bool](b, `!document.querySelector("main iframe").scrollIntoView({block: "center"})`)
 	b.look("timeline")
-	b.queryRecord()
+	b.query("record")
 	b.shows(`"ask": "session/` + blocked.Session().ID())
 	b.openSession(blocked)
-	b.queryRecord()
+	b.query("record")
 	b.shows(`"completed"`, "saw: paid Paper mill")
 	b.look("record")
+	b.query("conversation")
+	b.shows(`"tool_result"`, "saw: paid Paper mill")
+	b.look("conversation")
 
 	b.filter(d, `PerdureSession="`+spoofing.Session().ID()+`"`, 1)
 	b.click("a", workflowOf(spoofing))

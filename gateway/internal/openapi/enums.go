@@ -4,7 +4,9 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"strconv"
+	"strings"
 )
 
 // ReadEnums makes an enum of each string type that has constants in a source file. Reflection cannot see those.
@@ -15,10 +17,13 @@ func (d *Document) ReadEnums(path string) error {
 	}
 	for node := range ast.Preorder(file) {
 		if spec, ok := node.(*ast.ValueSpec); ok && len(spec.Values) == 1 {
-			kind, named := spec.Type.(*ast.Ident)
-			if literal, ok := spec.Values[0].(*ast.BasicLit); ok && named && literal.Kind == token.STRING {
+			if literal, ok := spec.Values[0].(*ast.BasicLit); ok && spec.Type != nil && literal.Kind == token.STRING {
+				kind := types.ExprString(spec.Type)
+				if !strings.Contains(kind, ".") {
+					kind = file.Name.Name + "." + kind
+				}
 				value, _ := strconv.Unquote(literal.Value) // it has been parsed
-				d.enums[file.Name.Name+"."+kind.Name] = append(d.enums[file.Name.Name+"."+kind.Name], value)
+				d.enums[kind] = append(d.enums[kind], value)
 			}
 		}
 	}

@@ -31,7 +31,8 @@ func (b *Batch) IsEmpty() bool {
 // Session holds what is fixed at a session's start.
 type Session struct {
 	Scope
-	Title string `json:"title,omitempty"`
+	Title  string `json:"title,omitempty"`
+	ForkOf string `json:"fork_of,omitempty" since:"2"`
 	// OwnerTag stands for Owner in lists, where nothing is encrypted.
 	OwnerTag    string    `json:"owner_tag,omitempty"`
 	CreatedAt   time.Time `json:"created_at"`
@@ -123,6 +124,8 @@ type Receipt struct {
 	// Turn took the request, or was the active one that refused it.
 	Turn   int    `json:"turn,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Repeat says that the request had been taken before. Only the Temporal UI is told.
+	Repeat bool `json:"-"`
 }
 
 // Repeat returns the receipt for a message whose key was used before.

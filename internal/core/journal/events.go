@@ -235,7 +235,9 @@ func (p *projection) reply(reply *Reply) error {
 			return err
 		}
 		entry := &agents.ToolCallEntry{EntryInfo: p.entryInfo(i + 1), ToolCallID: call.ID, Name: call.Tool, Arguments: arguments}
-		entry.Private = call.Private
+		if entry.Private = call.Private; call.Tool == agents.SpawnTool {
+			entry.SubagentID = SubagentID(p.session.ID, call.ID)
+		}
 		p.entry(entry)
 	}
 	return nil

@@ -87,6 +87,8 @@ type Ready struct {
 	// Recall names launched workflows to cancel. The run stays open until that is done, and News is on its way.
 	Recall []string
 	News   journal.News
+	// Fates are those of the requests that left no item.
+	Fates []turn.Fate
 	// Ended holds the turns that have just ended.
 	Ended []EndedTurn
 	// Status is the new value of the status attribute, if it changed.

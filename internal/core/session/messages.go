@@ -79,7 +79,7 @@ func (m *Machine) Admitted(answer Admitted) {
 	request := &m.Messages[i]
 	switch {
 	case answer.Prior != nil:
-		m.reply(signals.MessageSignal, request.RequestID, answer.Prior.Repeat(request.Message.Digest()))
+		m.reply(signals.MessageSignal, request.RequestID, repeated(answer.Prior, request.Message))
 	case answer.Refusal != "":
 		m.reply(signals.MessageSignal, request.RequestID, journal.Receipt{Verdict: journal.Invalid, Reason: answer.Refusal})
 	default:
@@ -118,7 +118,7 @@ func (m *Machine) decide(rolling bool) bool {
 // gets its receipt only when the turn has journalled it.
 func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal.Receipt, decided bool) {
 	if prior := m.findKey(request.Key); prior != nil {
-		return prior.Repeat(request.Message.Digest()), true
+		return repeated(prior, request.Message), true
 	}
 	if m.session.Subagent != nil {
 		return journal.Receipt{Verdict: journal.Unsupported, Reason: "a subagent takes no messages"}, true
@@ -154,6 +154,12 @@ func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal
 		return receipt, true
 	}
 	return m.beginTurn(input, request.Traceparent), true
+}
+
+func repeated(prior *journal.KeyUse, message journal.Body[agents.Message]) journal.Receipt {
+	receipt := prior.Repeat(message.Digest())
+	receipt.Repeat = receipt.Verdict != journal.KeyConflict
+	return receipt
 }
 
 func (m *Machine) findKey(key string) *journal.KeyUse {

@@ -27,7 +27,7 @@ func (m *Machine) resume() bool {
 	receipt := journal.Receipt{Verdict: journal.Unresumable, Turn: latest}
 	switch {
 	case view.Resumes > 0 && view.Resumes <= asked && asked < latest:
-		receipt.Verdict, receipt.Turn = journal.Started, asked+1
+		receipt.Verdict, receipt.Turn, receipt.Repeat = journal.Started, asked+1, true
 	case m.session.Subagent != nil:
 		receipt.Verdict, receipt.Reason = journal.Unsupported, "a subagent's turn cannot be resumed"
 	case m.ending != nil:

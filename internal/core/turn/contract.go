@@ -51,6 +51,8 @@ type Progress struct {
 	// At orders reports, since signals can overtake each other.
 	At journal.Position `json:"at"`
 	Standing
+	// Lately is only shown, on the session's page in the Temporal UI.
+	Lately Fates `json:"lately,omitempty" since:"2"`
 }
 
 // Standing is the part of Progress whose change is worth a signal.

@@ -26,7 +26,7 @@ func questions(v *journal.View) string {
 	open := v.Inbox()
 	var parts []string
 	for _, p := range open[:min(len(open), shownQuestions)] {
-		parts = append(parts, fmt.Sprintf("```json\n%s\n```\n\nTo answer, send the signal `%s` with:\n\n```json\n%s\n```\n\n", shown(&p), signals.AnswerSignal, sampleAnswer(&p)))
+		parts = append(parts, question(&p))
 	}
 	if more := len(open) - shownQuestions; more > 0 {
 		parts = append(parts, fmt.Sprintf("And %d more, which the query `%s` lists.\n", more, signals.RecordQuery))
@@ -44,14 +44,15 @@ func pauses(v *journal.View) string {
 			Since time.Time `json:"since"`
 			Until time.Time `json:"gives_up_at,omitzero"`
 		}{p.Key, p.Title, p.OpenedAt.Truncate(time.Second), p.Until.Truncate(time.Second)}, "", "  ")
-		parts = append(parts, fmt.Sprintf("```json\n%s\n```\n\n", safe.JSON(string(text))))
+		parts = append(parts, fmt.Sprintf("```json\n%s\n```\n\n", Legible(text)))
 	}
 	return strings.Join(parts, "")
 }
 
-func shown(p *journal.Wait) string {
-	question := struct {
+func question(p *journal.Wait) string {
+	shown := struct {
 		Title     string          `json:"title"`
+		Subagent  string          `json:"asked_by_subagent,omitempty"`
 		Arguments json.RawMessage `json:"arguments,omitempty"`
 		Deadline  time.Time       `json:"deadline,omitzero"`
 		Owner     string          `json:"owner,omitempty"`
@@ -59,28 +60,50 @@ func shown(p *journal.Wait) string {
 		Quorum    int             `json:"quorum,omitempty"`
 		AllowedBy []string        `json:"allowed_by,omitempty"`
 	}{Title: p.Title, Owner: p.Owner, Arguments: p.Arguments.JSON, Deadline: p.Until.Truncate(time.Second), Approvers: p.Terms.Approvers, Quorum: p.Terms.Quorum}
-	if p.Arguments.Hash != "" || len(p.Arguments.JSON) > shownArguments {
-		question.Arguments = json.RawMessage(`"too long to show here; see: perdure approvals"`)
+	if !p.IsOwn() {
+		// Its name is left out if that is in the archive, with a long description of the tool.
+		asked, _ := p.Question.Load(func(string) ([]byte, error) { return nil, nil })
+		shown.Subagent = strings.TrimSpace(asked.Agent + " for " + p.Via)
 	}
 	for _, allow := range p.Allows {
-		question.AllowedBy = append(question.AllowedBy, allow.By)
+		shown.AllowedBy = append(shown.AllowedBy, allow.By)
 	}
-	text, _ := json.MarshalIndent(question, "", "  ") // it was all decoded from JSON
-	return safe.JSON(string(text))
+	advice := fmt.Sprintf("To answer, put your name in and send the signal `%s` with:\n\n", signals.AnswerSignal)
+	for i, answer := range SampleAnswers(p.ID, p.Revision, p.Sources) {
+		advice += strings.Repeat("or:\n\n", i) + "```json\n" + Legible(journal.Inline(answer).JSON) + "\n```\n\n"
+	}
+	if p.Arguments.Hash != "" || len(p.Arguments.JSON) > shownArguments {
+		// No answer is offered for what has not been read.
+		shown.Arguments = nil
+		advice = fmt.Sprintf("**Its arguments are too long to show here.** The query `%s` has them, and the answers to send. Give it:\n\n```json\n%q\n```\n\n", signals.CallQuery, p.ID)
+	}
+	text, _ := json.MarshalIndent(shown, "", "  ") // it was all decoded from JSON
+	return "```json\n" + Legible(text) + "\n```\n\n" + advice
 }
 
-func sampleAnswer(p *journal.Wait) []byte {
-	answer := signals.Answer{CallbackID: p.ID}
-	switch p.Kind {
+// The first pair keeps an escaped backslash from being read as the start of an escape.
+var unescaped = strings.NewReplacer(`\\`, `\\`, `\u0026`, "&", `\u003c`, "<", `\u003e`, ">")
+
+// Legible returns JSON for a person. It spells out what is invisible, and not what Go escapes only for the sake of HTML.
+func Legible(data []byte) string { return safe.JSON(unescaped.Replace(string(data))) }
+
+// SampleAnswers returns the answers that fit a callback, for an operator to put their name in.
+func SampleAnswers(callbackID string, revision int, sources []agents.SignInSource) (samples []signals.Answer) {
+	answers := []agents.Answer{{}}
+	switch journal.KindOf(callbackID) {
 	case journal.Approval:
-		answer.Decision, answer.Revision, answer.By = agents.DecisionAllow, p.Revision, "your name"
+		answers = []agents.Answer{{Decision: agents.DecisionAllow, Revision: revision}, {Decision: agents.DecisionDeny}}
 	case journal.Doubt:
-		answer.Happened, answer.Result, answer.By = new(true), new(journal.TextOutput("what came of it")), "your name"
+		answers = []agents.Answer{{Happened: new(true)}, {Happened: new(false)}}
 	case journal.ClientTool:
-		answer.Result = new(journal.TextOutput("the result"))
+		answers[0].Result = new(journal.TextOutput("<the result>"))
 	}
-	for _, source := range p.Sources {
-		answer.Connected = append(answer.Connected, source.ID)
+	for _, source := range sources {
+		answers[0].Connected = append(answers[0].Connected, source.ID)
 	}
-	return journal.Inline(answer).JSON
+	for _, answer := range answers {
+		answer.By = signals.Placeholder
+		samples = append(samples, signals.Answer{CallbackID: callbackID, Answer: answer})
+	}
+	return samples
 }

@@ -32,6 +32,14 @@ func SessionID(id string) error {
 	return nil
 }
 
+// NewSessionID also refuses what an earlier release took, and no URL can name.
+func NewSessionID(id string) error {
+	if id == "." || id == ".." {
+		return invalid("a session id cannot be %q, which a URL would drop from its path", id)
+	}
+	return SessionID(id)
+}
+
 // Key trims an idempotency key and checks its length. No key stays none.
 func Key(key string) (string, error) {
 	trimmed := strings.TrimSpace(key)
@@ -43,6 +51,9 @@ func Key(key string) (string, error) {
 
 // Start reports what a session would refuse whatever its agent.
 func Start(s signals.Start) error {
+	if err := SessionID(s.ForkOf); s.ForkOf != "" && err != nil {
+		return err
+	}
 	if len(s.Title) > limits.TitleBytes {
 		return invalid("the title has %d bytes; the limit is %d", len(s.Title), limits.TitleBytes)
 	}
@@ -197,6 +208,8 @@ func normalizeAct(callbackID string, key, by *string, reason string) (err error)
 	}
 	*by = strings.TrimSpace(*by)
 	switch err := names.CheckPerson(*by); {
+	case *by == signals.Placeholder:
+		return invalid("put your own name in place of %s", signals.Placeholder)
 	case callbackID == "" || len(callbackID) > maxIDBytes:
 		return invalid("it needs a callback_id")
 	case len(reason) > limits.ReasonBytes:

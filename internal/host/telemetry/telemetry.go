@@ -52,6 +52,7 @@ type Reporter struct {
 	tracer   trace.Tracer
 	duration metric.Float64Histogram
 	tokens   metric.Int64Histogram
+	seals    metric.Int64Counter
 	content  bool
 	// choosing is nil until it is known whether the provider has the IDGenerator.
 	choosing atomic.Pointer[bool]
@@ -72,10 +73,16 @@ func New(o Options) (*Reporter, error) {
 	// The conventions give these boundaries.
 	duration, durationErr := genaiconv.NewClientOperationDuration(meter, metric.WithExplicitBucketBoundaries(powers(0.01, 2)...))
 	tokens, tokensErr := genaiconv.NewClientTokenUsage(meter, metric.WithExplicitBucketBoundaries(powers(1, 4)...))
+	seals, sealsErr := meter.Int64Counter("perdure.archive.seals", metric.WithDescription("Attempts to copy finished pages to the archive."))
 	return &Reporter{
 		tracer:   o.TracerProvider.Tracer(scopeName, trace.WithSchemaURL(semconv.SchemaURL)),
-		duration: duration.Inst(), tokens: tokens.Inst(), content: *o.CaptureContent,
-	}, errors.Join(durationErr, tokensErr)
+		duration: duration.Inst(), tokens: tokens.Inst(), seals: seals, content: *o.CaptureContent,
+	}, errors.Join(durationErr, tokensErr, sealsErr)
+}
+
+// Sealed counts an attempt to seal pages. While they fail, only Temporal has those pages.
+func (r *Reporter) Sealed(ctx context.Context, err error) {
+	r.seals.Add(ctx, 1, metric.WithAttributes(attribute.Bool("perdure.failed", err != nil)))
 }
 
 func powers(first, factor float64) (bounds []float64) {

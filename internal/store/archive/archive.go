@@ -62,6 +62,12 @@ func (a *Archive) Expect(id string) error {
 	return nil
 }
 
+// Check reports whether the archive answers, and is still the same one.
+func (a *Archive) Check(ctx context.Context) error {
+	_, err := a.exists(ctx, "readiness") // an absent object has the identity read
+	return err
+}
+
 func (a *Archive) read(ctx context.Context, name string) ([]byte, error) {
 	data, found, err := a.objects.read(ctx, name)
 	if err != nil {

@@ -73,7 +73,13 @@ func statusError(status int, header http.Header, body []byte) *agents.ModelError
 	}
 	f.message = cmp.Or(f.message, http.StatusText(status))
 	f.delay = cmp.Or(outbound.RetryAfter(header, maxRetryAfter), f.delay)
-	return f.modelError(fmt.Sprintf("the provider answered %d", status))
+	lead := fmt.Sprintf("the provider answered %d", status)
+	err := f.modelError(lead)
+	// It is classified by all of a page, of which a person needs only the first words.
+	if words, isPage := pageWords(f.message); isPage {
+		err.Message = lead + " with a web page: " + cmp.Or(words, http.StatusText(status))
+	}
+	return err
 }
 
 func (f fault) modelError(lead string) *agents.ModelError {

@@ -40,8 +40,11 @@ func (a *app) approvals(ctx context.Context, c *starter.Client, options *starter
 		case shown > 0:
 			a.out.linef("")
 		}
-		a.showCallbacks([]agents.Callback{callback})
-		shown++
+		if shown++; callback.Kind == agents.CallbackUnreadable {
+			a.out.linef("Session %s waits, and cannot be read: %s", callback.SessionID, callback.Title)
+		} else {
+			a.showCallbacks([]agents.Callback{callback})
+		}
 	}
 	if shown == 0 && !a.json {
 		a.log.linef("No approval is waiting.")

@@ -15,10 +15,14 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/perdure-run/agents/cmd/perdure/internal/monitor"
 )
 
 // An app is one run of the command.
 type app struct {
+	// monitor is nil unless a server was given --metrics.
+	monitor    *monitor.Monitor
 	startLocal StartLocal
 	in         io.Reader
 	// typing says that in is a terminal.
@@ -92,7 +96,7 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.demoCommand(), a.checkCommand(), a.devCommand(), a.workerCommand(), a.serveCommand(),
+		a.demoCommand(), a.checkCommand(), a.monitored(a.devCommand()), a.monitored(a.workerCommand()), a.monitored(a.serveCommand()),
 		a.chatCommand(), a.runCommand(), a.sendCommand(), a.resultCommand(), a.resumeCommand(), a.eventsCommand(),
 		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.reassignCommand(), a.settleCommand(), a.auditCommand(), a.usageCommand(),
 		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),

@@ -87,6 +87,7 @@ func (a *app) dev(ctx context.Context, f *devFlags) error {
 		return err
 	}
 	defer runtime.Close()
+	defer a.monitor.Serve(ctx, runtime.Client(), runtime.Temporal(), a.logger())()
 	a.logExportErrors()
 	listener, err := f.gateway.listen(ctx, datadir.Address(int(f.httpPort)), "--http-port")
 	if err != nil {

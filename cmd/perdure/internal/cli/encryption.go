@@ -78,8 +78,18 @@ func (a *app) codec(ctx context.Context, address string, origins []string) error
 	if err != nil {
 		return advisedError{err, "Choose another address with --listen."}
 	}
+	options := encryption.CodecOptions{Origins: origins, Authorize: func(r *http.Request) bool { return presents(r, token) }}
+	to, err := target.Locate(a.data)
+	if err == nil {
+		options.Archive, err = to.OpenArchive(ctx)
+	}
+	if err != nil {
+		a.log.linef("Signals cannot be sent through this endpoint, since it cannot check its key against the archive: %v", err)
+	} else {
+		defer func() { _ = options.Archive.Close() }()
+	}
 	server := &http.Server{
-		Handler:           keys.CodecHandler(encryption.CodecOptions{Origins: origins, Authorize: func(r *http.Request) bool { return presents(r, token) }}),
+		Handler:           keys.CodecHandler(options),
 		ReadHeaderTimeout: 10 * time.Second,
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/client"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/connect"
@@ -30,6 +31,7 @@ type LocalOptions struct {
 // Local is what the commands use of a local.Runtime.
 type Local interface {
 	Client() *starter.Client
+	Temporal() client.Client
 	Address() string
 	UIURL() string
 	DataDir() string

@@ -71,7 +71,7 @@ func (a *app) runGateway(ctx context.Context, listener net.Listener, client *sta
 		return err
 	}
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 * limits.KiB,
+		Handler: a.monitor.Count(handler), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 * limits.KiB,
 		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 	}
 	server.RegisterOnShutdown(handler.EndStreams)
@@ -129,6 +129,7 @@ func (a *app) serveGateway(ctx context.Context, address string, f *gatewayFlags)
 		return err
 	}
 	defer runtime.Close()
+	defer a.monitor.Serve(ctx, runtime.Client(), runtime.Temporal(), a.logger())()
 	return a.runGateway(ctx, listener, runtime.Client(), f.options, func(url string) {
 		if a.json {
 			writeJSON(a.out, gatewayReady{ready{Type: "ready", Agents: append([]string{}, f.options.Agents...)}, url})

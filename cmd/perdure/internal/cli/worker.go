@@ -39,6 +39,8 @@ func (a *app) worker(ctx context.Context, f *hostFlags, moreFiles []string) erro
 	if err != nil {
 		return err
 	}
+	// It stays alive for its probes while its tools finish.
+	defer a.monitor.Serve(ctx, runtime.Client(), runtime.Temporal(), a.logger())()
 	defer runtime.Close()
 	a.logExportErrors()
 	if a.json {

@@ -31,6 +31,7 @@ func Doctor(ctx context.Context, dataDir string, agents []string) iter.Seq[Findi
 		{"keys", []string{"archive"}, one(v.checkKeys)},
 		{"feed", []string{"settings"}, one(v.checkFeed)},
 		{"sessions", []string{"attributes", "keys"}, one(v.checkSessions)},
+		{"tasks", []string{"attributes", "keys"}, one(v.checkTasks)},
 		{"workers", []string{"namespace"}, v.checkWorkers},
 	})
 }

@@ -6,18 +6,17 @@
 package markdown
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"charm.land/lipgloss/v2"
 	"charm.land/lipgloss/v2/table"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	gfm "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
 
 	"github.com/perdure-run/agents/internal/base/safe"
 )
@@ -35,18 +34,10 @@ var (
 	code  = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
 )
 
-// Link definitions are left as text: they would vanish, and change blocks that are already shown.
-var syntax = parser.NewParser(
-	parser.WithBlockParsers(parser.DefaultBlockParsers()...),
-	parser.WithInlineParsers(append(parser.DefaultInlineParsers(), util.Prioritized(extension.NewStrikethroughParser(), 500))...),
-	parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 200)),
-	parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)),
-)
-
 // Render lays source out in lines of at most width cells.
 func Render(source string, width int) string {
 	source = strings.ReplaceAll(source, "\r\n", "\n")
-	if len(source) > longest {
+	if len(source) > longest || data.MatchString(source) {
 		return verbatim(source, width, lipgloss.NewStyle())
 	}
 	r := renderer{[]byte(source)}
@@ -56,6 +47,9 @@ func Render(source string, width int) string {
 // Settled returns the length of the blocks at the start of source that no
 // further text can change. They render the same alone as with the rest.
 func Settled(source string) (length int) {
+	if data.MatchString(source) {
+		return 0
+	}
 	source = source[:strings.LastIndexByte(source[:min(len(source), longest)], '\n')+1]
 	for block := range children(syntax.Parse(text.NewReader([]byte(source)))) {
 		start := strings.LastIndexByte(source[:max(block.Pos(), 0)], '\n') + 1
@@ -112,6 +106,8 @@ func (r renderer) block(node ast.Node, width int) string {
 	return wrap(r.inlines(node, plain), width)
 }
 
+var itemNumber = regexp.MustCompile(`^\s*\d+`)
+
 func (r renderer) list(list *ast.List, width int) string {
 	gap := "\n\n"
 	if list.IsTight {
@@ -121,7 +117,9 @@ func (r renderer) list(list *ast.List, width int) string {
 	for item := range children(list) {
 		marker := "• "
 		if list.IsOrdered() {
-			marker = fmt.Sprintf("%d. ", list.Start+len(items))
+			// Markdown would number them afresh.
+			marker = cmp.Or(itemNumber.FindString(string(r.source[max(item.Pos(), 0):min(len(r.source), max(item.Pos(), 0)+16)])), fmt.Sprint(list.Start+len(items)))
+			marker = strings.TrimSpace(marker) + ". "
 		}
 		hanging := strings.Repeat(" ", ansi.StringWidth(marker))
 		items = append(items, nest(marker, hanging, width, func(width int) string { return r.blocks(item, width, gap) }))

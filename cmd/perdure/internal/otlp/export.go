@@ -27,8 +27,8 @@ type Exporter struct {
 	closers []func(context.Context) error
 }
 
-// Start reads the environment. It connects to nothing until there is something to send.
-func Start(ctx context.Context) (*Exporter, error) {
+// Start reads the environment. It connects to nothing until there is something to send. Metrics also go to any readers given.
+func Start(ctx context.Context, readers ...sdkmetric.Reader) (*Exporter, error) {
 	traces, tracesErr := protocolFor("TRACES", os.Getenv)
 	metrics, metricsErr := protocolFor("METRICS", os.Getenv)
 	e := &Exporter{}
@@ -37,14 +37,14 @@ func Start(ctx context.Context) (*Exporter, error) {
 		return nil, tracesErr
 	case metricsErr != nil:
 		return nil, metricsErr
-	case traces == off && metrics == off:
+	case traces == off && metrics == off && len(readers) == 0:
 		return e, nil
 	}
 	service, err := resource.New(ctx, resource.WithAttributes(semconv.ServiceName("perdure")), resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
-	if err := errors.Join(e.startTraces(ctx, traces, service), e.startMetrics(ctx, metrics, service)); err != nil {
+	if err := errors.Join(e.startTraces(ctx, traces, service), e.startMetrics(ctx, metrics, service, readers)); err != nil {
 		return nil, errors.Join(err, e.Close(ctx))
 	}
 	return e, nil
@@ -68,11 +68,9 @@ func (e *Exporter) startTraces(ctx context.Context, over protocol, service *reso
 	return nil
 }
 
-func (e *Exporter) startMetrics(ctx context.Context, over protocol, service *resource.Resource) (err error) {
+func (e *Exporter) startMetrics(ctx context.Context, over protocol, service *resource.Resource, readers []sdkmetric.Reader) (err error) {
 	var exporter sdkmetric.Exporter
 	switch over {
-	case off:
-		return nil
 	case overGRPC:
 		exporter, err = otlpmetricgrpc.New(ctx)
 	case overHTTP:
@@ -81,7 +79,16 @@ func (e *Exporter) startMetrics(ctx context.Context, over protocol, service *res
 	if err != nil {
 		return fmt.Errorf("exporting metrics: %w", err)
 	}
-	provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(sdkmetric.NewPeriodicReader(exporter)), sdkmetric.WithResource(service))
+	if exporter != nil {
+		readers = append(readers, sdkmetric.NewPeriodicReader(exporter))
+	} else if len(readers) == 0 {
+		return nil
+	}
+	options := []sdkmetric.Option{sdkmetric.WithResource(service)}
+	for _, reader := range readers {
+		options = append(options, sdkmetric.WithReader(reader))
+	}
+	provider := sdkmetric.NewMeterProvider(options...)
 	e.MeterProvider, e.closers = provider, append(e.closers, provider.Shutdown)
 	return nil
 }
