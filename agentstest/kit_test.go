@@ -147,6 +147,10 @@ func TestLists(t *testing.T) {
 
 	callbacks, _, err := f.Client().ListCallbacksPage(f.ctx, "", 100, nil)
 	require.NoError(t, err)
+	for i := range callbacks {
+		assert.NotEmpty(t, callbacks[i].Cursor)
+		callbacks[i].Cursor = ""
+	}
 	assert.Equal(t, want, callbacks)
 	var listed []string
 	for info, err := range f.Client().ListSessions(f.ctx, &starter.ListOptions{Agent: agents.DefaultName}) {

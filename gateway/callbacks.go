@@ -24,11 +24,12 @@ func (c *call) listCallbacks() (page[agents.Callback], error) {
 		filter.Approver = c.who.Name
 	}
 	for callback, err := range c.client.ListCallbacks(c.ctx, &filter) {
-		if err != nil {
+		switch {
+		case err != nil:
 			return listed.page, err
-		} else if !c.mayList(callback) {
+		case !c.mayList(callback):
 			continue
-		} else if callback.Kind == agents.CallbackUnreadable {
+		case callback.Kind == agents.CallbackUnreadable:
 			// The cause can name addresses and buckets.
 			c.log(fmt.Errorf("reading session %q: %s", callback.SessionID, callback.Title))
 			callback.Title = "The gateway's log says why."

@@ -9,12 +9,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
+	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/encryption"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
 // hostile would close a code block, and add a heading, a link, an image, a form and a script, and reverse what follows.
@@ -53,6 +57,54 @@ func (b *browser) query(name string) {
 	b.click("button", "Run Query")
 }
 
+// answer pastes a sample into the dialog, with a name put in.
+func (b *browser) answer(sample string) {
+	b.click("button", "More Actions")
+	b.click("[data-testid=signal-button]", "")
+	b.click("[data-testid=signal-select-button]", "")
+	b.click("dialog [role=option]", "answer")
+	b.fill("dialog [contenteditable=true]", strings.Replace(sample, signals.Placeholder, "treasurer", 1))
+	b.look("signal")
+	b.click("dialog[open] [data-testid=confirm-modal-button]", "")
+}
+
+// Rules: D8.
+func TestTheUIReadsAndAnswersAnEncryptedSessionBehindATLSProxy(t *testing.T) {
+	t.Parallel()
+	const token = "a-token-for-operators"
+	own, err := serve(t.TempDir())
+	require.NoError(t, err)
+	t.Cleanup(own.Kill)
+	b, d, key := newBrowser(t), newDesk(t), encryption.NewKey()
+	d.options.DataDir = own.data
+	d.options.Keys, err = encryption.ParseKeys(key)
+	require.NoError(t, err)
+	blocked := d.host().block("secret", payMessage)
+
+	binary, err := rig.Binary()
+	require.NoError(t, err)
+	ui, address := rig.BehindTLS(t, own.ui), rig.FreeAddress(t)
+	codec, err := rig.Start([]string{"PERDURE_KEYS=" + key, "PERDURE_CODEC_TOKEN=" + token}, binary, "codec", "--data", own.data, "--listen", address, "--origin", ui)
+	require.NoError(t, err)
+	t.Cleanup(codec.Kill)
+	b.do(chromedp.Navigate(ui))
+	// This is what the UI's dialog for the codec server stores.
+	evaluate[bool](b, fmt.Sprintf(`!!(localStorage.endpoint = JSON.stringify(%q), localStorage.overrideRemoteCodecConfiguration = true)`, rig.BehindTLS(t, address)+"/"+token))
+	b.do(chromedp.Navigate(ui + "/namespaces/default/workflows"))
+	b.openSession(blocked)
+	b.query("conversation")
+	b.shows(`"tool_call"`, "Paper mill")
+	b.click("#user-metadata-tab", "")
+	b.answer(regexp.MustCompile(`\{"callback_id.*\}`).FindString(b.shows("Allow client.pay?", `"to": "Paper mill"`)))
+	ended[*agents.Completed](d, blocked)
+
+	history, err := d.Temporal().WorkflowService().GetWorkflowExecutionHistory(d.ctx, &workflowservice.GetWorkflowExecutionHistoryRequest{
+		Namespace: "default", Execution: &commonpb.WorkflowExecution{WorkflowId: sessionOf(blocked)},
+	})
+	require.NoError(t, err)
+	require.NotContains(t, history.String(), "treasurer")
+}
+
 // Rules: U1, U2, U3, U4, U5.
 func TestTheTemporalUIIsAConsole(t *testing.T) {
 	t.Parallel()
@@ -78,13 +130,7 @@ func TestTheTemporalUIIsAConsole(t *testing.T) {
 	question := b.shows("Allow client.pay?", `"to": "Paper mill"`, `"amount": 900`, "signal answer")
 	b.look("question")
 	answer := regexp.MustCompile(`\{"callback_id.*\}`).FindString(question)
-	b.click("button", "More Actions")
-	b.click("[data-testid=signal-button]", "")
-	b.click("[data-testid=signal-select-button]", "")
-	b.click("dialog [role=option]", "answer")
-	b.fill("dialog [contenteditable=true]", strings.Replace(answer, signals.Placeholder, "treasurer", 1))
-	b.look("signal")
-	b.click("dialog[open] [data-testid=confirm-modal-button]", "")
+	b.answer(answer)
 	ended[*agents.Completed](d, blocked)
 	require.EqualValues(t, 1, d.paid.Load())
 
