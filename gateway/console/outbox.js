@@ -56,11 +56,15 @@ export class Outbox extends EventTarget {
 
   async #attempt(message) {
     let ending;
+    // An earlier attempt may have arrived, so the lack of a worker now proves nothing.
+    const isRepeat = message.tried;
+    message.tried = true;
+    this.#changed();
     try {
       message.reply = await request("POST", message.path, { body: JSON.stringify(message.fields), headers: { "Idempotency-Key": message.key } });
       ending = "sent";
     } catch (problem) {
-      if (isRefusal(problem) && !(message.queued && problem.code === "no_worker")) ending = "refused";
+      if (isRefusal(problem) && !(isRepeat && problem.code === "no_worker")) ending = "refused";
       message.trouble = problem.message;
       message.queued ||= problem.code === "pending";
       // Each repeat of a queued message is stored too, so those grow rare.
