@@ -23,21 +23,28 @@ func (c *call) listCallbacks() (page[agents.Callback], error) {
 	} else if !c.who.has(RoleOperator) && !c.who.has(RoleUser) {
 		filter.Approver = c.who.Name
 	}
+	// An approver learns only that something cannot be read, since it may or may not be for them.
+	var hidden []agents.Callback
 	for callback, err := range c.client.ListCallbacks(c.ctx, &filter) {
-		switch {
-		case err != nil:
+		if err != nil {
 			return listed.page, err
-		case !c.mayList(callback):
-			continue
-		case callback.Kind == agents.CallbackUnreadable:
+		} else if callback.Kind == agents.CallbackUnreadable {
 			// The cause can name addresses and buckets.
 			c.log(fmt.Errorf("reading session %q: %s", callback.SessionID, callback.Title))
-			callback.Title = "The gateway's log says why."
+			if callback.Title = "The gateway's log says why."; c.who.has(RoleApprover) && !c.reaches(&agents.SessionInfo{Owner: callback.Owner}) {
+				hidden = []agents.Callback{{Kind: callback.Kind, Title: callback.Title, OpenedAt: callback.OpenedAt}}
+				continue
+			}
 		}
-		if added, err := listed.add(callback, string(callback.Cursor)); !added {
+		if !c.mayList(callback) {
+			continue
+		} else if added, err := listed.add(callback, string(callback.Cursor)); err != nil {
 			return listed.page, err
+		} else if !added {
+			break
 		}
 	}
+	listed.Items = append(listed.Items, hidden...)
 	return listed.page, nil
 }
 

@@ -2,11 +2,12 @@ import { remember } from "./dom.js";
 import { parse } from "./json.js";
 
 // caller is the name that the page shows. The gateway does nothing for a page whose cookie another tab has replaced.
-let caller = "";
-export const setCaller = (name) => (caller = name);
+// The drafts stay the last caller's while the page asks who is signed in.
+let caller = "", drafter = "";
+export const setCaller = (name) => (drafter = (caller = name) || drafter);
 
 // draft keeps or returns what the caller has typed and not sent, through a reload or a new sign-in.
-export const draft = (name, text) => remember("sessionStorage", `draft:${caller}:${name}`, text);
+export const draft = (name, text) => remember("sessionStorage", `draft:${drafter}:${name}`, text);
 
 // A Problem is a refusal by the gateway, or with a status of 0 its absence.
 export class Problem extends Error {

@@ -1,5 +1,5 @@
 import { draft } from "./api.js";
-import { alertLine, chip, fill, h, icon, redraw, sentence } from "./dom.js";
+import { alertLine, button, chip, fill, h, icon, redraw, sentence } from "./dom.js";
 
 // composer returns the box in which a message is written, and the list of those on their way.
 // Send takes the text at once, or throws. The box is never locked, so no key that is typed next is lost.
@@ -28,21 +28,25 @@ export function composer({ outbox }, signal, name, send, ...extras) {
       error.show(failure);
     }
     changed();
+    input.focus();
   }
 
-  const standing = ({ queued, trouble }) => {
-    if (queued) return [chip("warn", "Queued"), "It is stored, and waits for a worker."];
-    return trouble ? [chip("warn", "Not confirmed"), `${sentence(trouble)} The console keeps trying.`] : chip("live", "Sending");
-  };
-  const draw = () => redraw(underway, outbox.waiting(name).map((message) =>
-    h("div.unsent", null, h("p.verbatim", null, message.fields.text), h("p.standing", { role: "status" }, standing(message)))));
-  outbox.addEventListener("change", draw, { signal });
-  outbox.addEventListener("refused", ({ detail }) => {
-    if (detail.to !== name) return;
-    input.value = draft(name) ?? `${detail.fields.text}\n${input.value}`;
-    error.show(new Error(detail.trouble));
+  function edit(message) {
+    input.value = [...outbox.withdraw(message).map(({ fields }) => fields.text), input.value].filter(Boolean).join("\n");
+    error.show(null);
     changed();
-  }, { signal });
+    input.focus();
+  }
+  // One that is not confirmed may have arrived, so it is not offered for sending anew.
+  function standing(message) {
+    const discard = (label) => button(".discard", () => outbox.withdraw(message), label);
+    if (message.refused) return [chip("bad", "Not sent"), sentence(message.trouble), button(".reword", () => edit(message), "Edit"), discard("Discard")];
+    if (message.queued) return [chip("warn", "Queued"), "It is stored, and waits for a worker."];
+    return message.trouble ? [chip("warn", "Not confirmed"), `${sentence(message.trouble)} The console keeps trying.`, discard("Stop trying")] : chip("live", "Sending");
+  }
+  const draw = () => redraw(underway, outbox.waiting(name).map((message) =>
+    h("div.unsent", { "data-key": message.key }, h("p.verbatim", null, message.fields.text), h("p.standing", { role: "status" }, standing(message)))));
+  outbox.addEventListener("change", draw, { signal });
 
   input.selectionStart = input.value.length;
   changed();

@@ -24,7 +24,7 @@ export function conversationPage(app, signal, id) {
       if (!shown) fill(body, conversation(app, here, info, { box, extras, above, below }));
       shown = true;
     } catch (error) {
-      if (error.status !== 404) return shown || bare(state("alert", "The session did not load", `${sentence(error.message)} The console keeps trying.`));
+      if (error.code !== "session_not_found") return shown || bare(state("alert", "The session did not load", `${sentence(error.message)} The console keeps trying.`));
       if (isSubagent && !shown) return bare(state("clock", "No such subagent yet", "It may be waiting for a free place. This page opens it once it starts."));
       gone.abort();
       app.outbox.forget(id);

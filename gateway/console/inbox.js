@@ -53,8 +53,8 @@ export function inboxList({ inbox }, signal) {
     h("span.bottom", null, h("span", null, [c.background?.requester, c.agent].filter(Boolean).join(" · ")),
       c.background?.since && chip("warn", "New message"), c.background?.queued && chip("warn", "Answer queued"), !inbox.due.includes(c) && chip("neutral", "For others"),
       c.kind === "doubt" && chip("warn", "Outcome unknown"), c.quorum > 1 && chip("neutral", `${c.allows?.length ?? 0} of ${c.quorum}`), c.deadline && chip("warn", left(c.deadline))));
-  const broken = (c) => h("a.row", { href: sessionLink(c.session_id) },
-    h("span.top", null, h("strong", null, c.session_id), ago(c.opened_at)), h("span.bottom", null, h("span", null, c.title), chip("bad", "Cannot be read")));
+  const broken = (c) => h("a.row", { href: c.session_id ? sessionLink(c.session_id) : null },
+    h("span.top", null, h("strong", null, c.session_id || "A session that waits"), ago(c.opened_at)), h("span.bottom", null, h("span", null, c.title), chip("bad", "Cannot be read")));
   function draw() {
     error.show(inbox.error);
     if (!inbox.approvals) return redraw(rows, !inbox.error && loading());

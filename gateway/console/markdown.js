@@ -11,24 +11,24 @@ parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 parser.validateLink = (href) => /^(https?:\/\/|mailto:)/i.test(href);
 parser.normalizeLink = parser.normalizeLinkText = (href) => href;
 
-// To CommonMark, the stars of 12*100 + 3*50 are emphasis. Here a mark must begin or end a word, and __init__ is a name.
+// To CommonMark, the stars of 12*100 + 3*50 and of COUNT(*), MAX(*) are emphasis. Here a mark must begin or end a word, and __init__ is a name.
 const beforeWord = /[\s([{"'“‘«*_~:—\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}，。：]/u;
 const afterWord = /[\s)\]}"'”’»*_~.,;:!?—\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}，。：]/u;
 parser.inline.State = class extends parser.inline.State {
   scanDelims(start, canSplitWord) {
     const mark = super.scanDelims(start, canSplitWord), isName = this.src.startsWith("__", start);
-    mark.can_open &&= !isName && beforeWord.test(this.src[start - 1] ?? " ");
+    mark.can_open &&= !isName && beforeWord.test(this.src[start - 1] ?? " ") && !/[)\]}.,;:/\\=]/.test(this.src[start + mark.length]);
     mark.can_close &&= !isName && afterWord.test(this.src[start + mark.length] ?? " ");
     return mark;
   }
 };
 
-// \\server\share keeps both of its first two.
-parser.inline.ruler.before("escape", "backslashes", (state, silent) => {
-  if (!state.src.startsWith("\\\\", state.pos)) return false;
-  if (!silent) state.pending += "\\\\";
-  state.pos += 2;
-  return true;
+// A backslash keeps the next mark from counting, and is still shown: it is more often part of a path or a pattern.
+parser.inline.ruler.at("escape", (state, silent) => {
+  const [escaped] = /^\\[!-/:-@[-`{-~]?/.exec(state.src.slice(state.pos, Math.min(state.pos + 2, state.posMax))) ?? [""];
+  if (!silent) state.pending += escaped;
+  state.pos += escaped.length;
+  return escaped !== "";
 });
 
 const isData = (text) => /^\s*(\{|\[\s*["[{\d-])/.test(text);
@@ -68,7 +68,7 @@ function nodeOf(token) {
     case "fence": case "code_block": return h("pre.code", { title: token.info || null }, token.content.replace(/\n$/, ""));
     case "paragraph_open": return h(token.hidden ? "span.verbatim" : "p.verbatim");
     case "heading_open": return h(`h${Math.min(6, Number(token.tag[1]) + 2)}`);
-    case "list_item_open": return h("li", { value: token.info || null });
+    case "list_item_open": return h("li", { value: token.info || null, "data-sign": token.sign });
     case "table_open": return h("table", { tabindex: 0 });
     case "link_open": return h("a", { href: token.attrGet("href"), title: destination(token, "href"), target: "_blank", rel: "noopener noreferrer" });
     case "image": return h("span.chip.neutral", { title: `Not loaded: ${destination(token, "src")}` }, `Image: ${token.content || "untitled"}`);
@@ -78,6 +78,10 @@ function nodeOf(token) {
 }
 
 function build(tokens) {
+  // Before a figure, a bullet may be its sign.
+  tokens.forEach((token, i) => {
+    if (token.type === "list_item_open" && "+-".includes(token.markup) && /^\p{Sc}?\d/u.test(tokens[i + 2]?.content)) token.sign = token.markup;
+  });
   const open = [h("div")];
   for (const token of tokens.flatMap((token) => (token.type === "inline" ? token.children : token))) {
     const node = token.nesting < 0 ? null : nodeOf(token);

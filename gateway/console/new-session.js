@@ -19,7 +19,7 @@ export function newSession(app, signal) {
   const box = composer(app, signal, formName, (text) => {
     const name = agent.value.trim(), line = [...text.trim().split("\n")[0]];
     if (!name) throw new Error("name the agent to talk to");
-    if (outbox.waiting(formName).some((message) => !message.queued)) throw new Error("the session is still starting; send this once it has opened");
+    if (outbox.waiting(formName).some((message) => !message.queued && !message.refused)) throw new Error("the session is still starting; send this once it has opened");
     const title = line.length > 80 ? `${line.slice(0, 79).join("")}…` : line.join("");
     outbox.send(formName, "v1/runs", { agent: name, text, title, permission_mode: ask.checked ? "ask" : undefined });
     remember("localStorage", "agent", name);

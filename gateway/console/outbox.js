@@ -2,10 +2,11 @@
 // gateway has confirmed it, also through a reload, so a message is neither lost nor sent twice.
 import { draft, newKey, request } from "./api.js";
 
-// After these, nothing was applied and a repeat would fare no better.
-const isRefusal = ({ status, code }) => code === "no_worker" || (status >= 400 && status < 500 && ![401, 408, 429].includes(status) && code !== "other_caller");
+// The gateway applied nothing, and a repeat may pass. A status with no code is a proxy's, and says nothing.
+const passing = ["unauthenticated", "other_caller", "stalled", "too_many_requests", "session_overloaded"];
+const isRefusal = ({ status, code }) => Boolean(code) && status < 500 && !passing.includes(code);
 
-// An Outbox dispatches "change", and "sent" or "refused" with a message as the detail.
+// An Outbox dispatches "change", and "sent" with the message as the detail.
 export class Outbox extends EventTarget {
   #messages = JSON.parse(draft("outbox") ?? "[]");
   #busy = new Set();
@@ -17,12 +18,15 @@ export class Outbox extends EventTarget {
     signal.addEventListener("abort", () => clearInterval(timer));
   }
 
-  // waiting returns the messages for one composer, oldest first. One has a `trouble` if an attempt has failed, and is `queued` if Temporal holds it.
+  // waiting returns the messages for one composer, oldest first. One has a `trouble` if an attempt has failed.
+  // It is `queued` if Temporal holds it, and `refused` if it will never be taken as it is.
   waiting(to) {
     return this.#messages.filter((message) => message.to === to);
   }
 
   send(to, path, fields) {
+    if (this.signal.aborted) throw new Error("your sign-in is being checked; send this again in a moment");
+    if (this.waiting(to).some(({ refused }) => refused)) throw new Error("first edit or discard the message that was not sent");
     this.#messages.push({ to, path, fields, key: newKey(), due: 0, pause: 1000 });
     this.#changed();
     this.#flush(to);
@@ -32,6 +36,14 @@ export class Outbox extends EventTarget {
   confirm(to) {
     for (const message of this.waiting(to)) if (message.queued) message.due = 0;
     this.#flush(to);
+  }
+
+  // withdraw takes a message out with those that wait behind it, since they were meant to follow it, and returns them.
+  withdraw(message) {
+    const all = this.waiting(message.to), taken = all.slice(all.indexOf(message)).filter((other) => other === message || !other.tried);
+    this.#messages = this.#messages.filter((other) => !taken.includes(other));
+    this.#changed();
+    return taken;
   }
 
   // forget is for a session that has been erased.
@@ -50,32 +62,29 @@ export class Outbox extends EventTarget {
   async #flush(to) {
     if (this.#busy.has(to)) return;
     this.#busy.add(to);
-    for (let next; !this.signal.aborted && (next = this.waiting(to).find((m) => !m.queued || m.due <= Date.now())) && next.due <= Date.now(); ) await this.#attempt(next);
+    for (let next; !this.signal.aborted && (next = this.waiting(to).find((m) => !m.queued || m.due <= Date.now())) && !next.refused && next.due <= Date.now(); ) await this.#attempt(next);
     this.#busy.delete(to);
   }
 
   async #attempt(message) {
-    let ending;
-    // An earlier attempt may have arrived, so the lack of a worker now proves nothing.
+    // An earlier attempt may have arrived, and the lack of a worker now then proves nothing.
     const isRepeat = message.tried;
     message.tried = true;
     this.#changed();
     try {
       message.reply = await request("POST", message.path, { body: JSON.stringify(message.fields), headers: { "Idempotency-Key": message.key } });
-      ending = "sent";
     } catch (problem) {
-      if (isRefusal(problem) && !(isRepeat && problem.code === "no_worker")) ending = "refused";
+      if (passing.includes(problem.code)) message.tried = isRepeat;
+      message.refused = isRefusal(problem) || (problem.code === "no_worker" && !isRepeat);
+      message.queued = !message.refused && (message.queued || problem.code === "pending");
       message.trouble = problem.message;
-      message.queued ||= problem.code === "pending";
       // Each repeat of a queued message is stored too, so those grow rare.
       message.pause = message.queued ? Math.min(600_000, Math.max(30_000, 2 * message.pause)) : Math.min(4000, 2 * message.pause);
       message.due = Date.now() + message.pause;
     }
     if (this.signal.aborted) return;
-    if (ending) this.#messages = this.#messages.filter((other) => other !== message);
-    // A refused message goes back before whatever has been typed since.
-    if (ending === "refused") draft(message.to, [message.fields.text, draft(message.to)].filter(Boolean).join("\n"));
+    if (message.reply) this.#messages = this.#messages.filter((other) => other !== message);
     this.#changed();
-    if (ending) this.dispatchEvent(new CustomEvent(ending, { detail: message }));
+    if (message.reply) this.dispatchEvent(new CustomEvent("sent", { detail: message }));
   }
 }

@@ -28,10 +28,12 @@ func TestMarkdownChangesNoFigureAndDropsNoText(t *testing.T) {
 	}
 	for _, source := range []string{
 		"12*100 + 3*50", "(a+b)*(c+d)*(e)", "2**10 + 3**2", "__init__", "~5 to ~10", `\\server\share`, "&amp; &lt;", "[1]: https://example.com/a",
+		"SELECT COUNT(*), MAX(*) FROM t", "delete *.log and tmp.*", "*.*", `C:\Users\me\.ssh\_old`, `^\d+\.\d+\$`,
 		"| a | b |\n|---|---|\n| 1 | 2 | 3 |", "| a | b |\n|---|---|\n| 1 | `x|y` |", `{"note": "*a* [b](https://c.example)"}`,
 	} {
 		assert.Equal(t, source, drawn(source, "box.textContent"))
 	}
+	assert.Equal(t, "-,+,", drawn("- 50\n+ €20\n- fees", `[...box.querySelectorAll("li")].map(e => e.dataset.sign).join()`))
 	assert.Equal(t, "3,7", drawn("3. three\n7. seven", `[...box.querySelectorAll("li")].map(e => e.value).join()`))
 	assert.Equal(t, "https://example.com/a_(b)_c?d=*e*", drawn("See [it](https://example.com/a_(b)_c?d=*e*).", `box.querySelector("a").getAttribute("href")`))
 	assert.Equal(t, "重点", drawn("这是**重点**内容", `box.querySelector("strong").textContent`))

@@ -111,3 +111,41 @@ func TestNoKeyIsLostOrTakenForAShortcut(t *testing.T) {
 	b.sees("main", "No such session")
 	b.until(`!document.body.innerText.includes("Another") && !JSON.stringify(sessionStorage).includes("jane")`)
 }
+
+func TestOnlyTheGatewaysOwnRefusalStopsAMessage(t *testing.T) {
+	var restarting atomic.Bool
+	var polled atomic.Int32
+	f := setUp(t, func(f *fixture) {
+		f.proxy = func(w http.ResponseWriter, r *http.Request) bool {
+			if !restarting.Load() {
+				return false
+			} else if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/v1/sessions/") {
+				polled.Add(1)
+			}
+			http.NotFound(w, r)
+			return true
+		}
+	})
+	b := f.browse()
+	b.visit("#/new")
+	b.signIn(f.operator)
+	b.write("input[name=agent]", "mistyped")
+	b.say("hello")
+	b.sees(".unsent", "Not sent")
+	b.look("refused")
+	b.click(".reword")
+	b.write("input[name=agent]", f.agent.Name)
+	b.click(".composer .primary")
+	b.sees(".reply", "echo: hello")
+
+	restarting.Store(true)
+	b.write(".composer textarea", "again")
+	b.click(".composer .primary")
+	b.press("and not this")
+	b.sees(".unsent", "Not confirmed")
+	f.eventually("the page has met the proxy's 404", func() bool { return polled.Load() > 0 })
+	restarting.Store(false)
+	b.sees(".reply", "echo: again")
+	assert.Equal(t, []string{"hello", "again"}, b.texts(".said"))
+	assert.Equal(t, "and not this", evaluate[string](b, `document.querySelector(".composer textarea").value`))
+}

@@ -59,7 +59,9 @@ func question(p *journal.Wait) string {
 		Approvers []string        `json:"approvers,omitempty"`
 		Quorum    int             `json:"quorum,omitempty"`
 		AllowedBy []string        `json:"allowed_by,omitempty"`
-	}{Title: p.Title, Owner: p.Owner, Arguments: p.Arguments.JSON, Deadline: p.Until.Truncate(time.Second), Approvers: p.Terms.Approvers, Quorum: p.Terms.Quorum}
+		// A turn signals its session whenever this text changes, so for replay it must change with each edit.
+		Revision int `json:"revision,omitempty"`
+	}{Revision: p.Revision, Title: p.Title, Owner: p.Owner, Arguments: p.Arguments.JSON, Deadline: p.Until.Truncate(time.Second), Approvers: p.Terms.Approvers, Quorum: p.Terms.Quorum}
 	if !p.IsOwn() {
 		// Its name is left out if that is in the archive, with a long description of the tool.
 		asked, _ := p.Question.Load(func(string) ([]byte, error) { return nil, nil })

@@ -64,8 +64,9 @@ func (r renderer) link(n ast.Node, destination []byte, style lipgloss.Style) str
 	return label + " (" + address + ")"
 }
 
+// decoded keeps backslashes, which are more often part of a path or a pattern than an escape.
 func decoded(value []byte) []byte {
-	return util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(value)))
+	return util.ResolveEntityNames(util.ResolveNumericReferences(value))
 }
 
 // span is the one way by which inline source reaches the result.

@@ -6,8 +6,6 @@
 package markdown
 
 import (
-	"cmp"
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -106,7 +104,7 @@ func (r renderer) block(node ast.Node, width int) string {
 	return wrap(r.inlines(node, plain), width)
 }
 
-var itemNumber = regexp.MustCompile(`^\s*\d+`)
+var ownMarker = regexp.MustCompile(`^\s*(?:(\d+[.)])|([+-]) +\p{Sc}?\d)`)
 
 func (r renderer) list(list *ast.List, width int) string {
 	gap := "\n\n"
@@ -115,11 +113,10 @@ func (r renderer) list(list *ast.List, width int) string {
 	}
 	var items []string
 	for item := range children(list) {
-		marker := "• "
-		if list.IsOrdered() {
-			// Markdown would number them afresh.
-			marker = cmp.Or(itemNumber.FindString(string(r.source[max(item.Pos(), 0):min(len(r.source), max(item.Pos(), 0)+16)])), fmt.Sprint(list.Start+len(items)))
-			marker = strings.TrimSpace(marker) + ". "
+		marker, at := "• ", max(item.Pos(), 0)
+		// Markdown would number the items afresh, and take a figure's sign for a bullet.
+		if own := ownMarker.FindSubmatch(r.source[at:min(len(r.source), at+16)]); own != nil {
+			marker = string(own[1]) + string(own[2]) + " "
 		}
 		hanging := strings.Repeat(" ", ansi.StringWidth(marker))
 		items = append(items, nest(marker, hanging, width, func(width int) string { return r.blocks(item, width, gap) }))

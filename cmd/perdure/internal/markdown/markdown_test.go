@@ -27,7 +27,7 @@ func TestRender(t *testing.T) {
 		"- one two three four five six seven\n  - in":        "• one two three four five six\n  seven\n  • in",
 		"3. a\n4. b\n\n> c\n> d":                             "3. a\n4. b\n\n│ c\n│ d",
 		"```go\nif a {\n\tb(&lt)\n}\n```":                    "  if a {\n      b(&lt)\n  }",
-		"[bank](http://x.test) &amp; \\*":                    "bank (http://x.test) & *",
+		"[bank](http://x.test) &amp; \\*":                    `bank (http://x.test) & \*`,
 		"<b>a</b> <!-- b -->\n\n[c]: d":                      "<b>a</b> <!-- b -->\n\n[c]: d",
 		"&#27;[8m &#x202e; \x1b]8;;":                         `\x1b[8m \u202e \x1b]8;;`,
 		"|a|n|\n|-|-:|\n|b|10|":                              "╭───┬────╮\n│ a │  n │\n├───┼────┤\n│ b │ 10 │\n╰───┴────╯",

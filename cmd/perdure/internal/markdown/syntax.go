@@ -40,7 +40,7 @@ func (a aroundWords) Parse(parent ast.Node, block text.Reader, pc parser.Context
 		after, _ := utf8.DecodeRune(append(rest[:min(len(rest), utf8.UTFMax):min(len(rest), utf8.UTFMax)], ' '))
 		// __init__ is a name, and ~5 a figure.
 		literal := (mark.Char == '_' && mark.Length > 1) || (mark.Char == '~' && mark.Length == 1)
-		mark.CanOpen = mark.CanOpen && !literal && parts(before, `([{"'“‘«*_~:—|`)
+		mark.CanOpen = mark.CanOpen && !literal && parts(before, `([{"'“‘«*_~:—|`) && !strings.ContainsRune(`)]}.,;:/\=`, after)
 		mark.CanClose = mark.CanClose && !literal && parts(after, `)]}"'”’»*_~.,;:!?—|`)
 	}
 	return node

@@ -57,15 +57,28 @@ func (c *census) Collect(all chan<- prometheus.Metric) {
 		}
 		gauge(standing, float64(counted.GetCount()), status)
 	}
-	var age time.Duration
-	for callback, err := range c.sessions.ListCallbacks(ctx, &starter.ListOptions{Standing: agents.StandingBlocked}) {
-		if err != nil {
-			c.logger.Warn("The oldest approval was not found.", "error", err)
-			return
-		} else if callback.Kind == agents.CallbackApproval {
-			age = time.Since(callback.OpenedAt)
-			break
-		}
+	age, err := c.oldestApproval(ctx)
+	if err != nil {
+		c.logger.Warn("The oldest approval was not found.", "error", err)
+		return
 	}
 	gauge(oldestApproval, age.Seconds())
+}
+
+// inboxHead is how many approvals are compared. A session that has long been blocked may hold only young ones, so the first will not do.
+const inboxHead = 16
+
+func (c *census) oldestApproval(ctx context.Context) (age time.Duration, _ error) {
+	seen := 0
+	for callback, err := range c.sessions.ListCallbacks(ctx, &starter.ListOptions{Standing: agents.StandingBlocked}) {
+		switch {
+		case err != nil:
+			return 0, err
+		case callback.Kind == agents.CallbackApproval, callback.Kind == agents.CallbackUnreadable: // which may hold one
+			if age, seen = max(age, time.Since(callback.OpenedAt)), seen+1; seen == inboxHead {
+				return age, nil
+			}
+		}
+	}
+	return age, nil
 }
