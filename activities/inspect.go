@@ -53,11 +53,14 @@ func inspect[T any](i Inspector, of Subject, read func(context.Context, *starter
 
 // IfTerminated returns the record of a workflow that was ended from outside, and that by itself would answer as it last stood.
 func (i Inspector) IfTerminated(of Subject) (*signals.Record, error) {
-	return inspect(i, of, func(ctx context.Context, session *starter.Session) (*signals.Record, error) {
-		run, err := i.Client.DescribeWorkflowExecution(ctx, of.WorkflowID, of.RunID)
-		if err != nil || run.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED {
-			return nil, nil //nolint:nilerr // the workflow's own answer will do
-		}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	// This comes first, so that any other workflow answers with the archive away.
+	run, _ := i.Client.DescribeWorkflowExecution(ctx, of.WorkflowID, of.RunID) // failing that, its own answer will do
+	if run.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED {
+		return nil, nil
+	}
+	return inspect(i, of, func(ctx context.Context, session *starter.Session) (_ *signals.Record, err error) {
 		latest := session.Turn(journal.TurnID(of.Turn))
 		if of.Turn == 0 {
 			if latest, err = session.LatestTurn(ctx); errors.Is(err, agents.ErrTurnNotFound) {

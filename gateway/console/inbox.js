@@ -91,7 +91,9 @@ export function approvalPage({ me, inbox }, signal, sessionID, id) {
   let card;
   function offerNext() {
     const done = card && (card.settled || hasAnswered(me, card.callback));
-    const next = done && inbox.due.find((c) => approvalLink(c) !== card.link);
+    // The session's own come first, since the approver has just read what led to them.
+    const others = done ? inbox.due.filter((c) => approvalLink(c) !== card.link) : [];
+    const next = others.find((c) => c.session_id === sessionID) ?? others[0];
     redraw(onward, next ? h("a.button", { href: approvalLink(next) }, "Next approval", icon("next")) : done && inbox.approvals && h("p.dim", null, "That was the last one."));
   }
   const refresh = poll(signal, 2000, async () => {

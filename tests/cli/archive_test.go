@@ -40,7 +40,7 @@ func TestADataFolderThatHasRunGetsNoNewArchive(t *testing.T) {
 	running := func(cause string) func() {
 		return func() {
 			s.perdure("sessions").exits(1).says(cause)
-			s.check("archive:failed keys:skipped sessions:skipped", "doctor").says("archive", cause, "move it back")
+			s.check("archive:failed keys:skipped sessions:skipped tasks:skipped", "doctor").says("archive", cause, "move it back")
 			s.check("archive:failed", "setup", "--new-archive")
 		}
 	}
@@ -75,7 +75,7 @@ func TestANamespaceWithSessionsGetsNoNewArchive(t *testing.T) {
 			s.perdure(command...).exits(1).says("missing or empty", "the namespace has sessions")
 		}
 		s.check("archive:failed", "setup").says("archive", "has sessions", "--new-archive")
-		s.check("archive:failed keys:skipped sessions:skipped", "doctor").says("archive", "has sessions")
+		s.check("archive:failed keys:skipped sessions:skipped tasks:skipped", "doctor").says("archive", "has sessions")
 	})
 	s.perdure("run", s.namespace, "again", "--session", "first").exits(0).prints("2: again\n")
 }

@@ -119,7 +119,7 @@ const allNew = "namespace:changed attributes:changed archive:changed"
 // Rules: S3, U1.
 func TestSetupMendsWhatDoctorFindsAndCanBeRepeated(t *testing.T) {
 	s := newSite(t)
-	s.check("namespace:failed retention:skipped attributes:skipped archive:failed keys:skipped sessions:skipped workers:skipped", "doctor").
+	s.check("namespace:failed retention:skipped attributes:skipped archive:failed keys:skipped sessions:skipped tasks:skipped workers:skipped", "doctor").
 		says("namespace", "perdure setup").says("archive", "perdure setup")
 	require.NoDirExists(t, s.archive)
 
@@ -180,18 +180,18 @@ func TestDoctorChecksKeysWithoutPuttingOneToUse(t *testing.T) {
 	}
 
 	before := objectsIn()
-	keyed(first).check("keys:warning sessions:skipped", "doctor").says("keys", "every worker")
+	keyed(first).check("keys:warning sessions:skipped tasks:skipped", "doctor").says("keys", "every worker")
 	s.check("", "doctor").says("keys", "nothing is encrypted")
 	require.Equal(t, before, objectsIn())
 
 	keyed(first).startWorker()
 	keyed(first).converse()
 	keyed(first, second).check("", "doctor")
-	keyed(second, first).check("keys:warning sessions:skipped", "doctor")
+	keyed(second, first).check("keys:warning sessions:skipped tasks:skipped", "doctor")
 	parsed, err := encryption.ParseKeys(first)
 	require.NoError(t, err)
 	for _, lacking := range []site{s, keyed(second)} {
-		lacking.check("keys:failed sessions:skipped", "doctor").says("keys", parsed.IDs()[0], "PERDURE_KEYS")
+		lacking.check("keys:failed sessions:skipped tasks:skipped", "doctor").says("keys", parsed.IDs()[0], "PERDURE_KEYS")
 	}
 	s.check("", "setup")
 }
@@ -219,7 +219,7 @@ func TestDoctorTellsWhichServerIsDown(t *testing.T) {
 	s.with("PERDURE_NATS=").check("feed:warning", "doctor").says("feed", "PERDURE_NATS")
 	s.with("PERDURE_NATS=nats://"+nobody).check("feed:failed", "doctor")
 	s.with("TEMPORAL_ADDRESS="+nobody).
-		check("server:failed namespace:skipped retention:skipped attributes:skipped sessions:skipped workers:skipped", "doctor").says("server", nobody)
+		check("server:failed namespace:skipped retention:skipped attributes:skipped sessions:skipped tasks:skipped workers:skipped", "doctor").says("server", nobody)
 
 	for status, remedy := range map[int]string{http.StatusNotFound: "Create the bucket", http.StatusForbidden: "AWS_ACCESS_KEY_ID"} {
 		store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -229,7 +229,7 @@ func TestDoctorTellsWhichServerIsDown(t *testing.T) {
 			}
 		}))
 		defer store.Close()
-		s.onS3(store.URL, "").check("archive:failed keys:skipped sessions:skipped", "doctor").says("archive", "s3://bucket", remedy)
+		s.onS3(store.URL, "").check("archive:failed keys:skipped sessions:skipped tasks:skipped", "doctor").says("archive", "s3://bucket", remedy)
 	}
 }
 
