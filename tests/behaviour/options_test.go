@@ -15,7 +15,7 @@ import (
 func TestAHandlerOfNoKnownKindIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	f := setUp(t)
 	session := f.start()
-	for _, kind := range []agents.CallbackKind{"aproval", "pause", ""} {
+	for _, kind := range []agents.CallbackKind{"approvals", "pause", ""} {
 		opts := starter.RunOptions{Handlers: starter.Handlers{kind: always(agents.Allow())}}
 		_, err := session.Run(f.ctx, agents.Text("call pay"), &opts)
 		require.ErrorIs(t, err, agents.ErrInvalidArgument)

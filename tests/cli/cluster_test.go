@@ -180,14 +180,14 @@ func TestDoctorChecksKeysWithoutPuttingOneToUse(t *testing.T) {
 	}
 
 	before := objectsIn()
-	keyed(first).check("keys:warning sessions:skipped tasks:skipped", "doctor").says("keys", "every worker")
+	keyed(first).check("keys:warning sessions:skipped", "doctor").says("keys", "every worker")
 	s.check("", "doctor").says("keys", "nothing is encrypted")
 	require.Equal(t, before, objectsIn())
 
 	keyed(first).startWorker()
 	keyed(first).converse()
 	keyed(first, second).check("", "doctor")
-	keyed(second, first).check("keys:warning sessions:skipped tasks:skipped", "doctor")
+	keyed(second, first).check("keys:warning sessions:skipped", "doctor")
 	parsed, err := encryption.ParseKeys(first)
 	require.NoError(t, err)
 	for _, lacking := range []site{s, keyed(second)} {

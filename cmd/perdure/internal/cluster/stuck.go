@@ -33,7 +33,7 @@ func (v *visit) checkTasks(ctx context.Context) Finding {
 		runs = append(marked.GetExecutions(), runs...)
 	}
 	var first sync.Once
-	finding := found(OK, "none of the %d newest open workflows is held up", len(page.GetExecutions()))
+	finding := found(OK, "no open workflow is held up, of %d looked at", len(page.GetExecutions()))
 	var looks errgroup.Group
 	looks.SetLimit(8)
 	for _, run := range runs {
