@@ -7,3 +7,7 @@ decls:
   github.com/perdure-run/agents/internal/core/format.Trim: false
   github.com/perdure-run/agents/internal/core/format.UnknownField: false
   (*github.com/perdure-run/agents/internal/core/journal.Fact).kind: false
+  # Only queries call these, and a query changes nothing.
+  (github.com/perdure-run/agents/activities.Inspector).IfTerminated: false
+  (github.com/perdure-run/agents/activities.Inspector).Conversation: false
+  (github.com/perdure-run/agents/activities.Inspector).Call: false

@@ -20,7 +20,7 @@ func (h host) serveQueries(ctx workflow.Context, sessionID string, turn int, own
 	// A client says isOpen, since it has Temporal refuse the query otherwise.
 	record := func(isOpen bool) (signals.Record, error) {
 		if !isOpen && h.Inspector != nil {
-			if record, err := h.Inspector.IfTerminated(subject()); err != nil { //workflowcheck:ignore a query changes nothing
+			if record, err := h.Inspector.IfTerminated(subject()); err != nil {
 				return signals.Record{}, err
 			} else if record != nil {
 				return *record, nil
@@ -29,10 +29,10 @@ func (h host) serveQueries(ctx workflow.Context, sessionID string, turn int, own
 		return own()
 	}
 	conversation := func(turn *int) (signals.Conversation, error) {
-		return h.Inspector.Conversation(subject(), turn) //workflowcheck:ignore a query changes nothing
+		return h.Inspector.Conversation(subject(), turn)
 	}
 	call := func(id string) (signals.Call, error) {
-		return h.Inspector.Call(subject(), id) //workflowcheck:ignore a query changes nothing
+		return h.Inspector.Call(subject(), id)
 	}
 	serve := func(name, description string, handler any) error {
 		return workflow.SetQueryHandlerWithOptions(ctx, name, handler, workflow.QueryHandlerOptions{Description: description})
