@@ -141,7 +141,7 @@ linters:
             - github.com/perdure-run/agents/activities
         plugins:
           list-mode: lax
-          files: ["${base-path}/{models,mcptools,notify}/**", "!$test"]
+          files: ["${base-path}/{models,mcptools,notify,skills}/**", "!$test"]
           deny: *ours
           allow:
             - github.com/perdure-run/agents$
@@ -151,7 +151,7 @@ linters:
         temporal:
           files:
             - "${base-path}/*.go"
-            - "${base-path}/{signals,models,mcptools,notify}/**"
+            - "${base-path}/{signals,models,mcptools,notify,skills}/**"
             - "**/internal/{base,core,step,store/archive,store/crypt,store/feed,host/telemetry}/**"
             - "!$test"
           deny:

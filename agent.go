@@ -18,6 +18,13 @@ type Agent struct {
 	Instructions string
 	Tools        []Tool
 	ToolSources  []ToolSource
+	// BuiltinTools let the model sleep, wait for events, ask questions, run subagents in the background, remember and make schedules.
+	BuiltinTools []BuiltinTool
+	// MemoryPolicy and SchedulePolicy bound those last two, also for subagents.
+	MemoryPolicy   MemoryPolicy
+	SchedulePolicy SchedulePolicy
+	// Schedules are kept in step with Temporal's by each worker that starts.
+	Schedules []Schedule
 	// OutputType asks for final answers of that shape. Nil asks for plain text.
 	OutputType *OutputType
 
@@ -27,8 +34,8 @@ type Agent struct {
 	Hooks      []Hook
 
 	// Subagents are agents that the model may hand a task to. Each needs a name,
-	// a description and instructions. It inherits the model settings, tools,
-	// tool sources, hooks and subagents that it leaves nil or zero; an empty
+	// a description and instructions. It inherits the model settings, tools, built-in
+	// tools, tool sources, hooks and subagents that it leaves nil or zero; an empty
 	// list clears one. The permissions, approval terms, budgets, guardrails and
 	// PreToolCall hooks of those above it always hold, and its own hold as well.
 	// Notifiers and session limits are the root's.
@@ -50,6 +57,8 @@ type Agent struct {
 	// lost connections of its models before it fails. Zero means 24 hours.
 	OutageLimit time.Duration `setting:"outage_limit"`
 
+	// WaitLimit is the longest that one sleep, or one wait for an event, may be. Zero means 31 days.
+	WaitLimit time.Duration `setting:"wait_limit"`
 	// ContextTurns is how many turns the model is shown, the current one
 	// included. Zero means all of them. The history keeps every turn.
 	ContextTurns int `setting:"context_turns"`

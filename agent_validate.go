@@ -19,7 +19,8 @@ func (a *Agent) Validate() error {
 	m.require(a.Model != nil, "it needs a model")
 	m.require(!slices.Contains(a.Notifiers, nil), "a notifier is nil")
 	m.checkMember(a, map[*Agent]bool{a: true})
-	if errors.Join(m...) == nil {
+	if m.checkSchedules(a.Schedules); errors.Join(m...) == nil {
+		m.checkRootPolicies(a.tree())
 		m.checkPermissions(a.tree())
 	}
 	if err := errors.Join(m...); err != nil {
@@ -51,6 +52,7 @@ func (m *mistakes) checkMember(a *Agent, checked map[*Agent]bool) {
 		*m = append(*m, s.Check())
 	}
 	m.checkTools(a)
+	m.checkBuiltinTools(a)
 	m.checkHooks(slices.Concat(a.Guardrails, a.Hooks))
 	m.checkSubagents(a.Subagents, checked)
 }
@@ -126,10 +128,13 @@ func (a *Agent) tree() []*Agent {
 // checkPermissions needs a tree that is otherwise sound, since a policy may name the tools of any member.
 func (m *mistakes) checkPermissions(tree []*Agent) {
 	var has stock
-	anyAsks := false
+	anyAsks := hasBuiltin(tree, BuiltinSchedule) && !tree[0].SchedulePolicy.WithoutApproval
 	for _, a := range tree {
 		for _, tool := range a.Tools {
 			has.tools = append(has.tools, tool.Spec())
+		}
+		for _, name := range a.BuiltinTools {
+			has.tools = append(has.tools, name.Specs()...)
 		}
 		for _, source := range a.ToolSources {
 			has.sources = append(has.sources, source.Name())

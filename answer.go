@@ -6,7 +6,7 @@ import (
 )
 
 // An Answer settles a callback, and has only the fields of that callback's kind.
-// [Allow], [Deny], [ToolResult], [SignedIn], [Happened] and [DidNotHappen] make the usual ones.
+// [Allow], [Deny], [ToolResult], [SignedIn], [Reply], [Happened] and [DidNotHappen] make the usual ones.
 type Answer struct {
 	// Kind is that of the callback. Empty means the one that the other fields are for.
 	Kind CallbackKind `json:"kind,omitempty" since:"2"`
@@ -29,6 +29,8 @@ type Answer struct {
 	Connected []string `json:"connected,omitempty"`
 	Denied    []string `json:"denied,omitempty"`
 
+	// Text answers a question, with one of its choices or in other words.
+	Text string `json:"text,omitempty" since:"2"`
 	// Happened answers a doubt. If it is true, Result may say what came of the call.
 	Happened *bool `json:"happened,omitempty" since:"2"`
 
@@ -66,3 +68,6 @@ func ToolResult[T any](value T) Answer {
 func SignedIn(connected, denied []string) Answer {
 	return Answer{Kind: CallbackSignIn, Connected: connected, Denied: denied}
 }
+
+// Reply answers a question.
+func Reply(text string) Answer { return Answer{Kind: CallbackQuestion, Text: text} }

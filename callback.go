@@ -16,6 +16,7 @@ const (
 	CallbackApproval   CallbackKind = "approval"    // may this tool call run?
 	CallbackClientTool CallbackKind = "client_tool" // the application is to run this call
 	CallbackSignIn     CallbackKind = "sign_in"     // the application is to obtain the user's authorization
+	CallbackQuestion   CallbackKind = "question"    // the model asks a person something
 	// CallbackDoubt asks whether a call whose outcome is unknown had its effect. It
 	// outlives its turn, and blocks a turn only while it holds one of its calls.
 	CallbackDoubt CallbackKind = "doubt"
@@ -62,11 +63,14 @@ type Callback struct {
 
 	// Cursor is set on a callback that is listed. It is its place in the list, and no position among events.
 	Cursor Cursor `json:"cursor,omitempty"`
-	// Background is set on an approval or a doubt that is listed, read by its id or notified.
+	// Background is set on an approval, a doubt or a question that is listed, read by its id or notified.
 	Background *Background `json:"background,omitempty"`
 
 	// ToolErrors is the agent's, for the handler of a client tool.
 	ToolErrors ToolErrorMode `json:"tool_errors,omitempty"`
+	// Question is the whole of what the model asks, and Choices are the answers that it suggests.
+	Question string   `json:"question,omitempty"`
+	Choices  []string `json:"choices,omitempty"`
 	// Sources are what a sign-in is for.
 	Sources []SignInSource `json:"sources,omitempty"`
 	// Raw is the question as it was stored, for a Kind that this release does not know.

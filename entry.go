@@ -78,6 +78,7 @@ const (
 	ContextFeedback ContextKind = "feedback"          // the runtime's request for another reply
 	ContextSource   ContextKind = "capability_source" // a tool source went away or returned
 	ContextFinding  ContextKind = "finding"           // how a doubt was settled
+	ContextTask     ContextKind = "task"              // the result of a subagent that worked in the background; Source is its call
 )
 
 // A ContextMessage is background that the model was given. Its Role is [RoleContext].

@@ -22,7 +22,11 @@ var (
 	// try again later. An active turn that refuses a start is a starter.BusyError.
 	ErrSessionBusy = errors.New("session is overloaded")
 	// ErrNotResumable means that the turn to resume did not fail, or is no longer its session's latest.
-	ErrNotResumable = errors.New("nothing to resume")
+	ErrNotResumable     = errors.New("nothing to resume")
+	ErrScheduleNotFound = errors.New("schedule not found")
+	// ErrFileNotFound and ErrVersionConflict are about an agent's memory. The second means that someone else has changed the file.
+	ErrFileNotFound    = errors.New("no such file in the memory")
+	ErrVersionConflict = errors.New("the file is at another version")
 	// ErrNoWorker means that no worker hosts the agent of a new session.
 	ErrNoWorker = errors.New("no worker")
 )

@@ -13,7 +13,7 @@ import (
 // An Event is one thing that happened in a session: [*TurnStarted],
 // [*TurnUpdated], [*TurnEnded], [*EntryAdded], [*EntryCompleted], [*TextDelta],
 // [*CallbackOpened], [*CallbackUpdated], [*CallbackResolved], [*WaitStarted],
-// [*WaitEnded], [*SessionUpdated], [*Notice] or [*UnknownEvent].
+// [*WaitEnded], [*EventReceived], [*SessionUpdated], [*Notice] or [*UnknownEvent].
 type Event interface {
 	Position
 	Info() EventInfo
@@ -51,6 +51,7 @@ var events = union.Of(map[string]Event{
 	"callback_resolved": &CallbackResolved{},
 	"wait_started":      &WaitStarted{},
 	"wait_ended":        &WaitEnded{},
+	"event_received":    &EventReceived{},
 	"session_updated":   &SessionUpdated{},
 	"notice":            &Notice{},
 	"unknown_event":     &UnknownEvent{},
@@ -198,12 +199,25 @@ func (e *WaitStarted) MarshalJSON() ([]byte, error) { return events.Marshal(*e) 
 // WaitEnded says that it waits for that no longer.
 type WaitEnded struct {
 	EventInfo
-	WaitID string    `json:"wait_id"`
-	At     time.Time `json:"at,omitzero"`
+	WaitID  string    `json:"wait_id"`
+	At      time.Time `json:"at,omitzero"`
+	EndedBy WaitEnd   `json:"ended_by,omitempty"`
+	// EventID is that of the [OutsideEvent] which the wait took. By is the operator who woke it.
+	EventID string `json:"event_id,omitempty"`
+	By      string `json:"by,omitempty"`
 }
 
 // MarshalJSON adds the type.
 func (e *WaitEnded) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
+
+// EventReceived says that the session has taken an event from outside. A [WaitEnded] names it once a wait has it.
+type EventReceived struct {
+	EventInfo
+	Event OutsideEvent `json:"event"`
+}
+
+// MarshalJSON adds the type.
+func (e *EventReceived) MarshalJSON() ([]byte, error) { return events.Marshal(*e) }
 
 // SessionUpdated says that the session's status changed.
 type SessionUpdated struct {

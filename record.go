@@ -62,8 +62,10 @@ func UnmarshalRecord(data []byte) (Record, error) {
 // Running is a turn that was still at work when the wait ended.
 type Running struct {
 	RecordInfo
-	// Waits says what it waits for, such as the end of an outage.
+	// Waits says what it waits for, such as the end of an outage or of a sleep.
 	Waits []Wait `json:"waits,omitempty"`
+	// Dormant says that nothing is at work: the turn only sleeps, or waits for an event.
+	Dormant bool `json:"dormant,omitempty"`
 }
 
 // MarshalJSON adds the type.

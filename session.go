@@ -23,10 +23,12 @@ type Standing string
 
 // The standings.
 const (
-	StandingBlocked Standing = "blocked" // its turn needs an answer
-	StandingPaused  Standing = "paused"  // its turn waits out an outage
-	StandingDoubt   Standing = "doubt"   // it has a doubt open
-	StandingFailed  Standing = "failed"  // its latest turn failed
+	StandingBlocked       Standing = "blocked"        // its turn needs an answer
+	StandingPaused        Standing = "paused"         // its turn waits out an outage
+	StandingAwaitingEvent Standing = "awaiting_event" // its turn only waits for an event
+	StandingSleeping      Standing = "sleeping"       // its turn only sleeps
+	StandingDoubt         Standing = "doubt"          // it has a doubt open
+	StandingFailed        Standing = "failed"         // its latest turn failed
 )
 
 // SessionInfo describes a session.
@@ -42,8 +44,9 @@ type SessionInfo struct {
 	// ForkOf is the session that this one was forked from, if it was.
 	ForkOf string        `json:"fork_of,omitempty"`
 	Status SessionStatus `json:"status"`
-	// Standing is set only in lists, on a session that may need someone.
+	// Standing is set only in lists, and so is Waits, which holds the first few of the turn's sleeps and waits for events.
 	Standing  Standing  `json:"standing,omitempty"`
+	Waits     []Wait    `json:"waits,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
 	// Termination is nil until the session ends.

@@ -32,6 +32,7 @@ const (
 	ToolMCP      ToolKind = "mcp"      // on an MCP server
 	ToolWorkflow ToolKind = "workflow" // as a Temporal workflow
 	ToolSubagent ToolKind = "subagent" // as a child session
+	ToolBuiltin  ToolKind = "builtin"  // in the runtime
 )
 
 // A ToolSpec describes a tool to the runtime and to approvers.

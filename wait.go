@@ -9,6 +9,21 @@ type WaitKind string
 const (
 	WaitPause WaitKind = "pause" // for an outage to pass
 	WaitHold  WaitKind = "hold"  // for a doubt to be settled
+	WaitSleep WaitKind = "sleep" // for a time
+	WaitEvent WaitKind = "event" // for an [OutsideEvent]
+	WaitTasks WaitKind = "tasks" // for subagents that work in the background
+)
+
+// WaitEnd says what ended a sleep, or a wait for an event or for tasks.
+type WaitEnd string
+
+// The ends. A wait whose turn was stopped has none.
+const (
+	EndedByTime     WaitEnd = "time"
+	EndedByEvent    WaitEnd = "event"
+	EndedByTasks    WaitEnd = "tasks"
+	EndedByMessage  WaitEnd = "message"
+	EndedByOperator WaitEnd = "operator"
 )
 
 // The keys of a pause, which say what is out of order.
@@ -25,11 +40,13 @@ type Wait struct {
 	SessionID string   `json:"session_id"`
 	TurnID    string   `json:"turn_id"`
 	Kind      WaitKind `json:"kind"`
-	// Key is what it waits for: one of the pause keys, or for a hold the doubt's id.
-	Key   string    `json:"key"`
+	// Key is what it waits for: one of the pause keys, for a hold the doubt's id, or for an event its subject, if any.
+	Key string `json:"key"`
+	// Names are those of the events, or the ids of the tasks.
+	Names []string  `json:"names,omitempty"`
 	Title string    `json:"title"`
 	Since time.Time `json:"since"`
-	// Until is when the turn gives up; zero means never.
+	// Until is when the turn wakes or gives up; zero means never.
 	Until time.Time `json:"until,omitzero"`
 	// ToolCallID is the call that waits, if one does.
 	ToolCallID string `json:"tool_call_id,omitempty"`

@@ -72,6 +72,7 @@ func Register(registry worker.ActivityRegistry, services Services, hosted ...*ag
 		named[kind.In(format.One)], named[kind.In(format.Current)] = run, run
 	}
 	named[CallModel.In(format.One)] = declineModelCall
+	named[Fire.In(format.Current)], named[CheckFiring.In(format.Current)] = alive(h, h.fire), alive(h, h.checkFiring)
 	for name, run := range named {
 		registry.RegisterActivityWithOptions(run, activity.RegisterOptions{Name: name})
 	}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/valid"
@@ -24,6 +26,13 @@ func (h *host) admitMessage(ctx context.Context, in session.Admission) (out sess
 		if out.Prior, err = store.Key(ctx, in.Key); err != nil || out.Prior != nil {
 			return out, err
 		}
+	}
+	if in.Event != nil {
+		told, err := in.Message.Load(store.Loader(ctx))
+		if told.Content = slices.Insert(told.Content, 0, in.Event.Heading()); err == nil {
+			out.Stored, err = store.PutBody(ctx, journal.Inline(told).JSON)
+		}
+		return out, err
 	}
 	data := []byte(in.Message.JSON)
 	if in.Message.Hash != "" {

@@ -27,6 +27,11 @@ func (h *host) collectTool(ctx context.Context, in turn.Collection) (result *tur
 	described, err := h.Client.DescribeWorkflowExecution(ctx, in.WorkflowID, "")
 	run := described.GetWorkflowExecutionInfo()
 	switch {
+	case in.Concluded != nil:
+		if result, err = h.steps.SubagentEnded(ctx, in.ToolCall, *in.Concluded); err == nil && run != nil {
+			h.steps.ReportCollected(in.ToolCall, run.GetStartTime().AsTime(), h.Now(), &result.Result)
+		}
+		return result, err
 	case history.IsNotFound(err):
 		return h.cutOff(ctx, in.ToolCall, "its workflow no longer exists.")
 	case err != nil:

@@ -30,6 +30,8 @@ const (
 	JudgeCall      Activity = "PerdureJudgeCall"
 	FindPunctual   Activity = "PerdureFindPunctual"
 	EndReset       Activity = "PerdureEndReset"
+	Fire           Activity = "PerdureFire"
+	CheckFiring    Activity = "PerdureCheckFiring"
 )
 
 // In returns the activity's type in a format. Each has its own, so that a worker which does not know

@@ -18,6 +18,10 @@ import (
 
 func (*host) Logger(ctx context.Context) step.Logger { return activity.GetLogger(ctx) }
 
+func (h *host) Now() time.Time { return history.Now(h.Client) }
+
+func (h *host) Schedules(ctx context.Context) step.Schedules { return h.book(ctx) }
+
 func (*host) Stopping(ctx context.Context) <-chan struct{} { return activity.GetWorkerStopChannel(ctx) }
 
 func (h *host) Announce(ctx context.Context, number int) error {

@@ -101,11 +101,12 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 	if _, err := archive.Create(ctx, k.archive); err != nil {
 		return nil, errors.Join(err, k.archive.Close())
 	}
+	queue := signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName))
 	k.env, err = testenv.Start(testenv.Config{
 		Start:      o.Now.UTC(),
 		Patience:   cmp.Or(o.Patience, 5*time.Second),
 		Logger:     cmp.Or(o.Logger, slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: &level}))),
-		TaskQueues: []string{signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName))},
+		TaskQueues: []string{queue},
 		Register: func(registry temporal.Registry, c client.Client) error {
 			if o.Register != nil {
 				o.Register(registry)
@@ -113,7 +114,7 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 			// No earlier release has left sessions here, so the worker need not go on looking for any.
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			return worker.Register(ctx, registry, c, &worker.Options{Archive: k.archive, Limits: o.Limits, Tuning: worker.Tuning{Telemetry: o.Telemetry}}, agent)
+			return worker.Register(ctx, registry, c, &worker.Options{Archive: k.archive, Limits: o.Limits, TaskQueue: queue, Tuning: worker.Tuning{Telemetry: o.Telemetry}}, agent)
 		},
 	})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/names"
+	"github.com/perdure-run/agents/starter"
 )
 
 // An access is a route's rule for who may call it.
@@ -27,7 +28,13 @@ var (
 	owners      = access{who: "the session's owner, and operators", check: (*call).mustReachSession}
 	answerers   = access{who: "the session's owner, approvers who may answer, and operators", check: (*call).mustReachCallback}
 	dispatchers = access{who: "operators", check: func(c *call) error { return cmp.Or(c.mustBeOperator(), c.mustReachCallback()) }}
-	operators   = access{who: "operators", check: (*call).mustBeOperator}
+	// Outside events are not for owners, who could forge what another system is to say.
+	senders    = access{who: "operators", check: func(c *call) error { return cmp.Or(c.mustBeOperator(), c.mustReachSession()) }}
+	signers    = access{who: "those who sign with a webhook's secret", public: true}
+	schedulers = access{who: "the schedule's owner, and operators", check: (*call).mustReachSchedule}
+	remembered = access{who: "the memory's owner, and operators", check: (*call).mustReachMemory}
+	scribes    = access{who: "operators", check: func(c *call) error { return cmp.Or(c.mustBeOperator(), c.mustReachMemory()) }}
+	operators  = access{who: "operators", check: (*call).mustBeOperator}
 )
 
 func (c *call) mustBeUser() error {
@@ -58,19 +65,29 @@ func (c *call) reaches(info *agents.SessionInfo) bool {
 // approves reports whether the caller's role as an approver covers a callback.
 func (c *call) approves(callback agents.Callback) bool {
 	callback.Owner = "" // one who is its owner too may withdraw it, and is told why no more
-	return c.who.has(RoleApprover) && (callback.Kind == agents.CallbackApproval || callback.Kind == agents.CallbackDoubt) && callback.MayAnswer(c.who.Name)
+	return c.who.has(RoleApprover) && slices.Contains(forPeople, callback.Kind) && callback.MayAnswer(c.who.Name)
 }
 
-// mustReachSession says the same of another's session as of one that does not exist.
+var forPeople = []agents.CallbackKind{agents.CallbackApproval, agents.CallbackDoubt, agents.CallbackQuestion}
+
+// isOwner is false without authentication, where nobody has signed in.
+func (c *call) isOwner(owner string) bool {
+	return c.who.Name != "" && names.SamePerson(owner, c.who.Name)
+}
+
 func (c *call) mustReachSession() (err error) {
-	c.session = c.client.Session(c.r.PathValue("session"))
-	c.info, err = c.session.Info(c.ctx)
-	switch missing := errors.Is(err, agents.ErrSessionNotFound); {
-	case missing && !c.who.has(RoleOperator), err == nil && !c.reaches(c.info):
-		return noSession.because("you have no session %.200q", c.session.ID())
-	default:
-		return err
+	c.session, c.info, err = c.reach(c.r.PathValue("session"))
+	return err
+}
+
+// reach says the same of another's session as of one that does not exist.
+func (c *call) reach(id string) (*starter.Session, *agents.SessionInfo, error) {
+	session := c.client.Session(id)
+	info, err := session.Info(c.ctx)
+	if (errors.Is(err, agents.ErrSessionNotFound) && !c.who.has(RoleOperator)) || (err == nil && !c.reaches(info)) {
+		err = noSession.because("you have no session %.200q", id)
 	}
+	return session, info, err
 }
 
 func (c *call) mustReachCallback() (err error) {

@@ -57,6 +57,6 @@ func (c *call) thread(agent string, input *agui.Input) (*starter.Session, error)
 		return nil, err
 	}
 	return c.client.StartSession(c.ctx, agent, &starter.SessionOptions{
-		ID: own, IdempotencyKey: own, Owner: c.who.Name, Title: input.Title(), History: input.History(),
+		ID: own, IdempotencyKey: own, Owner: c.who.Name, SignedIn: c.isOwner(c.who.Name), Title: input.Title(), History: input.History(),
 	})
 }

@@ -37,6 +37,8 @@ type call struct {
 	session  *starter.Session
 	info     *agents.SessionInfo
 	callback *starter.CallbackState
+	schedule *starter.ScheduleInfo
+	memory   *starter.Memory
 
 	account string
 	held    load
@@ -90,6 +92,7 @@ func (c *call) admit(rule access) error {
 	case !rule.public && !c.isWhoIsExpected():
 		return otherCaller.because("you are now signed in as %q, so nothing was done", c.who.Name)
 	}
+	c.lapses.visit(c.who)
 	return c.hold(load{requests: 1})
 }
 

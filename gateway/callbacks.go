@@ -54,7 +54,7 @@ func (c *call) mayList(callback agents.Callback) bool {
 	} else if callback.Owner != "" || !c.who.has(RoleUser) {
 		return false
 	}
-	// Only an approval or a doubt names its session's owner.
+	// Only an approval, a doubt or a question names its session's owner.
 	info, err := c.client.Session(callback.SessionID).Info(c.ctx)
 	return err == nil && c.reaches(info)
 }

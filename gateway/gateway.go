@@ -30,6 +30,11 @@ type Options struct {
 	// as by the mounting application's own cookie. An error refuses the request.
 	Authenticate func(*http.Request) (Identity, error)
 
+	// HasAccess says whether someone who has no token may still start sessions. If not, their schedules are paused.
+	// Without it, those of anyone whom OIDC or Authenticate let in are paused 30 days after their last visit.
+	HasAccess func(ctx context.Context, name string) (bool, error)
+	// Webhooks may send events to sessions.
+	Webhooks []Webhook
 	// URL is where browsers reach the gateway, such as https://agents.example.com.
 	// Sign-in with OIDC needs it, and so does a proxy in front.
 	URL string
@@ -58,6 +63,8 @@ type Gateway struct {
 
 	site    site
 	auth    *authenticator
+	senders []sender
+	lapses  *lapses
 	traffic *traffic
 	rooms   *rooms
 	loading chan struct{}
@@ -83,6 +90,9 @@ func New(ctx context.Context, client *starter.Client, opts *Options) (*Gateway, 
 	if err == nil {
 		g.auth, err = newAuthenticator(ctx, o)
 	}
+	if err == nil {
+		g.senders, err = newSenders(o.Webhooks)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +101,9 @@ func New(ctx context.Context, client *starter.Client, opts *Options) (*Gateway, 
 	}
 	g.traffic, g.rooms, g.loading = newTraffic(g.limits), newRooms(g.limits), make(chan struct{}, loadsAtOnce)
 	g.stopping, g.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if g.lapses = (&lapses{Gateway: g, hasAccess: o.HasAccess}); !g.auth.open() {
+		go g.lapses.run(g.stopping)
+	}
 	g.mux = http.NewServeMux()
 	for _, route := range routes() {
 		g.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { g.serve(route, w, r) })
@@ -155,5 +168,5 @@ func (g *Gateway) unrouted(w http.ResponseWriter, r *http.Request) *problem {
 
 // EndStreams ends every event stream and wait, now and from now on, so that
 // their clients go on at another replica. Give it to
-// [http.Server.RegisterOnShutdown], or a shutdown waits for them.
+// [http.Server.RegisterOnShutdown], or a shutdown waits for them. It also ends the gateway's checks of schedules.
 func (g *Gateway) EndStreams() { g.stop() }

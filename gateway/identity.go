@@ -21,7 +21,7 @@ type Role string
 // The roles.
 const (
 	RoleUser     Role = "user"     // starts sessions, and reaches their own
-	RoleApprover Role = "approver" // reaches the approvals that they may answer, and nothing else of their sessions
+	RoleApprover Role = "approver" // reaches the approvals and questions that they may answer, and nothing else of their sessions
 	RoleOperator Role = "operator" // reaches everything
 )
 
@@ -103,6 +103,16 @@ func newAuthenticator(ctx context.Context, o *Options) (a *authenticator, err er
 
 // open reports whether there is no authentication.
 func (a *authenticator) open() bool { return len(a.tokens) == 0 && a.issuer == nil && a.custom == nil }
+
+// hasTokenOf reports whether a token lets someone in who may start sessions.
+func (a *authenticator) hasTokenOf(name string) bool {
+	for _, id := range a.tokens {
+		if names.SamePerson(id.Name, name) && (id.has(RoleUser) || id.has(RoleOperator)) {
+			return true
+		}
+	}
+	return false
+}
 
 var errNoToken = errors.New("the request has no bearer token")
 

@@ -45,6 +45,7 @@ var (
 	noRoute         = fault{http.StatusNotFound, "no_route", "No such route"}
 	noSession       = fault{http.StatusNotFound, "session_not_found", "Session not found"}
 	noCallback      = fault{http.StatusNotFound, "callback_not_found", "Callback not found"}
+	noSchedule      = fault{http.StatusNotFound, "schedule_not_found", "Schedule not found"}
 	wrongMethod     = fault{http.StatusMethodNotAllowed, "wrong_method", "Method not allowed"}
 	stalled         = fault{http.StatusRequestTimeout, "stalled", "The body did not arrive"}
 	busy            = fault{http.StatusConflict, "busy", "A turn is active"}
@@ -66,6 +67,9 @@ var refusals = []struct {
 }{
 	{agents.ErrSessionExists, fault{http.StatusConflict, "session_exists", "The session exists"}},
 	{agents.ErrSessionNotFound, noSession},
+	{agents.ErrScheduleNotFound, noSchedule},
+	{agents.ErrFileNotFound, fault{http.StatusNotFound, "file_not_found", "File not found"}},
+	{agents.ErrVersionConflict, fault{http.StatusConflict, "version_conflict", "The file is at another version"}},
 	{agents.ErrInvalidArgument, invalid},
 	{agents.ErrInvalidCursor, fault{http.StatusBadRequest, "invalid_cursor", "Invalid cursor"}},
 	{agents.ErrNotApprover, fault{http.StatusForbidden, "not_approver", "Not an approver"}},

@@ -30,19 +30,21 @@ type endpoint struct {
 type parameter = openapi.Parameter
 
 var (
-	keyHeader          = parameter{In: "header", Name: "Idempotency-Key", Description: "Makes a repeat apply nothing and give the first result.", Schema: &jsonschema.Schema{Type: "string", MinLength: new(1), MaxLength: new(256)}}
-	lastEventHeader    = parameter{In: "header", Name: "Last-Event-ID", Description: "The cursor to resume a stream after. It overrides `after`."}
-	waitParameter      = parameter{In: "query", Name: "wait", Description: "How long to wait for the turn to end or block, such as `30s`. It never stops the turn.", Schema: &jsonschema.Schema{Type: "string", Pattern: `^(0|([0-9.]+(ms|s|m|h))+)$`}}
-	afterParameter     = parameter{In: "query", Name: "after", Description: "A cursor to go on after: a page's `next`, an event's `id` or a record's `cursor`."}
-	limitParameter     = parameter{In: "query", Name: "limit", Description: "The most items on a page.", Schema: &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(largestPage)), Default: strconv.AppendInt(nil, usualPage, 10)}}
-	agentParameter     = parameter{In: "query", Name: "agent", Description: "Keeps those of one agent."}
-	ownerParameter     = parameter{In: "query", Name: "owner", Description: "Keeps those of one owner. For operators."}
-	approverParameter  = parameter{In: "query", Name: "approver", Description: "Keeps those that one approver may answer. For operators."}
-	standingParameter  = parameter{In: "query", Name: "standing", Description: "Keeps the open ones that have the standing.", Type: reflect.TypeFor[agents.Standing]()}
-	wordsParameter     = parameter{In: "query", Name: "q", Description: "Keeps those with each of these words in their title, id, agent or owner, in any order and letter case."}
-	orderParameter     = parameter{In: "query", Name: "order", Description: "Lists those that were last active first.", Schema: &jsonschema.Schema{Type: "string", Enum: []any{"activity"}}}
-	subagentsParameter = parameter{In: "query", Name: "subagents", Description: "False leaves out subagents' sessions.", Type: reflect.TypeFor[bool]()}
-	statusParameter    = parameter{In: "query", Name: "status", Description: "Keeps those that have the status.", Type: reflect.TypeFor[agents.SessionStatus]()}
+	keyHeader            = parameter{In: "header", Name: "Idempotency-Key", Description: "Makes a repeat apply nothing and give the first result.", Schema: &jsonschema.Schema{Type: "string", MinLength: new(1), MaxLength: new(256)}}
+	lastEventHeader      = parameter{In: "header", Name: "Last-Event-ID", Description: "The cursor to resume a stream after. It overrides `after`."}
+	waitParameter        = parameter{In: "query", Name: "wait", Description: "How long to wait for the turn to end or block, such as `30s`. It never stops the turn.", Schema: &jsonschema.Schema{Type: "string", Pattern: `^(0|([0-9.]+(ms|s|m|h))+)$`}}
+	afterParameter       = parameter{In: "query", Name: "after", Description: "A cursor to go on after: a page's `next`, an event's `id` or a record's `cursor`."}
+	limitParameter       = parameter{In: "query", Name: "limit", Description: "The most items on a page.", Schema: &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(largestPage)), Default: strconv.AppendInt(nil, usualPage, 10)}}
+	agentParameter       = parameter{In: "query", Name: "agent", Description: "Keeps those of one agent."}
+	ownerParameter       = parameter{In: "query", Name: "owner", Description: "Keeps those of one owner. For operators."}
+	approverParameter    = parameter{In: "query", Name: "approver", Description: "Keeps those that one approver may answer. For operators."}
+	standingParameter    = parameter{In: "query", Name: "standing", Description: "Keeps the open ones that have the standing.", Type: reflect.TypeFor[agents.Standing]()}
+	wordsParameter       = parameter{In: "query", Name: "q", Description: "Keeps those with each of these words in their title, id, agent or owner, in any order and letter case."}
+	orderParameter       = parameter{In: "query", Name: "order", Description: "Lists those that were last active first.", Schema: &jsonschema.Schema{Type: "string", Enum: []any{"activity"}}}
+	subagentsParameter   = parameter{In: "query", Name: "subagents", Description: "False leaves out subagents' sessions.", Type: reflect.TypeFor[bool]()}
+	memoryOwnerParameter = parameter{In: "query", Name: "owner", Description: "Whose memory. By default a user's own, and for an operator the one that the agent shares."}
+	pathParameter        = parameter{In: "query", Name: "path", Description: "The file's path."}
+	statusParameter      = parameter{In: "query", Name: "status", Description: "Keeps those that have the status.", Type: reflect.TypeFor[agents.SessionStatus]()}
 )
 
 const (
@@ -51,6 +53,8 @@ const (
 	sessionPath  = "/v1/sessions/{session}"
 	turnPath     = sessionPath + "/turns/{turn}"
 	callbackPath = sessionPath + "/callbacks/{callback}"
+	schedulePath = "/v1/schedules/{schedule}"
+	memoryPath   = "/v1/agents/{agent}/memory"
 )
 
 func routes() []route {
@@ -75,6 +79,11 @@ func routes() []route {
 		{"GET " + sessionPath + "/entries", "listEntries", "Page through a session's completed entries", owners, paged, plain((*call).entries)},
 		{"GET " + sessionPath + "/events", "listEvents", "Page through a session's events, or follow them as SSE", owners, followed, events},
 		{"POST " + sessionPath + "/messages", "sendMessage", "Add a message to the active turn, or start one with it", owners, keyed, posted(http.StatusOK, (*call).sendMessage)},
+		{"POST " + sessionPath + "/events", "sendEvent", "Tell a session of an outside event", senders, keyed, posted(http.StatusOK, (*call).sendEvent)},
+		{"POST /v1/webhooks/events", "sendSignedEvent", "Tell a session of an outside event, as a Standard Webhook", signers, signatureHeaders,
+			endpoint{reflect.TypeFor[signedEvent](), []openapi.Reply{{Status: http.StatusNoContent}}, (*call).takeWebhook}},
+		{"GET " + sessionPath + "/kept-events", "listKeptEvents", "List the outside events that no wait has taken yet", owners, nil, plain((*call).keptEvents)},
+		{"POST " + sessionPath + "/wake", "wakeSession", "End a session's sleeps and its waits for events now", senders, nil, posted(http.StatusOK, (*call).wake)},
 		{"POST " + sessionPath + "/turns", "startTurn", "Start a turn, unless one is active", owners, []parameter{keyHeader, waitParameter}, posted(http.StatusOK, (*call).startTurn)},
 
 		{"GET " + turnPath, "getTurn", "Read a turn's record, or wait for it; the turn may be `latest`", owners, []parameter{waitParameter, afterParameter}, plain((*call).getTurn)},
@@ -91,6 +100,20 @@ func routes() []route {
 		{"POST " + callbackPath + "/answer", "answerCallback", "Answer a callback, as the caller", answerers, keyed, posted(http.StatusOK, (*call).answer)},
 		{"POST " + callbackPath + "/extend", "extendCallback", "Move a callback's deadline, as the caller", answerers, keyed, posted(http.StatusOK, (*call).extend)},
 		{"POST " + callbackPath + "/reassign", "reassignCallback", "Hand an approval or a doubt to other people", dispatchers, keyed, posted(http.StatusOK, (*call).reassign)},
+
+		{"GET /v1/schedules", "listSchedules", "List schedules, with their next firings and last outcomes", users, append(paged, agentParameter, ownerParameter), plain((*call).listSchedules)},
+		{"POST /v1/schedules", "putSchedule", "Make a schedule, or change the one with its name", users, nil, posted(http.StatusOK, (*call).putSchedule)},
+		{"GET " + schedulePath, "getSchedule", "Read a schedule", schedulers, nil, plain((*call).getSchedule)},
+		{"POST " + schedulePath + "/pause", "pauseSchedule", "Stop a schedule's firings", schedulers, nil, posted(http.StatusOK, (*call).pauseSchedule)},
+		{"POST " + schedulePath + "/resume", "resumeSchedule", "Let a schedule fire again", schedulers, nil, plain((*call).resumeSchedule)},
+		{"POST " + schedulePath + "/fire", "fireSchedule", "Have a schedule fire now", schedulers, nil, plain((*call).fireSchedule)},
+		{"DELETE " + schedulePath, "deleteSchedule", "Delete a schedule", schedulers, nil, plain((*call).deleteSchedule)},
+
+		{"GET " + memoryPath, "listMemory", "Page through the files that an agent remembers", remembered, append(paged, memoryOwnerParameter), plain((*call).listMemory)},
+		{"DELETE " + memoryPath, "eraseMemory", "Erase all of a memory for good", remembered, []parameter{memoryOwnerParameter}, plain((*call).eraseMemory)},
+		{"GET " + memoryPath + "/file", "listVersions", "Page through a file's versions, newest first", remembered, append(paged, memoryOwnerParameter, pathParameter), plain((*call).listVersions)},
+		{"POST " + memoryPath + "/file", "writeFile", "Make or replace a file", scribes, []parameter{keyHeader, memoryOwnerParameter}, posted(http.StatusOK, (*call).writeMemory)},
+		{"DELETE " + memoryPath + "/file", "eraseFile", "Erase a file and all its versions for good", remembered, []parameter{memoryOwnerParameter, pathParameter}, plain((*call).eraseFile)},
 
 		{"POST /v1/agui/{agent}", "runAGUI", "Run an agent for an AG-UI front end", users, nil,
 			endpoint{reflect.TypeFor[agui.Input](), []openapi.Reply{openapi.ReplyOf[agui.Event](http.StatusOK, streamType)}, (*call).runAGUI}},

@@ -52,6 +52,7 @@ func (c *call) sessionOptions(in newSession) (*starter.SessionOptions, error) {
 		ID: in.ID, IdempotencyKey: c.ownKey(), Title: in.Title, Owner: cmp.Or(in.Owner, c.who.Name), Instructions: in.Instructions,
 		Model: in.Model, ReasoningEffort: in.ReasoningEffort, PermissionMode: in.PermissionMode, Inputs: in.Inputs,
 	}
+	options.SignedIn = c.isOwner(options.Owner)
 	if len(in.OutputSchema) > 0 && string(in.OutputSchema) != "null" {
 		options.OutputType = &agents.OutputType{Schema: in.OutputSchema}
 	}

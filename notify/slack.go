@@ -37,7 +37,9 @@ type slackMessage struct {
 func (s *slack) Notify(ctx context.Context, n agents.Notification) error {
 	message := slackMessage{Text: headline(n)}
 	message.Blocks = []slackBlock{markup("*" + message.Text + "*"), plain(facts(n)...)}
-	if shown := arguments(n); shown != "" {
+	if c := n.Callback; c.Kind == agents.CallbackQuestion {
+		message.Blocks = append(message.Blocks, plain(fact{"Question", c.Question}, fact{"Choices", strings.Join(c.Choices, "; ")}, fact{"Answer", cmp.Or(n.Answer, &agents.Answer{}).Text}))
+	} else if shown := arguments(n); shown != "" {
 		message.Blocks = append(message.Blocks, plain(fact{"Arguments", shown}))
 	}
 	message.Blocks = append(message.Blocks, background(n.Callback.Background)...)
@@ -55,11 +57,14 @@ func headline(n agents.Notification) string {
 	if n.Callback.Kind == agents.CallbackDoubt {
 		return doubtHeadline(n)
 	}
+	if n.Callback.Kind == agents.CallbackQuestion && n.Kind == agents.NotifyOpened {
+		return "An agent has a question"
+	}
 	if n.Kind == agents.NotifyEnded {
 		return "The approved call " + outcome(n)
 	}
 	subject := cmp.Or(map[agents.CallbackKind]string{
-		agents.CallbackApproval: "Approval", agents.CallbackSignIn: "Sign-in", agents.CallbackClientTool: "Client tool call",
+		agents.CallbackApproval: "Approval", agents.CallbackQuestion: "Question", agents.CallbackSignIn: "Sign-in", agents.CallbackClientTool: "Client tool call",
 	}[n.Callback.Kind], "Callback")
 	return subject + " " + cmp.Or(map[agents.NotificationKind]string{
 		agents.NotifyOpened:     "needed",

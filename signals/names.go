@@ -15,6 +15,7 @@ const (
 	TurnWorkflow      = "PerdureTurn"      // started only by its session
 	NotifyWorkflow    = "PerdureNotify"    // delivers notifications, so that no turn waits for them
 	ReconcileWorkflow = "PerdureReconcile" // asks a tool's reconciler about a doubt
+	FiringWorkflow    = "PerdureFiring"    // started by a Temporal Schedule, to run one turn
 )
 
 // TaskTimeout is the workflow task timeout to start a session with. It is half
@@ -29,7 +30,7 @@ const (
 	CallQuery         = "call"         // takes the id of a tool call or of a callback, and returns a [Call]
 )
 
-// The search attributes. Every workflow of a session has the first two, and a turn the third while it is blocked or paused.
+// The search attributes. Every workflow of a session has the first two, and a turn the third while it is blocked, paused or dormant.
 const (
 	AgentAttribute     = "PerdureAgent"     // keyword
 	SessionAttribute   = "PerdureSession"   // keyword
@@ -40,10 +41,12 @@ const (
 
 // The values of the status attribute that say more than a session status. Of two that fit, a session has the earlier.
 const (
-	StatusBlocked = "blocked" // running, with a callback open
-	StatusPaused  = "paused"  // running, and waiting out an outage
-	StatusDoubt   = "doubt"   // waiting, with a doubt open
-	StatusFailed  = "failed"  // waiting, after a turn that failed
+	StatusBlocked       = "blocked"        // running, with a callback open
+	StatusPaused        = "paused"         // running, and waiting out an outage
+	StatusAwaitingEvent = "awaiting_event" // running, and only waiting for an event
+	StatusSleeping      = "sleeping"       // running, and only sleeping
+	StatusDoubt         = "doubt"          // waiting, with a doubt open
+	StatusFailed        = "failed"         // waiting, after a turn that failed
 )
 
 // SessionMemo is the memo field of a session's workflow that holds its [Memo].
@@ -70,6 +73,9 @@ func TurnWorkflowID(sessionID string, turn, segment int) string {
 	}
 	return fmt.Sprintf("turn/%s/%d.%d", sessionID, turn, segment)
 }
+
+// FiringPrefix begins the id of each schedule in Temporal, and of each of its firings' workflows. That id is also the sender of the firing's message.
+const FiringPrefix = "perdure:schedule:"
 
 var subagentSuffix = regexp.MustCompile(`~[0-9a-f]{16}$`)
 

@@ -13,6 +13,8 @@ type Start struct {
 	Agent string `json:"agent,omitempty"`
 	Title string `json:"title,omitempty"`
 	Owner string `json:"owner,omitempty"`
+	// SignedIn says that the owner came through a gateway, which stops their schedules once it no longer lets them in.
+	SignedIn bool `json:"signed_in,omitempty" since:"2"`
 	Settings
 	// Subagent is set only by the turn that starts one.
 	Subagent *Subagent `json:"subagent,omitempty"`
@@ -43,6 +45,8 @@ type Subagent struct {
 	// Slots is how many subagents may work at once under it. Budget is in tokens; zero means none.
 	Slots  int `json:"slots"`
 	Budget int `json:"budget,omitempty"`
+	// Scheduled says that a schedule began the turn of its root.
+	Scheduled bool `json:"scheduled,omitempty" since:"2"`
 	// Traceparent is the span that its turn runs under.
 	Traceparent string `json:"traceparent,omitempty"`
 }
@@ -82,6 +86,8 @@ type Memo struct {
 	ForkOf      string              `json:"fork_of,omitempty" since:"2"`
 	CreatedAt   time.Time           `json:"created_at"`
 	Termination *agents.Termination `json:"termination,omitempty"`
+	// Waits are as in an [agents.SessionInfo].
+	Waits []agents.Wait `json:"waits,omitempty" since:"2"`
 	// Format is that of the session's workflows. Zero means the first.
 	Format int `json:"format,omitempty" since:"2"`
 }

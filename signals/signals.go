@@ -1,6 +1,10 @@
 package signals
 
-import "github.com/perdure-run/agents"
+import (
+	"encoding/json"
+
+	"github.com/perdure-run/agents"
+)
 
 // The signals of a session's workflow. Its active turn passes them on to it.
 // Cancelling the workflow ends the session.
@@ -11,6 +15,8 @@ const (
 	ReassignSignal  = "reassign"  // takes a [Reassignment]
 	InterruptSignal = "interrupt" // takes an [Interrupt], or nothing
 	ResumeSignal    = "resume"    // takes a [Resume], or nothing
+	EventSignal     = "event"     // takes an [Event]
+	WakeSignal      = "wake"      // takes a [Wake], or nothing
 )
 
 // Mode says what a [Message] does about an active turn.
@@ -86,4 +92,23 @@ type Resume struct {
 	// TurnID restricts it to that turn, and makes a repeat give the same new turn.
 	TurnID    string `json:"turn_id,omitempty"`
 	RequestID string `json:"request_id,omitempty"`
+}
+
+// Event is the payload of [EventSignal]. See [agents.OutsideEvent]. Only a root session takes one, also for its subagents.
+type Event struct {
+	Name    string          `json:"name"`
+	Subject string          `json:"subject,omitempty"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+	// By, Key and RequestID are as in a [Message].
+	By        string `json:"by,omitempty"`
+	Key       string `json:"key,omitempty"`
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// Wake is the payload of [WakeSignal]. It ends sleeps and waits for events before their time.
+type Wake struct {
+	// WaitID restricts it to one wait, so that a repeat cannot end the next.
+	WaitID string `json:"wait_id,omitempty"`
+	By     string `json:"by,omitempty"`
+	Key    string `json:"key,omitempty"`
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/perdure-run/agents/internal/read"
 )
 
-// addBackground completes an approval or a doubt that the session keeps. Its follower is in sync.
+// addBackground completes an approval, a doubt or a question that the session keeps. Its follower is in sync.
 func (s *Session) addBackground(ctx context.Context, f *read.Follower, c *agents.Callback, resolvedAt time.Time) error {
-	if c.Kind != agents.CallbackApproval && c.Kind != agents.CallbackDoubt {
+	if c.Kind != agents.CallbackApproval && c.Kind != agents.CallbackDoubt && c.Kind != agents.CallbackQuestion {
 		return nil
 	}
 	keeper, err := f.Found(ctx)
@@ -108,7 +108,7 @@ func ahead(c agents.Callback, later agents.Answer) *agents.Answer {
 	for _, earlier := range c.Background.Queued {
 		withdraws := earlier.Decision == agents.DecisionDeny && c.Owner != "" && names.SamePerson(c.Owner, earlier.By)
 		switch isAllow := earlier.Decision == agents.DecisionAllow; {
-		case earlier.By == later.By && earlier.Decision == later.Decision && reflect.DeepEqual(earlier.Happened, later.Happened):
+		case earlier.By == later.By && earlier.Decision == later.Decision && earlier.Text == later.Text && reflect.DeepEqual(earlier.Happened, later.Happened):
 			return nil
 		case !withdraws && (!c.Awaits(earlier.By) || (isAllow && earlier.Revision != c.Revision)):
 		case isAllow && len(c.Allows)+1 < c.Quorum:

@@ -26,6 +26,7 @@ import (
 	"github.com/perdure-run/agents/internal/store/crypt"
 	"github.com/perdure-run/agents/internal/store/feed"
 	"github.com/perdure-run/agents/internal/store/history"
+	"github.com/perdure-run/agents/internal/store/schedules"
 )
 
 // Options configure a client. Only Archive is required.
@@ -62,6 +63,7 @@ type Client struct {
 	source       *history.Source
 	archive      *archive.Archive
 	hub          *read.Hub
+	schedules    schedules.Book
 	limits       agents.Limits
 	pendingAfter time.Duration
 	taskQueue    string
@@ -87,6 +89,7 @@ func New(ctx context.Context, c client.Client, opts *Options) (*Client, error) {
 		source:       source,
 		archive:      store,
 		hub:          read.NewHub(source, store, feed.New(o.NATS, store.ID(), keys), cmp.Or(o.Reconnect, time.Minute)),
+		schedules:    schedules.Book{Client: c, Source: source, TaskQueue: o.TaskQueue, Tags: store.Tags},
 		limits:       bounds,
 		taskQueue:    o.TaskQueue,
 		pendingAfter: cmp.Or(o.Pending, 10*time.Second),

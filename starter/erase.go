@@ -15,6 +15,7 @@ import (
 // good. It needs no worker, and returns once all is gone, which can take a
 // cluster a minute or two. On `perdure dev`, no file of the data folder then holds its text.
 // If it is cut short or cannot delete, the error matches [agents.ErrUnconfirmed]: call it again. Forks stay whole.
+// The schedules that its model made are deleted, and what it wrote to a memory stays.
 func (s *Session) Erase(ctx context.Context) error {
 	if err := s.onlyForRoot("erase"); err != nil {
 		return err
@@ -39,7 +40,11 @@ func (s *Session) Erase(ctx context.Context) error {
 		return s.unreached("", err)
 	}
 
-	if err = store.Bury(ctx); err == nil {
+	start, _ := store.Start(ctx) // without it, each schedule deletes itself when it next fires
+	if err = store.Bury(ctx); err == nil && start != nil {
+		err = s.client.unschedule(ctx, start.Scope)
+	}
+	if err == nil {
 		err = purge.Session(ctx, s.client.temporal, s.client.source, s.id)
 	}
 	if err == nil {

@@ -92,7 +92,7 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 		ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: cmp.Or(o.Title, session.Title), History: history.Entries(), doubts: account.Doubts,
 		forkOf: s.id, screenedFrom: cmp.Or(session.ScreenedFrom, history.Imported()+1),
 		Instructions: settings.Instructions, Model: settings.Model, ReasoningEffort: settings.ReasoningEffort,
-		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs, Owner: session.Owner, OutputType: output,
+		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs, Owner: session.Owner, SignedIn: session.SignedIn, OutputType: output,
 	})
 }
 

@@ -150,12 +150,12 @@ func pageCursor(query string, token []byte) string {
 
 // listedAs holds the values of the status attribute that stand for each status of an open session.
 var listedAs = map[agents.SessionStatus][]string{
-	agents.SessionRunning: {string(agents.SessionRunning), signals.StatusBlocked, signals.StatusPaused},
+	agents.SessionRunning: {string(agents.SessionRunning), signals.StatusBlocked, signals.StatusPaused, signals.StatusAwaitingEvent, signals.StatusSleeping},
 	agents.SessionWaiting: {string(agents.SessionWaiting), signals.StatusDoubt, signals.StatusFailed},
 }
 
 // Each standing is also a value of the status attribute.
-var standings = []agents.Standing{agents.StandingBlocked, agents.StandingPaused, agents.StandingDoubt, agents.StandingFailed}
+var standings = []agents.Standing{agents.StandingBlocked, agents.StandingPaused, agents.StandingAwaitingEvent, agents.StandingSleeping, agents.StandingDoubt, agents.StandingFailed}
 
 func openWith(statuses ...string) string {
 	return fmt.Sprintf("ExecutionStatus = 'Running' AND %s IN ('%s')", signals.StatusAttribute, strings.Join(statuses, "', '"))
@@ -176,7 +176,7 @@ func (c *Client) query(opts *ListOptions, filter string) (string, error) {
 	}
 	if o.Standing != "" {
 		if !slices.Contains(standings, o.Standing) {
-			return "", fmt.Errorf("%w: the standing %.40q is not blocked, paused, doubt or failed", agents.ErrInvalidArgument, o.Standing)
+			return "", fmt.Errorf("%w: the standing %.40q is not one of %v", agents.ErrInvalidArgument, o.Standing, standings)
 		}
 		query += " AND " + openWith(string(o.Standing))
 	}
@@ -239,6 +239,9 @@ func (c *Client) describe(run *workflowpb.WorkflowExecutionInfo) (*agents.Sessio
 	}
 	if standing := agents.Standing(info.Status); slices.Contains(standings, standing) && run.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		info.Standing = standing
+	}
+	if run.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		info.Waits = memo.Waits
 	}
 	for status, values := range listedAs {
 		if slices.Contains(values, string(info.Status)) {

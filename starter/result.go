@@ -24,15 +24,18 @@ type ResultOptions struct {
 	After agents.Position
 	// Timeout bounds the wait, never the turn. Nil is unbounded, and zero only reads.
 	// It does not count the time in which client tools run.
-	Timeout  *time.Duration
-	OnEvent  EventHandler
-	Handlers Handlers
+	Timeout *time.Duration
+	// UntilDormant also ends the wait once the turn only sleeps or waits for an event, for more than five seconds.
+	UntilDormant bool
+	OnEvent      EventHandler
+	Handlers     Handlers
 }
 
 // RunOptions are the optional parts of [Session.Run]. See [SendOptions] and [ResultOptions].
 type RunOptions struct {
 	IdempotencyKey string
 	Timeout        *time.Duration
+	UntilDormant   bool
 	OnEvent        EventHandler
 	Handlers       Handlers
 }
@@ -52,7 +55,7 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	if err != nil {
 		return nil, err
 	}
-	wait := ResultOptions{Timeout: o.Timeout, OnEvent: o.OnEvent, Handlers: o.Handlers}
+	wait := ResultOptions{Timeout: o.Timeout, UntilDormant: o.UntilDormant, OnEvent: o.OnEvent, Handlers: o.Handlers}
 	// A repeat may name a turn that has gone on since the follower last looked.
 	if o.IdempotencyKey != "" || f.Err() != nil || !f.BeganAt(journal.TurnNumber(turn.id)) {
 		return turn.Result(ctx, &wait)
@@ -60,7 +63,7 @@ func (s *Session) Run(ctx context.Context, message agents.Message, opts *RunOpti
 	// The follower has just seen the turn open, so it needs no round trip to be in sync.
 	reader := s.reader(f, journal.TurnNumber(turn.id), journal.Cursor{})
 	// A timeout returns the turn as it stands, so that wait needs every step too.
-	reader.Live, reader.Patient = true, o.OnEvent == nil && o.Handlers[agents.CallbackClientTool] == nil && o.Timeout == nil
+	reader.Live, reader.Patient = true, o.OnEvent == nil && o.Handlers[agents.CallbackClientTool] == nil && o.Timeout == nil && !o.UntilDormant
 	return turn.wait(ctx, f, reader, wait, deadline(o.Timeout))
 }
 
@@ -134,11 +137,20 @@ func (w *waiter) run(ctx context.Context, f *read.Follower, until time.Time) (ag
 			return nil, err
 		} else if blocked != nil {
 			return blocked, nil
+		} else if w.UntilDormant && len(w.handlers.running) == 0 && isLongDormant(w.reader.View()) {
+			return w.reader.Record(ctx)
 		}
 		if until, err = w.sleep(ctx, until); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// nap is the longest sleep that is quicker to wait out than to come back for.
+const nap = 5 * time.Second
+
+func isLongDormant(view *journal.View) bool {
+	return view.Dormant() && !view.Blocked() && !slices.ContainsFunc(view.Sleeps(), func(w journal.Wait) bool { return w.Until.Sub(w.OpenedAt) <= nap })
 }
 
 // handle offers the open callbacks to the handlers, and returns a record if the wait is to end on them.

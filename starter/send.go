@@ -18,7 +18,7 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
-// SendOptions are the optional parts of sending a message.
+// SendOptions are the optional parts of sending a message or an event.
 type SendOptions struct {
 	// IdempotencyKey makes a repeat with the same message apply nothing and give
 	// the turn that took the first. It holds for the session's life. Empty
@@ -87,21 +87,28 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	}
 
 	receipt, err := s.exchange(ctx, f, session, payload.Key, payload.RequestID, s.signal(signals.MessageSignal, payload))
+	if err == nil {
+		receipt, err = afterEnd(ctx, f, receipt, payload.Key, digest)
+	}
 	if err != nil {
 		return nil, err
-	}
-	if receipt.Verdict == journal.Terminated {
-		// A repeat is answered even after the end, when no workflow is left to do it.
-		if prior, err := f.FindKey(ctx, payload.Key); err != nil {
-			return nil, err
-		} else if prior != nil {
-			receipt = prior.Repeat(digest)
-		}
 	}
 	if err := s.refusal(receipt, turnID); err != nil {
 		return nil, err
 	}
 	return &Turn{session: s, id: journal.TurnID(receipt.Turn), started: new(receipt.Verdict == journal.Started)}, nil
+}
+
+// afterEnd answers a repeat even after the session's end, when no workflow is left to do it.
+func afterEnd(ctx context.Context, f *read.Follower, receipt journal.Receipt, key, digest string) (journal.Receipt, error) {
+	if receipt.Verdict != journal.Terminated {
+		return receipt, nil
+	}
+	prior, err := f.FindKey(ctx, key)
+	if prior != nil {
+		receipt = prior.Repeat(digest)
+	}
+	return receipt, err
 }
 
 func (c *Client) newMessage(ctx context.Context, mode signals.Mode, turnID string, message agents.Message, key string) (signals.Message, error) {

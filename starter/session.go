@@ -223,7 +223,7 @@ func (s *Session) exchange(ctx context.Context, f *read.Follower, session *journ
 func (s *Session) refusal(receipt journal.Receipt, expectedTurnID string) error {
 	turnID := journal.TurnID(receipt.Turn)
 	switch receipt.Verdict {
-	case journal.Started, journal.Joined, journal.Stopped:
+	case journal.Started, journal.Joined, journal.Stopped, journal.Received:
 		return nil
 	case journal.Busy:
 		return &BusyError{SessionID: s.id, ActiveTurnID: turnID, Turn: s.Turn(turnID)}

@@ -36,6 +36,8 @@ type SessionOptions struct {
 	Title          string
 	// Owner is whom the session is for. Lists can be narrowed to it, and the gateway lets only them in.
 	Owner string
+	// SignedIn is for a gateway to set. It pauses the schedules that the session's model makes once it no longer lets the owner in.
+	SignedIn bool
 	// OutputType replaces the agent's.
 	OutputType *agents.OutputType
 	// Instructions are appended to the agent's.
@@ -199,6 +201,7 @@ func (c *Client) newStarting(agent string, o SessionOptions, first *agents.Messa
 		History    []json.RawMessage `json:",omitempty"`
 	}{agent, key, s.input, first, s.history}).Digest()
 	s.input.Agent, s.input.Archive, s.input.ScreenedFrom, s.input.ForkOf = agent, c.archive.ID(), o.screenedFrom, o.forkOf
+	s.input.SignedIn = o.SignedIn
 	return s, nil
 }
 

@@ -30,6 +30,7 @@ type keeper struct {
 	Archive   *archive.Archive
 	Converter converter.DataConverter
 	Agent     string
+	Declarer  *declarer
 
 	// These are made on first use, since only a session knows the namespace.
 	source *history.Source
@@ -41,8 +42,16 @@ const (
 	longestGap = time.Hour
 )
 
+// Begin brings the schedules in step, which comes before any of their firings is taken.
+func (k *keeper) Begin(ctx context.Context) error {
+	k.Declarer.started = history.Now(k.Client)
+	_ = k.Declarer.prune(ctx) // Run does so again
+	return k.Declarer.declare(ctx)
+}
+
 // Run looks at once, again soon while anything is left to do, and then every hour. It ends with ctx or the client.
 func (k *keeper) Run(ctx context.Context) {
+	go k.Declarer.keepPruning(ctx)
 	var since time.Time
 	for gap := firstGap; ctx.Err() == nil; gap = min(2*gap, longestGap) {
 		began := time.Now()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +30,7 @@ import (
 	"github.com/perdure-run/agents/internal/store/crypt"
 	"github.com/perdure-run/agents/internal/store/feed"
 	"github.com/perdure-run/agents/internal/store/history"
+	"github.com/perdure-run/agents/internal/store/schedules"
 	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/workflows"
@@ -45,6 +47,8 @@ type Options struct {
 	// Keys turn encryption on. The Temporal client must be made with their ClientOptions.
 	Keys   *encryption.Keys
 	Limits agents.Limits
+	// TaskQueue is that of the worker which [Register] is given. Only an agent that declares schedules needs it.
+	TaskQueue string
 	Tuning
 }
 
@@ -87,6 +91,7 @@ type Worker struct {
 // New checks the agents and returns a worker for them, which is not yet started.
 func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.Agent) (*Worker, error) {
 	o := *cmp.Or(opts, &Options{})
+	o.TaskQueue = ""
 	register, keepers, err := prepare(ctx, c, o, hosted)
 	if err != nil {
 		return nil, err
@@ -129,12 +134,19 @@ type Registry interface {
 // Stopping the worker, and closing any tool sources, is left to you. Until ctx
 // ends, sessions that an earlier release left waiting are moved to this one.
 func Register(ctx context.Context, registry Registry, c client.Client, opts *Options, hosted ...*agents.Agent) error {
-	register, keepers, err := prepare(ctx, c, *cmp.Or(opts, &Options{}), hosted)
+	o := *cmp.Or(opts, &Options{})
+	if o.TaskQueue == "" && slices.ContainsFunc(hosted, func(a *agents.Agent) bool { return len(a.Schedules) > 0 }) {
+		return fmt.Errorf("%w: an agent declares schedules, so the option TaskQueue must name the worker's", agents.ErrInvalidArgument)
+	}
+	register, keepers, err := prepare(ctx, c, o, hosted)
 	if err != nil {
 		return err
 	}
 	register(registry, hosted...)
 	for _, keeper := range keepers {
+		if err := keeper.Begin(ctx); err != nil {
+			return err
+		}
 		go keeper.Run(ctx)
 	}
 	return nil
@@ -179,8 +191,10 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	tuning := workflows.Tuning{
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
-	for name := range names {
-		keepers = append(keepers, &keeper{Client: c, Archive: store, Converter: services.Converter, Agent: name})
+	book := schedules.Book{Client: c, Source: history.NewSource(c, "", services.Converter), TaskQueue: o.TaskQueue, Tags: store.Tags}
+	for _, agent := range hosted {
+		name := cmp.Or(agent.Name, agents.DefaultName)
+		keepers = append(keepers, &keeper{Client: c, Archive: store, Converter: services.Converter, Agent: name, Declarer: &declarer{book: book, agent: name, schedules: agent.Schedules}})
 	}
 	return func(registry Registry, hosted ...*agents.Agent) {
 		steps, inspector := activities.Register(registry, services, hosted...)
@@ -191,6 +205,13 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 // Start begins to take work, in the background. It returns once Temporal knows
 // of the worker, so that a session can be started straight away.
 func (w *Worker) Start() error {
+	declaring, stop := context.WithTimeout(context.Background(), time.Minute)
+	defer stop()
+	for _, keeper := range w.keepers {
+		if err := keeper.Begin(declaring); err != nil {
+			return err
+		}
+	}
 	for _, queue := range w.queues {
 		if err := queue.Start(); err != nil {
 			w.Stop()

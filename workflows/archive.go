@@ -35,10 +35,14 @@ func onAnyWorker[In any](l *loop, summary string, activity activities.Activity, 
 }
 
 func onAnyWorkerIn[In any](l *loop, n format.Number, summary string, activity activities.Activity, input In) attempt {
-	ctx := workflow.WithActivityOptions(l.ctx, workflow.ActivityOptions{
-		Summary: summary, StartToCloseTimeout: 10 * time.Minute, HeartbeatTimeout: l.tuning.HeartbeatTimeout, RetryPolicy: untilItWorks,
-	})
+	ctx := l.withPatience(summary)
 	return func() workflow.Future { return workflow.ExecuteActivity(ctx, activity.In(n), input) }
+}
+
+func (l *loop) withPatience(summary string) workflow.Context {
+	return workflow.WithActivityOptions(l.ctx, workflow.ActivityOptions{
+		Summary: summary, StartToCloseTimeout: 10 * time.Minute, HeartbeatTimeout: l.tuning.HeartbeatTimeout, RetryPolicy: new(*untilItWorks),
+	})
 }
 
 // onThisWorker costs no round trip to the server, and keeps its input out of the history.

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.temporal.io/sdk/temporal"
@@ -40,21 +41,36 @@ func (d *sessionDriver) describe() {
 		details = fmt.Sprintf("**Turn %d is blocked.** It asks:\n\n%s", active, standing.Questions)
 	case standing.Pauses != "":
 		details = fmt.Sprintf("**Turn %d is paused**, and goes on by itself. The signal `%s` stops it.\n\n%s", active, signals.InterruptSignal, standing.Pauses)
+	case standing.Dormant != "":
+		details = fmt.Sprintf("**Turn %d %s**, and holds no worker.", active, dormancies[standing.Dormant])
 	default:
 		details = fmt.Sprintf("Running turn %d in a child workflow. The signal `%s` stops it.", active, signals.InterruptSignal)
 	}
 	if standing.Asks && !standing.Blocked {
 		details += "\n\n**A call is in doubt.** Later calls of its tool are held until someone says whether it happened:\n\n" + standing.Questions
 	}
-	workflow.SetCurrentDetails(d.ctx, details+d.lately.Markdown()+reading)
+	workflow.SetCurrentDetails(d.ctx, details+sleepsAndEvents(standing)+d.lately.Markdown()+reading)
 
 	if d.alarmFor = "Idle or lifetime limit"; d.mailbox.isResting() {
 		d.alarmFor = "Pause in a backlog of signals"
 	}
 }
 
+var dormancies = map[string]string{signals.StatusSleeping: "sleeps", signals.StatusAwaitingEvent: "waits for an event"}
+
+func sleepsAndEvents(standing turn.Standing) (details string) {
+	if standing.Sleeps != "" {
+		details = "\n\n" + standing.Sleeps
+	}
+	if standing.Unclaimed > 0 {
+		details += fmt.Sprintf("\n\nEvents that are kept until a wait takes them: %d.", standing.Unclaimed)
+	}
+	return details
+}
+
 func (d *turnDriver) describe(ready turn.Ready) error {
 	view := d.machine.View()
+	standing := turn.ProgressOf(view).Standing
 	var details, listed string
 	switch working := view.In(journal.Running, journal.Launched, journal.Hooking); {
 	case ready.Done != nil && ready.Done.Outcome == nil:
@@ -64,9 +80,11 @@ func (d *turnDriver) describe(ready turn.Ready) error {
 	case ready.Done != nil:
 		details = "The turn has ended: " + ready.Done.Outcome.Kind + "."
 	case view.Blocked():
-		details, listed = "**Blocked.** The turn asks:\n\n"+turn.ProgressOf(view).Questions, signals.StatusBlocked
+		details, listed = "**Blocked.** The turn asks:\n\n"+standing.Questions, signals.StatusBlocked
 	case len(view.Pauses()) > 0:
-		details, listed = "**Paused.** The turn goes on by itself once this has passed:\n\n"+turn.ProgressOf(view).Pauses, signals.StatusPaused
+		details, listed = "**Paused.** The turn goes on by itself once this has passed:\n\n"+standing.Pauses, signals.StatusPaused
+	case standing.Dormant != "":
+		details, listed = "**The turn "+dormancies[standing.Dormant]+"**, and holds no worker.", standing.Dormant
 	case len(working) > 0:
 		var tools []string
 		for _, call := range working[:min(len(working), 8)] {
@@ -76,11 +94,16 @@ func (d *turnDriver) describe(ready turn.Ready) error {
 	default:
 		details = fmt.Sprintf("Calling the model, step %d.", view.Steps)
 	}
+	if ready.Done == nil {
+		details += sleepsAndEvents(standing)
+	}
 	workflow.SetCurrentDetails(d.ctx, details+d.lately.Markdown()+reading)
 
 	switch {
 	case ready.Retries:
 		d.alarmFor = RetrySummary
+	case slices.ContainsFunc(view.Waits, func(w journal.Wait) bool { return w.Kind.Rules().Wakes && w.Until.Equal(ready.Wake) }):
+		d.alarmFor = "End of a sleep, or timeout of a wait"
 	case listed == signals.StatusBlocked:
 		d.alarmFor = "Next reminder, escalation or deadline"
 	default:

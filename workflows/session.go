@@ -35,9 +35,7 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 	if err := cmp.Or(startErr, stateErr); err != nil {
 		return nil, refuseStart("its input is not the JSON object expected: " + err.Error())
 	}
-	recorded := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "Worker settings"}, func(workflow.Context) any { return h.offered })
-	var tuning Tuning
-	mustDecode(recorded.Get(&tuning))
+	tuning := h.recordTuning(ctx)
 	d := &sessionDriver{loop: newLoop(ctx, tuning)}
 	if carried != nil {
 		mustKnow(carried.Format)
@@ -86,6 +84,9 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 		if err := d.carryOut(ready); err != nil {
 			return nil, err
 		}
+		if ready.Done != nil {
+			d.reportToParent()
+		}
 		switch {
 		case ready.RollOver != nil:
 			return nil, workflow.NewContinueAsNewError(ctx, signals.SessionWorkflow, signals.Start{}, ready.RollOver)
@@ -98,6 +99,14 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 		}
 		owed := !d.owesNothing()
 		intact = d.wait(ready.Wake, func() bool { return d.mailbox.canDeliver() || (owed && d.owesNothing()) })
+	}
+}
+
+// reportToParent is for a parent that has rolled over since it started this subagent, and so is not told by Temporal that it has closed.
+func (d *sessionDriver) reportToParent() {
+	if s := d.machine.Session(); s.Subagent != nil && d.tuning.Format >= format.Two {
+		relay := turn.Relay{Relayed: journal.Relayed{Call: s.Subagent.Call}, Session: s.ID, Concluded: d.machine.Conclusion()}
+		_ = workflow.SignalExternalWorkflow(d.ctx, signals.SessionWorkflowID(s.Parent()), "", turn.RelaySignal, relay).Get(d.ctx, nil) // fails only if the parent has ended
 	}
 }
 
@@ -147,6 +156,9 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 		d.seal(session.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
 	}
 	d.recall(ready.Recall)
+	for _, firing := range ready.Firings {
+		d.signal(firing, turn.EndedSignal, nil)
+	}
 	d.raise(d.machine.Session().Scope, ready.News.Doubts)
 	d.notify(d.machine.Session().Scope, ready.News.Notes)
 	d.describe()
@@ -154,7 +166,10 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 }
 
 func (d *sessionDriver) admit(admission session.Admission) {
-	const summary = "Look up a message's key"
+	summary := "Look up a message's key"
+	if admission.Event != nil {
+		summary = "Look up an event's key, and store it"
+	}
 	attempts := quickly(d.loop, summary, activities.AdmitMessage, admission)
 	if len(admission.Message.JSON) > limits.BacklogBytes {
 		// As the input of an activity it could pass Temporal's limit. Each retry here adds events, so they grow rare.

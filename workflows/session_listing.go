@@ -27,7 +27,7 @@ func (d *sessionDriver) updateListing(ready session.Ready) error {
 		temporal.NewSearchAttributeKeyKeyword(signals.StatusAttribute).ValueSet(ready.Status),
 		temporal.NewSearchAttributeKeyTime(signals.UpdatedAtAttribute).ValueSet(workflow.Now(d.ctx)),
 	}
-	if s, end := d.machine.Session(), d.machine.Termination(); ready.Batch.Session != nil || end != nil {
+	if s, end := d.machine.Session(), d.machine.Termination(); ready.Batch.Session != nil || end != nil || ready.Relist {
 		attributes = append(attributes, identity(s.Scope)...)
 		if s.OwnerTag != "" {
 			attributes = append(attributes, temporal.NewSearchAttributeKeyKeyword(signals.OwnerAttribute).ValueSet(s.OwnerTag))
@@ -43,6 +43,7 @@ func (d *sessionDriver) memo() signals.Memo {
 	s := d.machine.Session()
 	memo := signals.Memo{
 		Agent: s.Member(), ParentID: s.Parent(), Owner: s.Owner, Title: s.Title, ForkOf: s.ForkOf, CreatedAt: s.CreatedAt, Termination: d.machine.Termination(), Format: int(d.tuning.Format),
+		Waits: d.machine.Waits(),
 	}
 	format.Trim(d.tuning.Format, &memo)
 	return memo

@@ -53,10 +53,13 @@ func wordFor(fact journal.Fact) string {
 	case fact.Vetted != nil:
 		return "import screened"
 	case fact.Aside() && fact.Wait != nil:
-		return string(fact.Wait.Waits[0].Kind) + " opened"
+		return waitWord(fact) + " opened"
 	case fact.Aside():
-		kind, _ := fact.WaitKind()
-		return string(kind) + " ended"
+		return waitWord(fact) + " ended"
+	case fact.Arrival != nil:
+		return "event received"
+	case fact.Detached != nil:
+		return "task put in the background"
 	case fact.Again != nil:
 		return "tool to be tried again"
 	case fact.Speaking:
@@ -69,6 +72,8 @@ func wordFor(fact journal.Fact) string {
 		return "callback opened"
 	case fact.Resolve != nil:
 		return "callback " + string(fact.Resolve.Resolution)
+	case fact.Refusal != nil && fact.Refusal.Signal != "":
+		return fact.Refusal.Signal + " refused"
 	case fact.Refusal != nil:
 		return "answer refused"
 	case fact.Run != "", fact.Launch != nil:
@@ -87,4 +92,9 @@ func wordFor(fact journal.Fact) string {
 		return "session ended"
 	}
 	return ""
+}
+
+func waitWord(fact journal.Fact) string {
+	kind, _ := fact.WaitKind()
+	return cmp.Or(map[journal.Kind]string{journal.Event: "wait for an event", journal.Tasks: "wait for tasks"}[kind], string(kind))
 }

@@ -22,9 +22,11 @@ type turnDriver struct {
 	*loop
 	machine *turn.Machine
 	scope   journal.Scope
-	// listed is the status attribute, which a turn has only while it is blocked or paused.
+	// listed is the status attribute, which a turn has only while it is blocked, paused or dormant.
 	listed string
 	lately turn.Fates
+	// searches holds what ends the patient search for each subagent, by its call.
+	searches map[string]workflow.CancelFunc
 }
 
 func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawValue) (*turn.Checkpoint, error) {
@@ -34,7 +36,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 		return nil, errors.Join(errors.New("a turn is started only by its session"), err)
 	}
 	format.Trim(tuning.Format, &segment)
-	d := &turnDriver{loop: newLoop(ctx, tuning), machine: turn.New(segment, tuning.Format), scope: segment.Scope}
+	d := &turnDriver{loop: newLoop(ctx, tuning), machine: turn.New(segment, tuning.Format), scope: segment.Scope, searches: map[string]workflow.CancelFunc{}}
 	// Only the session ends a turn, so the view of a closed workflow would read as running for ever.
 	closed := false
 	defer func() { closed = true }()

@@ -113,10 +113,28 @@ func (d *turnDriver) launch(launch turn.Launch) {
 	})
 }
 
+// rarely is how often a subagent is looked for that will report by itself, unless it is terminated.
+var rarely = &temporal.RetryPolicy{InitialInterval: time.Minute, MaximumInterval: time.Hour}
+
 // collectTool also waits, by the server's retries, for a workflow that an earlier segment launched.
 func (d *turnDriver) collectTool(collection turn.Collection) {
-	insist(d.loop, func(collected turn.Collected) {
-		d.machine.ToolEnded(collection.Call.ID, turn.ToolEnd{Result: &collected.Result, Doubts: collected.Doubts})
-	},
-		onAnyWorker(d.loop, "Result of `"+collection.Call.Tool+"`", activities.CollectTool, collection))
+	id, summary := collection.Call.ID, "Result of `"+collection.Call.Tool+"`"
+	ended := func(collected turn.Collected) {
+		d.machine.ToolEnded(id, turn.ToolEnd{Result: &collected.Result, Doubts: collected.Doubts})
+	}
+	if stop := d.searches[id]; stop != nil {
+		stop()
+		delete(d.searches, id)
+	}
+	if !collection.Patient {
+		insist(d.loop, ended, onAnyWorker(d.loop, summary, activities.CollectTool, collection))
+		return
+	}
+	ctx, stop := workflow.WithCancel(workflow.WithRetryPolicy(d.withPatience(summary), *rarely))
+	d.searches[id] = stop
+	d.after(workflow.ExecuteActivity(ctx, activities.CollectTool.In(d.tuning.Format), collection), func(future workflow.Future) {
+		if collected, err := result[turn.Collected](d.loop, future); err == nil {
+			ended(collected)
+		}
+	})
 }

@@ -48,6 +48,12 @@ type host struct {
 	offered Tuning
 }
 
+func (h host) recordTuning(ctx workflow.Context) (tuning Tuning) {
+	recorded := workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "Worker settings"}, func(workflow.Context) any { return h.offered })
+	mustDecode(recorded.Get(&tuning))
+	return tuning
+}
+
 // Register adds the workflows to a worker, or to a replayer.
 func Register(registry interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
@@ -57,5 +63,6 @@ func Register(registry interface {
 	registry.RegisterWorkflowWithOptions(h.runSession, workflow.RegisterOptions{Name: signals.SessionWorkflow})
 	registry.RegisterWorkflowWithOptions(h.runTurn, workflow.RegisterOptions{Name: signals.TurnWorkflow})
 	registry.RegisterWorkflowWithOptions(runReconcile, workflow.RegisterOptions{Name: signals.ReconcileWorkflow})
+	registry.RegisterWorkflowWithOptions(h.runFiring, workflow.RegisterOptions{Name: signals.FiringWorkflow})
 	registry.RegisterWorkflowWithOptions(runNotify, workflow.RegisterOptions{Name: signals.NotifyWorkflow})
 }

@@ -4,7 +4,7 @@ import { ago } from "./time.js";
 
 const quoted = (label, text, at) => text && h("div.quote", null, h("h3", null, label, at && [" · ", ago(at)]), h("p.verbatim", null, text.split("\n").map(json.visible).join("\n")));
 
-const saysWhat = ({ decision, happened }) => ({ allow: "An allow", deny: "A denial" })[decision] ?? (happened ? "“It happened”" : "“It did not happen”");
+const saysWhat = ({ decision, happened, text }) => ({ allow: "An allow", deny: "A denial" })[decision] ?? (text ? "An answer" : happened ? "“It happened”" : "“It did not happen”");
 
 // A Background shows what led to a callback, and what has happened since.
 export class Background {

@@ -1,8 +1,9 @@
 import { follow, get, poll, poster, sessionLink, sessionPath } from "./api.js";
 import { composer } from "./composer.js";
 import { alertLine, backLink, button, dialog, fill, h, icon, iconButton, loading, redraw, sentence, state } from "./dom.js";
-import { statusChip } from "./sessions.js";
+import { needs, statusChip } from "./sessions.js";
 import { Transcript, tokens } from "./transcript.js";
+import { waitNames } from "./waits.js";
 
 // The composer is there before the session has loaded, and is never moved, so that it loses no key.
 export function conversationPage(app, signal, id) {
@@ -85,7 +86,8 @@ function conversation({ me, inbox, outbox }, signal, info, { box, extras, above,
     transcript.paint();
     const ended = info.status === "terminated", asking = [...transcript.open.values()].filter(({ callback }) => callback.kind !== "doubt");
     const waiting = (kind) => [...transcript.waits.values()].some(({ wait }) => wait.kind === kind);
-    const blocked = (asking.length > 0 && (asking.some(({ card }) => card) ? "Needs approval" : "Waiting")) || (waiting("hold") && "Held by a doubt") || (waiting("pause") && "Paused") || (transcript.failed && "Failed");
+    const blocked = (asking.length > 0 && (needs[asking.find(({ card }) => card)?.callback.kind] ?? "Waiting")) || (waiting("hold") && "Held by a doubt") || (waiting("pause") && "Paused") ||
+      (waiting("event") && waitNames.event) || (waiting("sleep") && waitNames.sleep) || (transcript.failed && "Failed");
     redraw(facts, statusChip(info.status, blocked), h("span", null, info.agent), info.owner && info.owner !== me.name && h("span", null, info.owner),
       info.parent_id && h("a", { href: sessionLink(info.parent_id) }, "Parent session"),
       info.fork_of && h("a", { href: sessionLink(info.fork_of) }, "Fork of another session"),

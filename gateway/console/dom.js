@@ -41,6 +41,7 @@ const shapes = {
   search: "M20 20l-4.5-4.5M17 11a6 6 0 1 1-12 0 6 6 0 0 1 12 0",
   send: "M12 19V5m-6 6l6-6 6 6",
   stop: "M7 5h10a2 2 0 0 1 2 2v10a2 2 0 0 1-2 2H7a2 2 0 0 1-2-2V7a2 2 0 0 1 2-2",
+  tune: "M4 7h9m4 0h3M4 17h3m4 0h9M15 5v4M9 15v4",
   theme: "M21 12a9 9 0 1 1-18 0 9 9 0 0 1 18 0M12 3v18m0-12l4.5-4.5M12 14.5l7.5-7.5M12 20l8.5-8.5",
 };
 
@@ -89,11 +90,11 @@ export function alertLine() {
 }
 
 // dialog shows a modal, and resolves to whether its action was chosen.
-export function dialog(title, body, action) {
+export function dialog(title, body, action, tone = ".danger") {
   const element = h("dialog", { "aria-label": title }, h("h2", null, title), body,
     h("div.actions", null,
       button("", () => element.close(), action ? "Cancel" : "Close"),
-      action && button(".danger", () => element.close("yes"), action)));
+      action && button(tone, () => element.close("yes"), action)));
   element.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
     event.preventDefault(); // or it would press the button that gets the focus back

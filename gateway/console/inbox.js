@@ -48,18 +48,18 @@ export function inboxList({ inbox }, signal) {
   const rows = h("div.rows"), error = alertLine();
   const row = (c) => h("a.row", { href: approvalLink(c), "aria-current": place() === approvalLink(c) && "page" },
     h("span.top", null, h("strong", null, visible(c.title)), ago(c.opened_at)),
-    h("span.gist", null, brief(c.input ?? "{}")),
+    c.kind !== "question" && h("span.gist", null, brief(c.input ?? "{}")),
     c.background?.request && h("span.asked", null, visible([c.background.title, c.background.request.at(-1).text].filter((text, i, all) => text && all.indexOf(text) === i).join(" · "))),
     h("span.bottom", null, h("span", null, [c.background?.requester, c.agent].filter(Boolean).join(" · ")),
       c.background?.since && chip("warn", "New message"), c.background?.queued && chip("warn", "Answer queued"), !inbox.due.includes(c) && chip("neutral", "For others"),
-      c.kind === "doubt" && chip("warn", "Outcome unknown"), c.quorum > 1 && chip("neutral", `${c.allows?.length ?? 0} of ${c.quorum}`), c.deadline && chip("warn", left(c.deadline))));
+      c.kind === "doubt" && chip("warn", "Outcome unknown"), c.kind === "question" && chip("neutral", "Question"), c.quorum > 1 && chip("neutral", `${c.allows?.length ?? 0} of ${c.quorum}`), c.deadline && chip("warn", left(c.deadline))));
   const broken = (c) => h("a.row", { href: c.session_id ? sessionLink(c.session_id) : null },
     h("span.top", null, h("strong", null, c.session_id || "A session that waits"), ago(c.opened_at)), h("span.bottom", null, h("span", null, c.title), chip("bad", "Cannot be read")));
   function draw() {
     error.show(inbox.error);
     if (!inbox.approvals) return redraw(rows, !inbox.error && loading());
     redraw(rows, inbox.approvals.map((c) => (cards.has(c.kind) ? row(c) : broken(c))),
-      inbox.approvals.length === 0 && state("check", "All clear", "Calls that need your approval will appear here."),
+      inbox.approvals.length === 0 && state("check", "All clear", "Calls that need your approval, and questions, will appear here."),
       inbox.more && button(".plain.wide", () => inbox.refresh(inbox.pageCount++), "Show more"));
   }
   inbox.watch(signal, draw);
@@ -122,7 +122,7 @@ export function approvalPage({ me, inbox }, signal, sessionID, id) {
   inbox.watch(signal, offerNext);
   return [
     h("header.heading", null, backLink("#/approvals", "All approvals"),
-      h("div.titles", null, h("h1", null, id.startsWith("doubt-") ? "Doubt" : "Approval"), about), conversation),
+      h("div.titles", null, h("h1", null, { doubt: "Doubt", question: "Question" }[id.split("-")[0]] ?? "Approval"), about), conversation),
     h("div.pane", null, body),
   ];
 }

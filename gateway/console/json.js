@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 
 const token = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]:,]|[^\s{}[\]:,"]+/g;
-const verbatim = new Set(['"input"', '"arguments"', '"structured_content"', '"edited_arguments"', '"before"', '"after"']);
+const verbatim = new Set(['"input"', '"arguments"', '"structured_content"', '"edited_arguments"', '"before"', '"after"', '"payload"']);
 const nesting = (text) => ({ "{": 1, "[": 1, "}": -1, "]": -1 })[text.length === 1 ? text : ""] ?? 0;
 
 // parse is JSON.parse, but leaves the verbatim fields as their source.

@@ -4,10 +4,16 @@ import { conversationPage } from "./conversation.js";
 import { button, fill, h, icon, iconButton, remember, sentence, state } from "./dom.js";
 import { Inbox, approvalPage, inboxHome, inboxList } from "./inbox.js";
 import { showKeys } from "./keys.js";
+import { manageHome, manageList, managePage } from "./manage.js";
 import { newSession } from "./new-session.js";
 import { Outbox } from "./outbox.js";
 import { sessionList } from "./sessions.js";
 import { signInPage } from "./signin.js";
+
+// Each section has a list, a page for one of its items, and a page for none.
+const sections = new Map([
+  ["sessions", [sessionList, conversationPage, newSession]], ["approvals", [inboxList, approvalPage, inboxHome]], ["manage", [manageList, managePage, manageHome]],
+]);
 
 function route() {
   try {
@@ -49,18 +55,19 @@ function frame(me, signal, switched) {
   const hasSessions = me.roles.includes("user") || me.roles.includes("operator");
   const badge = h("span.badge"), list = h("nav.list", { "aria-label": "List" }), detail = h("main.page", { tabindex: -1 });
   const tabs = h("nav.tabs", { "aria-label": "Sections" },
-    hasSessions && h("a", { href: "#/sessions" }, icon("chat"), "Sessions"), h("a", { href: "#/approvals" }, icon("inbox"), "Approvals", badge));
+    hasSessions && h("a", { href: "#/sessions" }, icon("chat"), "Sessions"), h("a", { href: "#/approvals" }, icon("inbox"), "Approvals", badge),
+    hasSessions && h("a", { href: "#/manage" }, icon("tune"), "Manage"));
   const panes = h("div.panes", null, list, detail);
   const [showList, showDetail] = [slot(list, signal), slot(detail, signal)];
 
   function navigate() {
     const [first, sessionID, callbackID] = route(), wasWriting = document.activeElement.matches(".composer textarea");
-    const section = first === "approvals" || !hasSessions ? "approvals" : "sessions";
-    const opened = first === section && sessionID && (section === "sessions" || callbackID);
+    const section = !hasSessions ? "approvals" : sections.has(first) ? first : "sessions";
+    const opened = first === section && sessionID && (section !== "approvals" || callbackID);
     for (const tab of tabs.children) tab.ariaCurrent = tab.hash === `#/${section}` ? "page" : null;
     panes.classList.toggle("opened", Boolean(opened) || (first === "new" && hasSessions));
-    showList(section, (until) => (section === "sessions" ? sessionList : inboxList)(app, until));
-    const [page, home] = section === "sessions" ? [conversationPage, newSession] : [approvalPage, inboxHome];
+    const [listOf, page, home] = sections.get(section);
+    showList(section, (until) => listOf(app, until));
     const moved = showDetail(opened ? place() : section, (until) => (opened ? page(app, until, sessionID, callbackID) : home(app, until)));
     if (first === "new") detail.querySelector("textarea")?.focus();
     else if (moved && opened && !document.activeElement.closest(".list")?.checkVisibility()) {

@@ -1,14 +1,19 @@
 import { pages, place, poll, sessionLink } from "./api.js";
 import { alertLine, button, chip, h, icon, loading, redraw, state } from "./dom.js";
 import { ago } from "./time.js";
+import { rootOf, waitNames, waitWords } from "./waits.js";
+
+export const needs = { approval: "Needs approval", question: "Needs an answer", doubt: "In doubt" };
+
+const tones = { Failed: "bad", [waitNames.sleep]: "neutral", [waitNames.event]: "neutral" };
 
 export function statusChip(status, standing) {
-  if (standing && status !== "terminated") return chip(standing === "Failed" ? "bad" : "warn", standing);
+  if (standing && status !== "terminated") return chip(tones[standing] ?? "warn", standing);
   if (status === "running") return chip("live", "Running");
   return chip("neutral", status === "terminated" ? "Ended" : "Idle");
 }
 
-const standings = { blocked: "Waiting", paused: "Paused", doubt: "In doubt", failed: "Failed" };
+const standings = { blocked: "Waiting", paused: "Paused", awaiting_event: waitNames.event, sleeping: waitNames.sleep, doubt: "In doubt", failed: "Failed" };
 const statuses = { running: "Running", waiting: "Idle", terminated: "Ended" };
 
 // The search lives in the address, so that it outlasts a reload and can be sent to someone.
@@ -45,13 +50,14 @@ export function sessionList({ me, inbox }, signal) {
 
   const row = (s) => h("a.row", { href: link(s.id), "aria-current": place() === sessionLink(s.id) && "page" },
     h("span.top", null, h("strong", null, s.title || s.id), ago(s.updated_at)),
+    s.waits && h("span.asked.waits", null, waitWords(s.waits[0], s.waits[0].session_id === s.id), s.waits.length > 1 && " And more."),
     h("span.bottom", null, h("span", null, [s.agent, s.parent_id && "subagent", s.fork_of && "fork", s.owner !== me.name && s.owner].filter(Boolean).join(" · ")),
       (s.status !== "waiting" || s.standing || asking.has(s.id)) && statusChip(s.status, asking.get(s.id) ?? standings[s.standing])));
 
   function draw() {
     for (const name of known) if (![...fields.agent.options].some((option) => option.value === name)) fields.agent.append(h("option", null, name));
     if (!sessions) return redraw(rows, error.hidden && loading());
-    asking = new Map(inbox.approvals?.filter((c) => c.id).map((c) => [c.session_id.replace(/~[0-9a-f]{16}$/, ""), c.kind === "doubt" ? "In doubt" : "Needs approval"]));
+    asking = new Map(inbox.approvals?.filter((c) => c.id).map((c) => [rootOf(c.session_id), needs[c.kind]]));
     const empty = search() ? state("search", "No match", "No session fits this search.") : state("chat", "No sessions yet", "Those that you start will appear here.");
     redraw(rows, sessions.length ? sessions.map(row) : empty, more && button(".plain.wide", () => refresh(pageCount++), "Show more"));
   }
@@ -74,7 +80,7 @@ export function sessionList({ me, inbox }, signal) {
   // The open conversation knows of a change before the list can.
   addEventListener("sessionchange", ({ detail }) => {
     const listed = sessions?.find((s) => s.id === detail.id);
-    if (listed && listed.status !== detail.status) Object.assign(listed, { status: detail.status, standing: "" });
+    if (listed && listed.status !== detail.status) Object.assign(listed, { status: detail.status, standing: "", waits: null });
     else if (!listed && !search() && !detail.parent_id && !more) sessions?.unshift(detail);
     draw();
   }, { signal });

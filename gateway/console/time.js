@@ -27,6 +27,10 @@ const live = (selector) => (at) => update(h(selector, { datetime: at, title: new
 export const ago = live("time");
 export const left = live("time.left");
 
+export const when = (at) => new Date(at).toLocaleString([], { weekday: "short", year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", second: "2-digit" });
+
+export const duration = (seconds) => span(seconds, units.length);
+
 // clock shows when something was said. An entry of the first release has no time.
 export function clock(at) {
   const date = new Date(at), today = date.toDateString() === new Date().toDateString();

@@ -5,6 +5,7 @@ import { button, chip, fill, h, icon, note, sentence } from "./dom.js";
 import * as json from "./json.js";
 import { Reply } from "./reply.js";
 import { clock } from "./time.js";
+import { waitNames, waitNotice } from "./waits.js";
 
 export const tokens = ({ input, output }) => `${input.toLocaleString()} tokens in · ${output.toLocaleString()} out`;
 
@@ -34,7 +35,7 @@ export class Transcript {
   usage = { input: 0, output: 0 };
   // open holds the open callbacks by id.
   open = new Map();
-  // waits holds the pauses and holds by id.
+  // waits holds those that take no answer, by id.
   waits = new Map();
   #resume = button(".resume", () => this.actions.resume(this.#failedTurn), "Resume");
   #failedTurn = "";
@@ -90,7 +91,9 @@ export class Transcript {
       case "wait_started":
         return this.#wait(event.wait);
       case "wait_ended":
-        return this.#waited(event.wait_id);
+        return this.#waited(event);
+      case "event_received":
+        return this.#received(event.event);
       case "turn_started":
         this.#resume.remove();
         this.#failedTurn = "";
@@ -125,7 +128,7 @@ export class Transcript {
     } else if (entry.role === "user") {
       this.element.append(h("div.sent", null,
         h("div.said", null, clipped(entry.text, (text) => h("p.verbatim", null, text)), attachments(entry.content)),
-        h("div.foot", null, entry.by !== this.me.name && entry.by && h("span.author", null, entry.by), clock(entry.at))));
+        h("div.foot", null, entry.by !== this.me.name && entry.by && h("span.author", null, entry.by.startsWith("perdure:schedule:") ? "A schedule" : entry.by), clock(entry.at))));
     } else if (entry.type === "reasoning") {
       // It is known only once its reply is, and belongs before it.
       this.element.insertBefore(aside("Reasoning", entry.text), [...this.#replies.values()][0]?.element ?? null);
@@ -135,6 +138,9 @@ export class Transcript {
       this.#result(entry);
     } else if (entry.type === "checkpoint") {
       this.element.append(aside("Earlier turns were summarised", entry.summary));
+    } else if (entry.kind === "task" && this.#calls.has(entry.source)) {
+      this.#taskEnded(entry);
+      this.element.append(aside("The result of a background task", entry.text));
     } else if (entry.text) {
       this.element.append(aside(entry.kind === "finding" ? "What the model was told of it" : entry.source ? `Context: ${entry.source}` : "Context", entry.text));
     }
@@ -147,13 +153,15 @@ export class Transcript {
     if (spawn && !hidden) gist.textContent = json.visible(String(spawn.task ?? "").slice(0, 200));
     const name = spawn ? h("a.subagent", { href: sessionLink(entry.subagent_id) }, icon("fork"), json.visible(String(spawn.agent ?? "Subagent"))) : h("code", null, entry.name);
     const element = folded(".tool", [name, gist, status], !hidden && [h("h3", null, "The model's arguments"), clipped(entry.arguments, json.show)]);
-    this.#calls.set(entry.tool_call_id, { element, status, gist, hidden, cards: [], subagentID: entry.subagent_id });
+    this.#calls.set(entry.tool_call_id, { element, status, gist, hidden, cards: [], subagentID: entry.subagent_id, background: spawn?.background === true });
     this.element.append(element);
   }
 
   #result(entry) {
     const call = this.#calls.get(entry.tool_call_id);
     if (!call) return;
+    // A task's result is only its receipt.
+    if (call.background && !entry.is_error) return call.cards.forEach((card) => card.end(entry));
     this.#calls.delete(entry.tool_call_id);
     const text = (entry.content ?? []).filter((block) => block.type === "text").map((block) => block.text).join("\n");
     const outcomes = { not_run: chip("neutral", "Not run"), unknown: chip("warn", "Outcome unknown") };
@@ -165,6 +173,16 @@ export class Transcript {
     call.element.lastChild.append(h("div", null, edited && [h("h3", null, "As an approver edited them"), clipped(edited, json.show)], h("h3", null, "Result"),
       text && clipped(text, (all) => h("pre.code", null, all)),
       entry.structured_content && clipped(entry.structured_content, json.show), attachments(entry.content)));
+  }
+
+  #taskEnded({ source }) {
+    fill(this.#calls.get(source).status, chip("neutral", "Ended"));
+    this.#calls.delete(source);
+  }
+
+  #received({ name, subject, by, payload }) {
+    const summary = json.visible(`Event received: ${[name, subject && `about ${subject}`, by && `from ${by}`].filter(Boolean).join(", ")}`);
+    this.element.append(folded(".aside", summary, payload ? clipped(payload, json.show) : h("p", null, "It has no payload.")));
   }
 
   #ask(callback) {
@@ -196,25 +214,25 @@ export class Transcript {
   #markSubagent(sessionID) {
     const call = [...this.#calls.values()].find(({ subagentID }) => subagentID === sessionID);
     const asks = [...this.open.values()].some(({ callback }) => callback.session_id === sessionID && callback.kind !== "doubt");
-    if (call) fill(call.status, asks ? chip("warn", "Waiting") : chip("live", "Running"));
+    const { wait } = [...this.waits.values()].find((open) => open.wait.session_id === sessionID) ?? {};
+    if (call) fill(call.status, asks ? chip("warn", "Waiting") : wait ? chip("neutral", waitNames[wait.kind] ?? "Waiting") : chip("live", "Running"));
   }
 
   #wait(wait) {
     const own = wait.session_id === this.sessionID, call = own ? this.#calls.get(wait.tool_call_id) : null;
-    const until = wait.until ? ` until ${new Date(wait.until).toLocaleString()}` : "";
-    const words = wait.kind === "pause"
-      ? [h("strong", null, `${own ? "Paused" : "A subagent is paused"} for the ${wait.key}. `), sentence(wait.title), ` It is tried again${until}.`]
-      : sentence(wait.title);
-    const element = this.element.appendChild(h("p.notice.warn.wait", { role: "status" }, icon("clock"), h("span", null, words)));
-    if (call) fill(call.status, chip("warn", wait.kind === "hold" ? "Held" : "Paused"));
+    const element = this.element.appendChild(waitNotice(this.me, wait, own));
+    if (call) fill(call.status, chip(["hold", "pause"].includes(wait.kind) ? "warn" : "neutral", waitNames[wait.kind] ?? "Waiting"));
     this.waits.set(wait.id, { wait, call, element });
+    this.#markSubagent(wait.session_id);
   }
 
-  #waited(id) {
-    const { call, element } = this.waits.get(id) ?? {};
-    this.waits.delete(id);
+  #waited({ wait_id, ended_by, by }) {
+    const { wait, call, element } = this.waits.get(wait_id) ?? {};
+    this.waits.delete(wait_id);
+    if (ended_by === "operator") element?.before(note("neutral", "clock", by ? `Woken by ${by}` : "Woken by an operator"));
     element?.remove();
     if (call) fill(call.status, chip("live", "Running"));
+    if (wait) this.#markSubagent(wait.session_id);
   }
 
   #end({ type, turn_id, usage, error, cause, stop_reason, text }) {

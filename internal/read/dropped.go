@@ -16,24 +16,22 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
-// An intake holds the messages that one run was given, and has not been seen to decide.
+// An intake holds the messages and events that one run was given, and has not been seen to decide.
 type intake struct {
 	// from is the position of the first item that the run wrote.
 	from     journal.Position
 	requests []session.Request
 }
 
-// dropped returns the messages that a run had been given, and had not decided when it was cut off.
+// dropped returns the messages and events that a run had been given, and had not decided when it was cut off.
 func (f *Follower) dropped(ctx context.Context, run history.Place, tail *journal.Tail) (dropped []journal.Input, _ error) {
 	in, err := persist(ctx, f.hub, func() (*intake, error) { return f.readIntake(ctx, run) })
 	if err != nil || len(in.requests) == 0 {
 		return nil, err
 	}
 	if err := f.walk(ctx, journal.ChapterStart(in.from.Turn), tail, func(item *journal.Item) {
-		if input := item.Input; input != nil && !item.Before(in.from) {
-			in.remove(func(r session.Request) bool {
-				return r.Key == input.Key && r.Message.Digest() == input.Message.Digest()
-			})
+		if (item.Input != nil || item.Arrival != nil) && !item.Before(in.from) {
+			in.remove(func(r session.Request) bool { return r.Key == item.Key() && r.Digest() == item.KeyUse().Digest })
 		}
 	}); err != nil {
 		return nil, err
@@ -46,7 +44,7 @@ func (f *Follower) dropped(ctx context.Context, run history.Place, tail *journal
 		switch {
 		case errors.Is(err, archive.ErrUnavailable) || ctx.Err() != nil:
 			return nil, errors.Join(err, ctx.Err())
-		case err == nil && (prior == nil || prior.Digest != request.Message.Digest()):
+		case err == nil && (prior == nil || prior.Digest != request.Digest()):
 			dropped = append(dropped, journal.Input{Message: request.Message, Key: request.Key})
 		}
 	}
@@ -76,12 +74,16 @@ func (in *intake) add(source *history.Source, workflowID string, event *historyp
 		in.from, in.requests = carried.Tail.Next(), carried.Undecided()
 	}
 	signal := event.GetWorkflowExecutionSignaledEventAttributes()
-	if input := signal.GetInput().GetPayloads(); signal.GetSignalName() == signals.MessageSignal && len(input) > 0 {
-		var raw json.RawMessage
-		var message signals.Message
-		if source.Decode(workflowID, input[0], &raw) == nil && json.Unmarshal(raw, &message) == nil && valid.Message(&message) == nil {
-			in.requests = append(in.requests, session.NewRequest(message))
-		}
+	input := signal.GetInput().GetPayloads()
+	var raw json.RawMessage
+	var message signals.Message
+	var outside signals.Event
+	switch name := signal.GetSignalName(); {
+	case (name != signals.MessageSignal && name != signals.EventSignal) || len(input) == 0 || source.Decode(workflowID, input[0], &raw) != nil:
+	case name == signals.MessageSignal && json.Unmarshal(raw, &message) == nil && valid.Message(&message) == nil:
+		in.requests = append(in.requests, session.NewRequest(message))
+	case name == signals.EventSignal && json.Unmarshal(raw, &outside) == nil && valid.Event(&outside) == nil:
+		in.requests = append(in.requests, session.NewEventRequest(outside))
 	}
 }
 

@@ -24,7 +24,7 @@ func (s *modelStep) tokensLeft() (left int, bounded bool) {
 	if len(lefts) == 0 {
 		return 0, false
 	}
-	left = slices.Min(lefts)
+	left = slices.Min(lefts) - s.Reserved
 	for _, request := range s.requests {
 		left -= request.Usage.Total()
 	}

@@ -37,6 +37,9 @@ type Services struct {
 // A Runtime is what runs steps. Each method is given the context of the step that calls it.
 type Runtime interface {
 	Logger(context.Context) Logger
+	Now() time.Time
+	// Schedules returns those in Temporal.
+	Schedules(context.Context) Schedules
 	// Stopping is closed once the worker is told to stop.
 	Stopping(context.Context) <-chan struct{}
 	// Announce tells the turn that a step's reply has begun, and ReportStall that a call waits for the archive.

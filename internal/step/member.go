@@ -24,6 +24,8 @@ type member struct {
 	line     Lineage
 	settings signals.Settings
 	store    *archive.Store
+	// retrying says that an earlier attempt at the tool call in hand may have had its effect.
+	retrying bool
 	keeping
 }
 
@@ -83,6 +85,7 @@ func inherit(a agents.Agent, sub *agents.Agent) agents.Agent {
 	}
 	a.Fallbacks = unlessNil(sub.Fallbacks, a.Fallbacks)
 	a.Tools = unlessNil(sub.Tools, a.Tools)
+	a.BuiltinTools = unlessNil(sub.BuiltinTools, a.BuiltinTools)
 	a.ToolSources = unlessNil(sub.ToolSources, a.ToolSources)
 	own := slices.Concat(sub.Guardrails, sub.Hooks)
 	isReplaced := func(above agents.Hook) bool {

@@ -59,7 +59,7 @@ func (h *Host) OpenSession(ctx context.Context, in session.Opening) (session.Ope
 	}
 	opened.Archive, opened.Imported, opened.ScreenedFrom = h.Archive.ID(), in.Start.Imported, in.Start.ScreenedFrom
 	opened.Title, opened.ForkOf, opened.Fingerprint = in.Start.Title, in.Start.ForkOf, in.Start.Fingerprint
-	if opened.Owner = in.Start.Owner; opened.Owner != "" {
+	if opened.Owner, opened.SignedIn = in.Start.Owner, in.Start.SignedIn; opened.Owner != "" {
 		opened.OwnerTag = h.Archive.Tags(opened.Owner)[0]
 	}
 	// Every activity's input repeats the settings, so only short ones stay inline.
@@ -130,7 +130,8 @@ func (h *Host) adopt(ctx context.Context, start *signals.Start, scope journal.Sc
 	if err != nil {
 		return "", err
 	}
-	start.Owner, start.Settings = parent.Owner, signals.Settings{PermissionMode: m.settings.PermissionMode, Inputs: m.settings.Inputs}
+	start.Owner, start.SignedIn = parent.Owner, parent.SignedIn
+	start.Settings = signals.Settings{PermissionMode: m.settings.PermissionMode, Inputs: m.settings.Inputs}
 	if own := subagentOf(&m.agent, scope.Member()); own != nil && own.Model == nil {
 		if start.Model = m.settings.Model; own.ReasoningEffort == "" {
 			start.ReasoningEffort = m.settings.ReasoningEffort

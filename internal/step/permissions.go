@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/builtin"
 	"github.com/perdure-run/agents/internal/core/journal"
 )
 
@@ -35,7 +36,11 @@ type Permission struct {
 
 // Decide returns what may become of a call. The strictest agent wins.
 func (l Lineage) Decide(call Question) Permission {
-	verdict := Permission{Decision: call.Least, Reason: "nothing restricts the call"}
+	reason := "nothing restricts the call"
+	if call.Tool.ID == builtin.Schedule && !l[0].SchedulePolicy.WithoutApproval {
+		call.Least, reason = call.Least.Stricter(agents.DecisionAsk), "a schedule that a model makes needs approval"
+	}
+	verdict := Permission{Decision: call.Least, Reason: reason}
 	var asked, unasked []agents.ApprovalTerms
 	inherited := l[0].Approvals
 	for depth, agent := range l {
@@ -43,7 +48,7 @@ func (l Lineage) Decide(call Question) Permission {
 		if depth > 0 {
 			ruling.Reason = "subagent " + agent.Name + ", " + ruling.Reason
 		}
-		if stricter := verdict.Decision.Stricter(ruling.Decision); stricter != verdict.Decision || (depth == 0 && agent.Permissions != nil) {
+		if stricter := verdict.Decision.Stricter(ruling.Decision); stricter != verdict.Decision || (depth == 0 && agent.Permissions != nil && stricter == ruling.Decision) {
 			verdict.Decision, verdict.Reason = stricter, ruling.Reason
 		}
 		if !isBlank(agent.Approvals) {

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/builtin"
 	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
@@ -79,7 +81,7 @@ func (r *review) first(ctx context.Context, call *journal.Call, given json.RawMe
 }
 
 func (r *review) refuse(ctx context.Context, call *journal.Call, why string) (err error) {
-	call.Approval, call.Client, call.Spawn, call.Approvers, call.Vetting = nil, nil, nil, nil, nil
+	call.Approval, call.Client, call.Spawn, call.Order, call.Approvers, call.Vetting = nil, nil, nil, nil, nil, nil
 	call.Refusal, err = keep(ctx, r.member, journal.TextOutput(journal.NotRunText(why)), r.inline)
 	return err
 }
@@ -137,7 +139,10 @@ func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arg
 		return r.refuse(ctx, call, refusal)
 	}
 	if tool.spec.InputSchema != nil {
-		if err := r.describe(ctx, call, tool, arguments); err != nil {
+		err := r.describe(ctx, call, tool, arguments)
+		if wrong, ok := errors.AsType[mistake](err); ok {
+			return r.refuse(ctx, call, limits.Clip(wrong.Error(), limits.KiB)+".")
+		} else if err != nil {
 			return err
 		}
 	}
@@ -148,8 +153,8 @@ func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arg
 	if !call.ReadOnly {
 		call.Approvers, call.OwnerMayAnswer = ruled.Terms[0].Approvers, ruled.Terms[0].OwnerMayAnswer
 	}
-	if r.promptRoom -= journal.Size(call.Approvers) + journal.Size(terms); r.promptRoom < 0 {
-		return r.refuse(ctx, call, "too many calls of one reply need approval; make fewer at once.")
+	if r.promptRoom -= journal.Size(call.Approvers) + journal.Size(terms) + journal.Size(call.Order); r.promptRoom < 0 {
+		return r.refuse(ctx, call, "too many calls of one reply wait or need approval; make fewer at once.")
 	} else if call.Approval = nil; terms == nil {
 		return nil
 	}
@@ -174,6 +179,10 @@ func (r *review) describe(ctx context.Context, call *journal.Call, tool *tool, a
 	}
 	if call.Client = nil; tool.spec.Kind == agents.ToolClient {
 		call.Client, err = r.prompt(ctx, journal.ClientTool, "Run "+call.Tool, tool, agents.ApprovalTerms{Timeout: tool.spec.Timeout})
+	} else if tool.spec.Kind == agents.ToolBuiltin {
+		if call.Order, err = r.order(ctx, tool, arguments); err == nil && tool.spec.ID == builtin.Schedule {
+			err = mistakeOf(r.checkSchedule(arguments))
+		}
 	}
 	return err
 }
@@ -216,5 +225,5 @@ func (m *member) refusalOf(tool *tool, ruled Permission) string {
 	} else if name := m.lacks(tool.spec.Inputs); name != "" {
 		return fmt.Sprintf("it needs the session input %q, which this session was started without.", name)
 	}
-	return ""
+	return m.barred(tool.spec.ID)
 }

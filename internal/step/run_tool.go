@@ -211,6 +211,6 @@ func (r *toolRun) load(ctx context.Context) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.member = loaded
+	r.member, loaded.retrying = loaded, r.Tried > 0
 	return r.Call.Arguments.Load(r.store.Loader(ctx))
 }

@@ -26,11 +26,20 @@ type spawnArguments struct {
 	Agent            string `json:"agent"`
 	Task             string `json:"task"`
 	CopyConversation bool   `json:"copy_conversation"`
+	Background       bool   `json:"background"`
+}
+
+func (m *member) maySpawn() bool {
+	return len(m.agent.Subagents) > 0 && len(m.scope.Path()) < cmp.Or(m.agent.SubagentPolicy.MaxDepth, defaultMaxDepth)
+}
+
+func (m *member) hasTasks() bool {
+	return slices.Contains(m.agent.BuiltinTools, agents.BuiltinBackgroundTasks)
 }
 
 // spawnTool describes the tool that starts subagents, if this session may have any.
 func (m *member) spawnTool() (agents.ToolSpec, bool) {
-	if len(m.agent.Subagents) == 0 || len(m.scope.Path()) >= cmp.Or(m.agent.SubagentPolicy.MaxDepth, defaultMaxDepth) {
+	if !m.maySpawn() {
 		return agents.ToolSpec{}, false
 	}
 	var description strings.Builder
@@ -45,6 +54,9 @@ func (m *member) spawnTool() (agents.ToolSpec, bool) {
 		"task":              {Type: "string", Description: "what the subagent is to do, with all that it needs to know"},
 		"copy_conversation": {Type: "boolean", Description: "also show it this conversation so far; otherwise it sees only the task"},
 	}}
+	if m.hasTasks() {
+		input.Properties["background"] = &jsonschema.Schema{Type: "boolean", Description: "get a receipt at once and go on; the answer comes later, in a message"}
+	}
 	return agents.ToolSpec{
 		ID: agents.SpawnTool, Kind: agents.ToolSubagent, Description: description.String(), InputSchema: journal.Inline(input).JSON,
 		Annotations: agents.Annotations{Destructive: true, OpenWorld: true},
@@ -53,8 +65,10 @@ func (m *member) spawnTool() (agents.ToolSpec, bool) {
 
 // planSpawn copies the conversation now, while the step has it.
 func (s *modelStep) planSpawn(ctx context.Context, arguments json.RawMessage) (_ *journal.Spawn, err error) {
-	spawn := &journal.Spawn{}
-	if in := (spawnArguments{}); json.Unmarshal(arguments, &in) == nil && in.CopyConversation {
+	var in spawnArguments
+	_ = json.Unmarshal(arguments, &in) // they fit the schema
+	spawn := &journal.Spawn{Background: in.Background && s.hasTasks()}
+	if in.CopyConversation {
 		var copied journal.Body[journal.Context]
 		copied, err = keep(ctx, s.member, journal.Context{Settled: s.transcript.Messages()}, 0)
 		spawn.Context = copied.Hash
@@ -70,10 +84,16 @@ func (s *modelStep) shareAmongSubagents(calls []journal.Call) {
 		slots = max(1, min(slots, sub.Slots))
 	}
 	left, bounded := s.tokensLeft()
+	shares := len(spawning)
+	if slices.ContainsFunc(spawning, func(c journal.Call) bool { return c.Spawn.Background }) {
+		shares++ // the parent goes on, and spends too
+	}
 	for _, call := range spawning {
-		call.Spawn.Lanes = min(slots, len(spawning))
+		if call.Spawn.Lanes = min(slots, len(spawning)); s.hasTasks() {
+			call.Spawn.Lanes = slots // those of other replies may be at work beside it
+		}
 		if call.Spawn.Slots = slots / call.Spawn.Lanes; bounded {
-			call.Spawn.Budget = max(1, left/len(spawning))
+			call.Spawn.Budget = max(1, left/shares)
 		}
 	}
 }
@@ -87,7 +107,7 @@ func (r *toolRun) spawn(ctx context.Context, arguments json.RawMessage) ending {
 	}
 	sub := &signals.Subagent{
 		Parent: r.scope.ID, Call: r.Call.ID, Path: append(slices.Clip(r.scope.Path()), in.Agent),
-		Slots: r.Call.Spawn.Slots, Budget: r.Call.Spawn.Budget, Traceparent: r.host.Telemetry.Launching(r.traced(nil).Turn, r.Call.ID),
+		Slots: r.Call.Spawn.Slots, Budget: r.Call.Spawn.Budget, Scheduled: r.scope.Scheduled, Traceparent: r.host.Telemetry.Launching(r.traced(nil).Turn, r.Call.ID),
 	}
 	if in.CopyConversation {
 		sub.Context = r.Call.Spawn.Context

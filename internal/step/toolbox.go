@@ -17,7 +17,7 @@ import (
 // A toolbox holds tools in the order in which a model is shown them.
 type toolbox []tool
 
-// A tool has no code if it is a subagent or came with a message.
+// A tool has no code if it is a subagent, came with a message, or is carried out by the turn.
 type tool struct {
 	agents.Tool
 	spec agents.ToolSpec
@@ -31,7 +31,7 @@ func (m *member) ownTools() (box toolbox) {
 	if spec, ok := m.spawnTool(); ok {
 		box = append(box, tool{spec: spec})
 	}
-	return box
+	return append(box, m.builtinTools()...)
 }
 
 func (b *toolbox) add(tools ...agents.Tool) {

@@ -65,18 +65,19 @@ type Env struct {
 
 	root *run
 	// runs is in order of starting, and current has the latest run of each workflow id.
-	runs    []*run
-	current map[string]*run
-	toWake  []*run
+	runs      []*run
+	current   map[string]*run
+	toWake    []*run
+	schedules map[string]*schedule
 	// steps counts workflow tasks and whatever else may lead to one.
 	steps   int
 	stepped bell
 	// serial makes ids.
 	serial int
 	// working counts the activities whose code is running.
-	working int
-	closing bool
-	panics  []error
+	working          int
+	looping, closing bool
+	panics           []error
 }
 
 // Start returns a running environment, for the caller to close.
@@ -85,13 +86,13 @@ func Start(config Config) (_ *Env, err error) {
 	suite.SetLogger(log.NewStructuredLogger(config.Logger))
 	e := &Env{
 		config: config, sdk: suite.NewTestWorkflowEnvironment(),
-		gate: make(chan struct{}, 1), stopped: make(chan struct{}), current: map[string]*run{},
+		gate: make(chan struct{}, 1), stopped: make(chan struct{}), current: map[string]*run{}, schedules: map[string]*schedule{},
 	}
 	e.clock.start, e.root, e.close = config.Start, &run{env: e}, sync.OnceValue(e.shutDown)
 	if e.client, err = e.connect(); err != nil {
 		return nil, err
 	}
-	if err := config.Register(e.sdk, e.client); err != nil {
+	if err := config.Register(e.sdk, e.Client()); err != nil {
 		e.client.Close()
 		return nil, err
 	}
@@ -108,6 +109,7 @@ func Start(config Config) (_ *Env, err error) {
 	// With no timer of its own to skip to, the SDK's loop waits when it is idle.
 	e.sdk.SetWorkflowRunTimeout(0).SetTestTimeout(forever).SetDetachedChildWait(false)
 	e.sdk.SetOnChildWorkflowCompletedListener(e.released)
+	_ = e.do(func() { e.looping = true }) // nothing has stopped
 	go func() {
 		defer close(e.stopped)
 		e.sdk.ExecuteWorkflow(rootWorkflow)
@@ -129,7 +131,15 @@ func (e *Env) registerFallback() {
 }
 
 // Client returns the client of the environment.
-func (e *Env) Client() client.Client { return e.client }
+func (e *Env) Client() client.Client { return clockedClient{e.client, e} }
+
+// A clockedClient tells the runtime the time, where that is not a workflow's.
+type clockedClient struct {
+	client.Client
+	env *Env
+}
+
+func (c clockedClient) Now() time.Time { return c.env.Now() }
 
 // Close ends every workflow and activity. It returns the panics of workflows,
 // each of which would have left its workflow stuck on a real server.
@@ -162,6 +172,11 @@ func (e *Env) do(f func()) error {
 		defer func() { <-e.gate }()
 	case <-e.stopped:
 		return errClosed
+	}
+	// A worker declares its schedules as it is registered, when there is no loop yet.
+	if !e.looping {
+		f()
+		return nil
 	}
 	done := make(chan struct{})
 	select {

@@ -94,6 +94,12 @@ func (e *Env) answer(method string, request proto.Message, late bool) (proto.Mes
 		return &service.DescribeTaskQueueResponse{Pollers: []*taskqueuepb.PollerInfo{{Identity: "the test kit"}}}, nil
 	case *service.ListWorkflowExecutionsRequest:
 		return e.list(q.GetQuery())
+	case *service.ListSchedulesRequest:
+		return e.listSchedules(q.GetQuery())
+	case *service.CreateScheduleRequest:
+		return nil, e.createSchedule(q)
+	case interface{ GetScheduleId() string }:
+		return e.answerForSchedule(q.GetScheduleId(), method, request)
 	case *service.StartWorkflowExecutionRequest:
 		r, started, err := e.start(q, q.GetWorkflowIdConflictPolicy() == enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
 		return &service.StartWorkflowExecutionResponse{RunId: r.execution().GetRunId(), Started: started}, err

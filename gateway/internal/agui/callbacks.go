@@ -36,6 +36,8 @@ func (r *run) ask(open []agents.Callback) *outcome {
 			calls = append(calls, c)
 		case c.Kind == agents.CallbackApproval && c.Awaits(r.caller.Name):
 			interrupts = append(interrupts, r.interruptFor(c))
+		case c.Kind == agents.CallbackQuestion:
+			interrupts = append(interrupts, interruptForQuestion(c))
 		case !r.announced[c.ID]:
 			r.announced[c.ID] = true
 			r.send(custom("perdure.waiting", c))
@@ -66,6 +68,15 @@ func (r *run) interruptFor(c agents.Callback) interrupt {
 		asked.Reason, asked.ToolCallID, asked.Message = "confirmation", "", c.Title+"\n"+string(c.Input)
 	}
 	return asked
+}
+
+// interruptForQuestion offers the choices as examples, since any text will do.
+func interruptForQuestion(c agents.Callback) interrupt {
+	choices, _ := json.Marshal(append([]string{}, c.Choices...)) // strings always encode
+	return interrupt{
+		ID: interruptID(c), Reason: "input_required", Message: c.Question, ExpiresAt: c.Deadline, Metadata: map[string]agents.Callback{"callback": c},
+		ResponseSchema: fmt.Appendf(nil, `{"type":"object","required":["text"],"properties":{"text":{"type":"string","minLength":1,"examples":%s}}}`, choices),
+	}
 }
 
 // resume answers the interrupts of an earlier run. It checks all before it sends any.
@@ -102,6 +113,9 @@ func (r *run) resume(ctx context.Context) error {
 }
 
 func (e resumption) answer() (agents.Answer, error) {
+	if strings.HasPrefix(e.InterruptID, string(agents.CallbackQuestion)+"-") {
+		return e.reply()
+	}
 	var v verdict
 	switch {
 	case e.Status == "cancelled":
@@ -114,6 +128,18 @@ func (e resumption) answer() (agents.Answer, error) {
 		v.EditedArgs = nil
 	}
 	return agents.Answer{Decision: agents.DecisionAllow, Arguments: v.EditedArgs, Reason: v.Reason}, nil
+}
+
+func (e resumption) reply() (agents.Answer, error) {
+	var given struct {
+		Text string `json:"text"`
+	}
+	if e.Status == "cancelled" {
+		return agents.Reply("[The user dismissed the question.]"), nil
+	} else if e.Status != "resolved" || json.Unmarshal(e.Payload, &given) != nil || strings.TrimSpace(given.Text) == "" {
+		return agents.Answer{}, invalid(`interrupt %.200q must be cancelled, or resolved with a payload such as {"text":"Yes."}`, e.InterruptID)
+	}
+	return agents.Reply(given.Text), nil
 }
 
 // answerTools hands a turn the results of the front end's tools. A call that the user has talked past gets an error.

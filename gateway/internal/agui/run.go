@@ -133,15 +133,20 @@ func key(id string) string { return fmt.Sprintf("agui:%x", sha256.Sum256([]byte(
 const recheck = 5 * time.Second
 
 func (r *run) follow(ctx context.Context, turn *starter.Turn) (Event, error) {
-	wait := &starter.ResultOptions{OnEvent: r.show}
+	wait := &starter.ResultOptions{OnEvent: r.show, UntilDormant: true}
 	for {
 		record, err := turn.Result(ctx, wait)
 		if err != nil {
 			return Event{}, err
 		}
+		timed := wait.Timeout != nil
 		wait.After, wait.Timeout = record, nil
 		switch record := record.(type) {
 		case *agents.Running:
+			// The front end is not kept for days. A run with no new message picks the turn up again.
+			if record.Dormant && !timed {
+				return Event{Outcome: &outcome{Type: "success"}}, nil
+			}
 		case *agents.Blocked:
 			if asked := r.ask(record.Callbacks); asked != nil {
 				return Event{Outcome: asked}, nil

@@ -18,7 +18,8 @@ type Number int
 const (
 	// One is that of the first release.
 	One Number = 1
-	// Two adds pauses, doubts, resumed turns, usage by attempt, times and authors, and a second look at calls that have waited.
+	// Two adds pauses, doubts, resumed turns, usage by attempt, times and authors, a second look at calls that have waited,
+	// sleeps, outside events, questions and background tasks.
 	Two Number = 2
 
 	Current = Two

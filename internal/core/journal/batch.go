@@ -51,6 +51,8 @@ type Scope struct {
 	Agent    string            `json:"agent"`
 	Subagent *signals.Subagent `json:"subagent,omitempty"`
 	Owner    string            `json:"owner,omitempty"`
+	// SignedIn is as in [signals.Start].
+	SignedIn bool `json:"signed_in,omitempty" since:"2"`
 	// Archive is the id of the archive that holds the session's data.
 	Archive  string                 `json:"archive"`
 	Settings Body[signals.Settings] `json:"settings,omitzero"`
@@ -60,6 +62,8 @@ type Scope struct {
 	ScreenedFrom int `json:"screened_from,omitempty" since:"2"`
 	// Traceparent is the span that a turn runs under. Only the scope that a turn is given has one.
 	Traceparent string `json:"traceparent,omitempty"`
+	// Scheduled says that a schedule began the turn, or its root's. The same holds of it.
+	Scheduled bool `json:"scheduled,omitempty" since:"2"`
 }
 
 // Member returns the name of the agent or subagent that the session talks to.
@@ -107,6 +111,7 @@ const (
 	Started     Verdict = "started"
 	Joined      Verdict = "joined"
 	Stopped     Verdict = "stopped"
+	Received    Verdict = "received"
 	Busy        Verdict = "busy"
 	Conflict    Verdict = "conflict"
 	KeyConflict Verdict = "key_conflict"
@@ -117,7 +122,7 @@ const (
 	Unresumable Verdict = "unresumable"
 )
 
-// A Receipt answers a message, an interrupt or a resume. It is no event and has no position.
+// A Receipt answers a message, an event, an interrupt or a resume. It is no event and has no position.
 type Receipt struct {
 	RequestID string  `json:"request_id"`
 	Verdict   Verdict `json:"verdict"`
@@ -131,8 +136,12 @@ type Receipt struct {
 // Repeat returns the receipt for a message whose key was used before.
 func (u *KeyUse) Repeat(digest string) Receipt {
 	switch {
+	case u.Digest != digest && u.Event:
+		return Receipt{Verdict: KeyConflict, Reason: "its idempotency key was used for another event"}
 	case u.Digest != digest:
 		return Receipt{Verdict: KeyConflict, Turn: u.Turn, Reason: "its idempotency key was used for another message"}
+	case u.Event:
+		return Receipt{Verdict: Received}
 	case u.Started:
 		return Receipt{Verdict: Started, Turn: u.Turn}
 	}

@@ -25,6 +25,7 @@ type Call struct {
 	// Hooked says that hooks see the result before the model does.
 	Hooked bool   `json:"hooked,omitempty"`
 	Spawn  *Spawn `json:"spawn,omitempty"`
+	Order  *Order `json:"order,omitempty" since:"2"`
 
 	// RetryFor is how long a repeatable call is tried while its service is out of reach.
 	RetryFor time.Duration `json:"retry_for,omitempty" since:"2"`
@@ -58,6 +59,8 @@ type Spawn struct {
 	Budget int `json:"budget,omitempty"`
 	// Context is the hash of the conversation, if the model asked to copy it.
 	Context string `json:"context,omitempty"`
+	// Background makes the call a task: the model gets a receipt, and goes on.
+	Background bool `json:"background,omitempty" since:"2"`
 }
 
 // Again says that an attempt at a call is over, and that another will be made.
@@ -80,7 +83,8 @@ type Launch struct {
 type Relayed struct {
 	Call string `json:"call"`
 	// Idle says that the subagent waits on nothing but callbacks.
-	Idle bool `json:"idle,omitempty"`
+	Idle    bool `json:"idle,omitempty"`
+	Dormant bool `json:"dormant,omitempty" since:"2"`
 }
 
 // Result is the one result of a call.
@@ -93,6 +97,8 @@ type Result struct {
 	Outcome agents.Outcome          `json:"outcome"`
 	// Abandoned says that the tool ignores its context, and may run for ever.
 	Abandoned bool `json:"abandoned,omitempty" since:"2"`
+	// OfTask says that the model has had a receipt in its place, and is told of it in a message.
+	OfTask bool `json:"of_task,omitempty" since:"2"`
 	// Usage and Models are a subagent's.
 	Usage  agents.Usage        `json:"usage,omitzero"`
 	Models []agents.ModelUsage `json:"models,omitempty" since:"2"`

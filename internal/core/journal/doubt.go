@@ -145,7 +145,7 @@ func (v *View) Repeated(call *Call) []Finding {
 // read notes that a model call is given all that came before it.
 func (v *View) read() {
 	heard := slices.Concat(v.Heard, v.Found)
-	v.Unread, v.Found, v.Heard = 0, nil, heard[max(0, len(heard)-mostDoubts):]
+	v.Unread, v.Steered, v.Found, v.Heard = 0, false, nil, heard[max(0, len(heard)-mostDoubts):]
 }
 
 func (v *View) settle(finding *Finding) {

@@ -1,21 +1,20 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/core/limits"
-	"github.com/perdure-run/agents/signals"
 )
 
 // Project applies item to the view and returns the events that it yields.
 func (v *View) Project(session *Session, item *Item, load Loader) ([]agents.Event, error) {
 	p := projection{session: session, item: item, load: load, view: v, announced: v.Speaking, blocked: v.Blocked(), turnID: TurnID(item.Turn)}
-	if item.Result != nil {
-		if call := v.Call(item.Result.Call); call != nil {
+	if result := cmp.Or(item.Result, item.Detached); result != nil {
+		if call := v.Call(result.Call); call != nil {
 			p.call = *call
 		}
 	}
@@ -82,6 +81,15 @@ func (p *projection) project() error {
 		return p.resolve(item.Resolve)
 	case item.Refusal != nil:
 		p.notice(item.Refusal.notice())
+	case item.Arrival != nil:
+		event, err := item.Arrival.Public(p.load)
+		e := &agents.EventReceived{Event: event}
+		p.emit(e, &e.EventInfo)
+		return err
+	case item.Detached != nil:
+		return p.result(item.Detached)
+	case item.Result != nil && item.Result.OfTask:
+		return p.taskResult(item.Result)
 	case item.Result != nil:
 		return p.result(item.Result)
 	case item.Notice != nil:
@@ -110,16 +118,12 @@ func (p *projection) result(result *Result) (err error) {
 	return err
 }
 
-// droppedNotice has the message's text, since nothing else in the journal does.
-func droppedNotice(message agents.Message, key string) *Notice {
-	details := map[string]string{"text": agents.JoinText(message.Content)}
-	if key != "" {
-		details["key"] = key
-	}
-	return &Notice{
-		Level: agents.LevelError, Source: signals.MessageSignal, Details: details,
-		Message: "A message was not taken, because the session was ended from outside first: " + limits.Clip(details["text"], limits.KiB/4),
-	}
+func (p *projection) taskResult(result *Result) error {
+	output, err := result.Output.Load(p.load)
+	entry := &agents.ContextMessage{EntryInfo: p.entryInfo(0), Role: agents.RoleContext, Kind: agents.ContextTask, Source: result.Call, Content: taskContent(result.Call, output)}
+	entry.Text = agents.JoinText(entry.Content)
+	p.entry(entry)
+	return err
 }
 
 func (p *projection) notice(n *Notice) {
@@ -162,6 +166,9 @@ func (p *projection) resolve(resolve *Resolve) (err error) {
 	defer p.turnStatus()
 	if !KindOf(resolve.Callback).Rules().Inbox {
 		e := &agents.WaitEnded{WaitID: resolve.Callback, At: resolve.At}
+		if waking := resolve.Waking; waking != nil {
+			e.EndedBy, e.EventID, e.By = waking.EndedBy, cmp.Or(waking.Event, &Arrival{}).ID, waking.By
+		}
 		p.emit(e, &e.EventInfo)
 		return nil
 	}

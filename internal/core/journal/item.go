@@ -87,6 +87,9 @@ type Fact struct {
 
 	// Kept repeats the doubts that the chapter before left open.
 	Kept *Opening `json:"kept,omitempty" since:"2"`
+	// Arrival is an event from outside. Unclaimed repeats those that no wait in the chapters before has taken.
+	Arrival   *Arrival   `json:"arrival,omitempty" since:"2"`
+	Unclaimed *[]Arrival `json:"unclaimed,omitempty" since:"2"`
 
 	// Judged replaces the verdict on a call that has waited. Stale is the id of one that its worker sent back for that.
 	Judged *Call  `json:"judged,omitempty" since:"2"`
@@ -98,6 +101,8 @@ type Fact struct {
 	// Spawned is the id of a subagent's session that now exists.
 	Spawned string   `json:"spawned,omitempty"`
 	Relayed *Relayed `json:"relayed,omitempty"`
+	// Detached is the receipt of a call that goes on as a task. Its Result follows.
+	Detached *Result `json:"detached,omitempty" since:"2"`
 	// Ran is a result that hooks have yet to see. The call's Result follows.
 	Ran    *Result `json:"ran,omitempty"`
 	Result *Result `json:"result,omitempty"`

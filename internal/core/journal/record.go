@@ -35,7 +35,7 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 		asked, err := callbacks(v.Blockers(), sessionID, load)
 		return &agents.Blocked{RecordInfo: info, Callbacks: asked, Waits: v.publicWaits(sessionID)}, err
 	case o == nil:
-		return &agents.Running{RecordInfo: info, Waits: v.publicWaits(sessionID)}, nil
+		return &agents.Running{RecordInfo: info, Waits: v.publicWaits(sessionID), Dormant: v.Dormant()}, nil
 	case o.Kind == Completed:
 		completed := &agents.Completed{RecordInfo: info, StopReason: o.StopReason}
 		switch {

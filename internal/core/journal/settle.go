@@ -10,17 +10,22 @@ const stoppedFirst = "the turn was stopped first."
 // Settle closes whatever the turn has open, so that every entry is completed
 // and every call has a true result. The reply is what the model had said, if known.
 func (w *Writer) Settle(reply Reply) {
-	if w.View.Thinking {
-		w.EndPauses("")
-		reply.Incomplete = true
-		w.Write(Fact{Reply: &reply})
-	}
+	w.BreakOff(reply)
 	w.DropUnstarted()
 	for _, call := range w.View.In(Running, Launched) {
 		w.End(Uncertain(call.ID, "the turn was stopped while the tool was running."))
 	}
 	for _, call := range w.View.In(Hooking) {
 		w.Withhold(call.Ran, "the turn was stopped before hooks had seen it.")
+	}
+}
+
+// BreakOff ends the model call, if there is one, with what it had said.
+func (w *Writer) BreakOff(reply Reply) {
+	if w.View.Thinking {
+		w.EndPauses("")
+		reply.Incomplete = true
+		w.Write(Fact{Reply: &reply})
 	}
 }
 
@@ -37,12 +42,20 @@ func (w *Writer) DropUnstarted() {
 	}
 }
 
+// Drop ends a call that is not at work, and any wait that it is in.
+func (w *Writer) Drop(callID, why string) {
+	w.endWaits(func(wait *Wait) bool { return wait.IsOwn() && wait.Call == callID })
+	w.End(NotRun(callID, why))
+}
+
 // Abandon ends one of the turn's own waits without an answer, and with it the call that is parked there.
 func (w *Writer) Abandon(wait Wait, resolution agents.Resolution, why string) {
 	w.EndWait(wait.ID, resolution)
 	switch {
 	case wait.Kind.Rules().Entered:
 		w.End(Uncertain(wait.Call, "the application was asked to run the tool, and "+why))
+	case wait.Kind.Rules().Wakes:
+		w.End(ErrorResult(wait.Call, agents.OutcomeRan, "The wait was cut short: "+why))
 	case wait.Call != "":
 		w.End(NotRun(wait.Call, why))
 	}
@@ -73,6 +86,10 @@ func (w *Writer) Release(callID string) {
 // End gives a call its result, and opens a doubt if that leaves its effect unknown.
 func (w *Writer) End(result *Result) {
 	w.Release(result.Call)
+	if call := w.View.Call(result.Call); call != nil && call.Detached {
+		result = new(*result)
+		result.OfTask = true
+	}
 	doubt, opens := w.View.DoubtOf(&w.Scope, result, w.Now)
 	if w.Write(Fact{Result: result}); opens {
 		w.Doubt(doubt)
@@ -99,10 +116,13 @@ func (w *Writer) Doubt(doubts ...Wait) {
 	}
 }
 
-// KeepDoubts repeats those of the turn that has just ended, so that a reader of the next chapter needs no other.
-func (w *Writer) KeepDoubts() {
+// CarryOver repeats the doubts and events that the turn which has just ended leaves, so that a reader of the next chapter needs no other.
+func (w *Writer) CarryOver() {
 	if doubts := w.View.Doubts(); len(doubts) > 0 {
 		w.Write(Fact{Kept: &Opening{Waits: doubts}})
+	}
+	if events := w.View.Unclaimed; len(events) > 0 {
+		w.Write(Fact{Unclaimed: &events})
 	}
 }
 

@@ -97,22 +97,36 @@ func (t *Tail) bytesFrom(first int) (total int) {
 	return total
 }
 
-// A KeyUse says which turn took the message of an idempotency key.
+// A KeyUse says which turn took the message of an idempotency key, or that the key was an event's.
 type KeyUse struct {
 	Turn    int    `json:"turn"`
 	Digest  string `json:"digest"`
 	Started bool   `json:"started,omitempty"`
+	Event   bool   `json:"event,omitempty" since:"2"`
 }
 
-// KeyUse returns what an input made of its key.
+// Key returns the idempotency key of a message or an event, or "".
+func (f *Fact) Key() string {
+	if f.Input != nil {
+		return f.Input.Key
+	} else if f.Arrival != nil {
+		return f.Arrival.Key
+	}
+	return ""
+}
+
+// KeyUse returns what a message or an event made of its key.
 func (it *Item) KeyUse() *KeyUse {
+	if it.Arrival != nil {
+		return &KeyUse{Digest: it.Arrival.Digest, Event: true}
+	}
 	return &KeyUse{Turn: it.Turn, Digest: it.Input.Message.Digest(), Started: it.Input.Opens}
 }
 
 // FindKey returns the use of an idempotency key, if the tail has it.
 func (t *Tail) FindKey(key string) *KeyUse {
 	for i := range t.Items {
-		if item := &t.Items[i]; key != "" && item.Input != nil && item.Input.Key == key {
+		if item := &t.Items[i]; key != "" && item.Key() == key {
 			return item.KeyUse()
 		}
 	}

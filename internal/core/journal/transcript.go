@@ -100,6 +100,8 @@ func (t *Transcript) Add(item *Item, load Loader) error {
 		return err
 	case item.Resolve != nil:
 		return t.noteEdit(&item.Resolve.Act, load)
+	case item.Detached != nil:
+		return t.addResult(item.Detached, load)
 	case item.Result != nil:
 		return t.addResult(item.Result, load)
 	}
@@ -259,7 +261,11 @@ func isAllText(content []agents.Block) bool {
 
 func (t *Transcript) addResult(result *Result, load Loader) error {
 	output, err := shown(result.Output, result.Shown).Load(load)
-	t.setResult(result.Call, output, result.IsError, t.edited[result.Call])
+	if result.OfTask {
+		t.addUnread(taskContent(result.Call, output))
+	} else {
+		t.setResult(result.Call, output, result.IsError, t.edited[result.Call])
+	}
 	return err
 }
 

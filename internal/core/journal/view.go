@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/signals"
 )
 
 // A View is the fold of one chapter. It is all of a turn's durable state, and
@@ -19,6 +21,8 @@ type View struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Resumes is the turn whose message this one carries on with, if it has none of its own.
 	Resumes int `json:"resumes,omitempty" since:"2"`
+	// Firing is the id of the schedule's firing that sent that message, if one did.
+	Firing string `json:"firing,omitempty" since:"2"`
 	// When is that of the last item that had a time.
 	When time.Time `json:"when,omitzero" since:"2"`
 	// Hooks are the states that the chapter last wrote, where a subagent finds its root's.
@@ -27,6 +31,11 @@ type View struct {
 	Taken int `json:"taken,omitempty"`
 	// Unread counts the inputs that no model call has been given.
 	Unread int `json:"unread,omitempty"`
+	// Steered says that a user's message is among them.
+	Steered bool `json:"steered,omitempty" since:"2"`
+	// Unclaimed holds the events that no wait has taken, oldest first. Overflowed numbers the latest deliveries of events that found no room.
+	Unclaimed  []Arrival `json:"unclaimed,omitempty" since:"2"`
+	Overflowed []int     `json:"overflowed,omitempty" since:"2"`
 
 	Steps int `json:"steps,omitempty"`
 	// Thinking: a model call has begun and not ended. Speaking: its reply was announced.
@@ -98,9 +107,12 @@ type OpenCall struct {
 	Again *Again `json:"again,omitempty" since:"2"`
 	// Edited says that the arguments are an approver's.
 	Edited bool `json:"edited,omitempty"`
-	// WorkflowID and Idle are a launched call's.
+	// Detached says that it is a task.
+	Detached bool `json:"detached,omitempty" since:"2"`
+	// WorkflowID, Idle and Dormant are a launched call's.
 	WorkflowID string `json:"workflow_id,omitempty"`
 	Idle       bool   `json:"idle,omitempty"`
+	Dormant    bool   `json:"dormant,omitempty" since:"2"`
 	// Ran is what hooks are to see.
 	Ran *Result `json:"ran,omitempty"`
 }
@@ -129,6 +141,15 @@ func (v *View) Apply(item *Item) {
 	case item.Input != nil:
 		v.Started, v.Resumes, v.Rut, v.Heard = true, max(v.Resumes, item.Input.Resumes), Rut{}, nil
 		v.Unread++
+		if v.Steered = !item.Input.Opens; item.Input.Opens && strings.HasPrefix(item.Input.By, signals.FiringPrefix) {
+			v.Firing = item.Input.By
+		}
+	case item.Arrival != nil:
+		v.keep(*item.Arrival)
+	case item.Unclaimed != nil:
+		v.Unclaimed = *item.Unclaimed
+	case item.Refusal != nil && item.Refusal.Fault == Full:
+		v.overflow(item.Delivery)
 	case item.Entry != nil && !v.Thinking:
 		v.Unread++
 	case item.Step:
@@ -176,7 +197,10 @@ func (v *View) Apply(item *Item) {
 	case item.Launch != nil:
 		v.change(item.Launch.Call, func(c *OpenCall) { c.Stage, c.WorkflowID = Launched, item.Launch.WorkflowID })
 	case item.Relayed != nil:
-		v.change(item.Relayed.Call, func(c *OpenCall) { c.Idle = item.Relayed.Idle })
+		v.change(item.Relayed.Call, func(c *OpenCall) { c.Idle, c.Dormant = item.Relayed.Idle, item.Relayed.Dormant })
+	case item.Detached != nil:
+		v.change(item.Detached.Call, func(c *OpenCall) { c.Detached = true })
+		v.Rut = Rut{}
 	case item.Ran != nil:
 		v.change(item.Ran.Call, func(c *OpenCall) { c.Stage, c.Ran = Hooking, item.Ran })
 	case item.Result != nil:
@@ -217,6 +241,8 @@ func (v *View) resolve(resolve *Resolve) {
 	}
 	if resolve.Finding != nil {
 		v.settle(resolve.Finding)
+	} else if waking := resolve.Waking; waking != nil && waking.Event != nil {
+		v.Unclaimed = slices.DeleteFunc(slices.Clone(v.Unclaimed), func(a Arrival) bool { return a.ID == waking.Event.ID })
 	}
 	v.Waits = slices.DeleteFunc(v.Waits, func(p Wait) bool { return p.ID == resolve.Callback })
 }
@@ -253,7 +279,10 @@ func (v *View) note(callID string, change func(*MadeCall)) {
 func (v *View) applyResult(result *Result) {
 	v.note(result.Call, func(made *MadeCall) { made.Outcome, made.IsError = result.Outcome, result.IsError })
 	v.change(result.Call, func(c *OpenCall) { v.Rut.add(&c.Call, result) })
-	if v.Open = slices.DeleteFunc(v.Open, func(c OpenCall) bool { return c.ID == result.Call }); len(v.Open) == 0 {
+	switch v.Open = slices.DeleteFunc(v.Open, func(c OpenCall) bool { return c.ID == result.Call }); {
+	case result.OfTask && v.Stop == "":
+		v.Unread++
+	case !result.OfTask && !v.AwaitsCalls():
 		v.Rut.endStep()
 	}
 	if v.Failure == nil {
@@ -361,10 +390,24 @@ func (v *View) Blocked() bool {
 
 // Idle reports whether the turn, with its subagents, is in no work and no wait that keeps a session from being idle.
 func (v *View) Idle() bool {
-	return len(v.Waits) > 0 && !slices.ContainsFunc(v.Waits, func(w Wait) bool { return !w.Kind.Rules().Idle }) &&
-		!slices.ContainsFunc(v.Open, func(c OpenCall) bool {
-			return c.Stage == Running || c.Stage == Hooking || (c.Stage == Launched && !c.Idle)
-		})
+	return len(v.Waits) > 0 && !slices.ContainsFunc(v.Waits, func(w Wait) bool { return !w.Kind.Rules().Idle }) && !v.isAtWork()
+}
+
+// Sleeps returns the sleeps and the waits for events, subagents' too.
+func (v *View) Sleeps() []Wait { return v.Where(func(w *Wait) bool { return w.Kind.Rules().Dormant }) }
+
+// Dormant reports whether the turn, with its subagents, has one of those, and is in no work and no outage.
+func (v *View) Dormant() bool { return len(v.Sleeps()) > 0 && len(v.Pauses()) == 0 && !v.isAtWork() }
+
+func (v *View) isAtWork() bool {
+	return (v.Thinking && !v.AwaitsSignIn()) || slices.ContainsFunc(v.Open, func(c OpenCall) bool {
+		return c.Stage == Running || c.Stage == Hooking || (c.Stage == Launched && !c.Idle && !c.Dormant)
+	})
+}
+
+// AwaitsSignIn reports whether the model call waits for one that a tool source wants.
+func (v *View) AwaitsSignIn() bool {
+	return slices.ContainsFunc(v.Waits, func(w Wait) bool { return w.IsOwn() && w.Kind == SignIn && w.Call == "" })
 }
 
 // bound forgets the list of calls once it is large, as a workflow's state must not grow with its turn.

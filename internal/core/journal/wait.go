@@ -3,10 +3,12 @@ package journal
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/builtin"
 	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/signals"
 )
@@ -35,8 +37,10 @@ type Question struct {
 type Wait struct {
 	ID string `json:"id"`
 	Prompt
-	// Key says what it waits for: what is out of order, the doubt that holds a call, or the calls that a doubt holds.
+	// Key says what it waits for: what is out of order, the doubt that holds a call, the calls that a doubt holds, or an event's subject.
 	Key string `json:"key,omitempty" since:"2"`
+	// Names are those of the events or the tasks that it waits for.
+	Names []string `json:"names,omitempty" since:"2"`
 	// Call is the call that it is about, in the session that waits.
 	Call      string                `json:"call,omitempty"`
 	Arguments Body[json.RawMessage] `json:"arguments,omitzero"`
@@ -111,7 +115,11 @@ func (w *Wait) Callback(sessionID string, load Loader) (agents.Callback, error) 
 			return callback, err
 		}
 	}
-	callback.Input, err = w.Arguments.Load(load)
+	if callback.Input, err = w.Arguments.Load(load); w.Kind == Asked && len(callback.Input) > 0 {
+		var asked builtin.QuestionArguments
+		err = json.Unmarshal(callback.Input, &asked)
+		callback.Question, callback.Choices = asked.Question, asked.Choices
+	}
 	return callback, err
 }
 
@@ -119,7 +127,7 @@ func (w *Wait) Callback(sessionID string, load Loader) (agents.Callback, error) 
 func (w *Wait) Public(sessionID string) agents.Wait {
 	wait := agents.Wait{
 		ID: w.ID, SessionID: CallbackSession(sessionID, w.ID), TurnID: TurnID(CallbackTurn(w.ID)),
-		Kind: agents.WaitKind(w.Kind), Key: w.Key, Title: w.Title, Since: w.OpenedAt, Until: w.Until, ToolCallID: w.Call,
+		Kind: agents.WaitKind(w.Kind), Key: w.Key, Names: slices.Clone(w.Names), Title: w.Title, Since: w.OpenedAt, Until: w.Until, ToolCallID: w.Call,
 	}
 	if w.Error != nil {
 		wait.Error = new(*w.Error)
@@ -229,6 +237,15 @@ type Resolve struct {
 	Grant string `json:"grant,omitempty"`
 	// Finding is what the answer to a doubt says.
 	Finding *Finding `json:"finding,omitempty" since:"2"`
+	Waking  *Waking  `json:"waking,omitempty" since:"2"`
+}
+
+// A Waking is how a wait ended that the model chose.
+type Waking struct {
+	EndedBy agents.WaitEnd `json:"ended_by"`
+	// Event is the one that it took, and By the operator who woke it.
+	Event *Arrival `json:"event,omitempty"`
+	By    string   `json:"by,omitempty"`
 }
 
 // LoadAnswer returns the answer, with a doubt's result too, or nil.
@@ -250,6 +267,7 @@ const (
 	NotOpen     Fault = "not_open"
 	NotApprover Fault = "not_approver"
 	Unfit       Fault = "invalid"
+	Full        Fault = "full"
 )
 
 // A Refusal is the receipt of an answer or an extension that changed nothing. Its event is a notice.
@@ -259,12 +277,22 @@ type Refusal struct {
 	By       string `json:"by,omitempty"`
 	Fault    Fault  `json:"fault"`
 	Reason   string `json:"reason"`
+	// Signal is set for a request that is about no callback.
+	Signal string `json:"signal,omitempty" since:"2"`
 }
 
 func (r *Refusal) notice() *Notice {
+	if r.Signal != "" {
+		return RefusedSignal(r.Signal, r.Reason)
+	}
 	details := map[string]string{"callback_id": r.Callback, "fault": string(r.Fault)}
 	if r.By != "" {
 		details["by"] = r.By
 	}
 	return &Notice{Level: agents.LevelWarning, Source: signals.AnswerSignal, Message: "An answer was refused: " + r.Reason + ".", Details: details}
+}
+
+// RefusedSignal returns the notice that tells of one.
+func RefusedSignal(signal, reason string) *Notice {
+	return &Notice{Level: agents.LevelWarning, Source: signal, Message: fmt.Sprintf("The signal %q was refused: %s.", signal, reason)}
 }

@@ -13,6 +13,10 @@ const (
 	Doubt      = Kind(agents.CallbackDoubt)
 	Pause      = Kind(agents.WaitPause)
 	Hold       = Kind(agents.WaitHold)
+	Asked      = Kind(agents.CallbackQuestion)
+	Sleep      = Kind(agents.WaitSleep)
+	Event      = Kind(agents.WaitEvent)
+	Tasks      = Kind(agents.WaitTasks)
 )
 
 // Rules are all that sets one kind of wait apart from the others.
@@ -29,6 +33,10 @@ type Rules struct {
 	Parks bool
 	// Entered: that call may have had its effect meanwhile.
 	Entered bool
+	// Wakes: the model chose to wait. The call has an ordinary result when the time is up, or a message comes.
+	Wakes bool
+	// Dormant: a turn that is in no other wait, and no work, is dormant. An operator can wake it.
+	Dormant bool
 	// Expired tells the model why the call ended when the time ran out. Without it, whoever waits keeps the time.
 	Expired string
 	// aside: format 1 took every wait for a question that blocks, so its readers must not see this one.
@@ -42,6 +50,10 @@ var rules = map[Kind]Rules{
 	Doubt:      {Inbox: true, Outlives: true, aside: true},
 	Hold:       {Blocks: true, Idle: true, Parks: true, aside: true},
 	Pause:      {aside: true},
+	Asked:      {Blocks: true, Inbox: true, Idle: true, Parks: true, Expired: "nobody answered in time."},
+	Sleep:      {Parks: true, Wakes: true, Dormant: true, aside: true},
+	Event:      {Parks: true, Wakes: true, Dormant: true, aside: true},
+	Tasks:      {Parks: true, Wakes: true, Idle: true, aside: true},
 }
 
 // Rules returns what the kind does. One from a later release is a question like an approval.

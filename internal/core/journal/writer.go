@@ -33,7 +33,7 @@ func (w *Writer) Write(fact Fact) { w.Deliver(0, fact) }
 // Deliver adds a fact as the effect of a delivery.
 func (w *Writer) Deliver(delivery int, fact Fact) {
 	added := Item{Delivery: delivery, Fact: fact}
-	if w.Format >= format.Two && (fact.Input != nil || fact.Reply != nil || fact.Compacted != nil || fact.Result != nil) {
+	if w.Format >= format.Two && (fact.Input != nil || fact.Reply != nil || fact.Compacted != nil || fact.Result != nil || fact.Detached != nil) {
 		added.When = w.Now
 	}
 	for _, item := range w.Tail.Append(added) {

@@ -30,6 +30,12 @@ const (
 	Approvers           = 64
 	KeyChars            = 256
 	JSONDepth           = 200
+	EventBytes          = 64 * KiB
+	KeptEvents          = 100
+	ReplyBytes          = 8 * KiB
+	Tasks               = 64
+	MemoryFileBytes     = 32 * KiB
+	MemoryFiles         = 5000
 )
 
 // Default time limits.
@@ -39,6 +45,7 @@ const (
 	ModelTimeout = 30 * time.Minute
 	OutageLimit  = 24 * time.Hour
 	ToolRetryFor = 15 * time.Minute
+	WaitLimit    = 31 * 24 * time.Hour
 )
 
 // Bounds that keep every payload far below Temporal's 2 MB.

@@ -26,6 +26,7 @@ type EndedTurn struct {
 func (m *Machine) turnScope() journal.Scope {
 	scope := m.session.Scope
 	scope.Traceparent = m.Origin.Traceparent
+	scope.Scheduled = m.log.View.Firing != "" || (scope.Subagent != nil && scope.Subagent.Scheduled)
 	return scope
 }
 

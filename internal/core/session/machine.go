@@ -6,6 +6,7 @@
 package session
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -62,6 +63,8 @@ type Machine struct {
 	checked  *turn.Checked
 	sealing  bool
 	status   string
+	// sleeps stands for the waits that lists show.
+	sleeps string
 
 	announce bool
 	worked   bool
@@ -91,8 +94,11 @@ type Ready struct {
 	Fates []turn.Fate
 	// Ended holds the turns that have just ended.
 	Ended []EndedTurn
-	// Status is the new value of the status attribute, if it changed.
+	// Firings are the workflows to tell of that. The run stays open until they are told.
+	Firings []string
+	// Status is the value of the status attribute, if it has changed, or if Relist says that the waits have.
 	Status string
+	Relist bool
 	// Wake is when to call Ready again if nothing happens before; zero means never.
 	Wake time.Time
 	// RollOver ends this run and begins another. Done ends the session.
@@ -131,7 +137,7 @@ func Begin(session journal.Session, doubts []journal.Wait, rules Rules) *Machine
 func Resume(state State, rules Rules) *Machine {
 	log := journal.Writer{State: state.State, Scope: state.Session.Scope, Format: rules.Format}
 	m := &Machine{session: state.Session, mostWaiting: rules.MostWaiting, log: log, Queues: state.Queues}
-	if m.status = m.currentStatus(); state.Format < rules.Format {
+	if m.status, m.sleeps = m.currentStatus(), m.standing().Sleeps; state.Format < rules.Format {
 		m.announce, m.status = true, ""
 	}
 	return m
@@ -197,7 +203,7 @@ func (m *Machine) Ready(now time.Time, drained bool) Ready {
 	var rolling bool
 	for moved := true; moved; moved = m.interrupt() || m.stop(now) || m.settle() || m.resume() || m.decide(rolling) {
 		m.enforceLimits(now, drained)
-		drained = drained && len(m.ready.Recall) == 0 && !m.log.HasNews()
+		drained = drained && len(m.ready.Recall)+len(m.ready.Firings) == 0 && !m.log.HasNews()
 		rolling = m.full && drained && m.ending == nil
 	}
 	switch {
@@ -217,8 +223,9 @@ func (m *Machine) Ready(now time.Time, drained bool) Ready {
 	if pages := m.log.Tail.Whole(); len(pages) > 0 && !m.sealing && m.ready.RollOver == nil {
 		m.sealing, m.ready.Seal = true, pages
 	}
-	if status := m.currentStatus(); status != m.status {
-		m.status, m.ready.Status = status, status
+	if status, sleeps := m.currentStatus(), m.standing().Sleeps; status != m.status || sleeps != m.sleeps {
+		m.ready.Status, m.ready.Relist = status, sleeps != m.sleeps
+		m.status, m.sleeps = status, sleeps
 	}
 	ready := m.ready
 	ready.Batch, ready.News = m.log.Flush(), m.log.News()
@@ -248,7 +255,7 @@ func (m *Machine) currentStatus() string {
 	case active && standing.Pauses != "":
 		return signals.StatusPaused
 	case active:
-		return string(agents.SessionRunning)
+		return cmp.Or(standing.Dormant, string(agents.SessionRunning))
 	case standing.Asks:
 		return signals.StatusDoubt
 	case m.Failure() != nil && m.log.Format >= format.Two:

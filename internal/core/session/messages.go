@@ -12,7 +12,7 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
-// A Request is a message that waits for a decision.
+// A Request is a message or an event that waits for a decision.
 type Request struct {
 	Message     journal.Body[agents.Message] `json:"message"`
 	Mode        signals.Mode                 `json:"mode"`
@@ -23,6 +23,24 @@ type Request struct {
 	Traceparent string                       `json:"traceparent,omitempty"`
 	// Admitted says that the message is sound and that its key is unused.
 	Admitted bool `json:"admitted,omitempty"`
+	// Event is set if Message is the text of one. A request with Due is only the timeout of a wait for one, as in a [turn.Relay].
+	Event *journal.Arrival `json:"event,omitempty" since:"2"`
+	Due   string           `json:"due,omitempty" since:"2"`
+}
+
+// Digest is that of what was sent.
+func (r Request) Digest() string {
+	if r.Event != nil {
+		return r.Event.Digest
+	}
+	return r.Message.Digest()
+}
+
+func (r Request) signal() string {
+	if r.Event != nil {
+		return signals.EventSignal
+	}
+	return signals.MessageSignal
 }
 
 // NewRequest takes a valid payload.
@@ -34,14 +52,14 @@ func NewRequest(m signals.Message) Request {
 	return Request{Message: body, Mode: m.Mode, TurnID: m.TurnID, Key: m.Key, By: m.By, RequestID: m.RequestID, Traceparent: m.Traceparent}
 }
 
-// Undecided returns the messages that have had no effect yet, in order.
+// Undecided returns the messages and events that have had no effect yet, in order.
 func (q *Queues) Undecided() (requests []Request) {
 	for _, outgoing := range q.Outbox {
-		if outgoing.Input != nil {
+		if outgoing.Input != nil || outgoing.Arrival != nil {
 			requests = append(requests, outgoing.request())
 		}
 	}
-	return append(requests, q.Messages...)
+	return slices.DeleteFunc(append(requests, q.Messages...), func(r Request) bool { return r.Due != "" })
 }
 
 func (r Request) bytes() int { return len(r.Message.JSON) }
@@ -54,6 +72,8 @@ type Admission struct {
 	Traceparent string                       `json:"traceparent,omitempty"`
 	// Steers says that the message cannot begin a turn.
 	Steers bool `json:"steers,omitempty"`
+	// Event is set if it is the text of one, which is stored under its heading.
+	Event *journal.Arrival `json:"event,omitempty" since:"2"`
 }
 
 // An Admitted is the archive's answer.
@@ -79,9 +99,9 @@ func (m *Machine) Admitted(answer Admitted) {
 	request := &m.Messages[i]
 	switch {
 	case answer.Prior != nil:
-		m.reply(signals.MessageSignal, request.RequestID, repeated(answer.Prior, request.Message))
+		m.reply(request.signal(), request.RequestID, repeated(answer.Prior, request.Digest()))
 	case answer.Refusal != "":
-		m.reply(signals.MessageSignal, request.RequestID, journal.Receipt{Verdict: journal.Invalid, Reason: answer.Refusal})
+		m.reply(request.signal(), request.RequestID, journal.Receipt{Verdict: journal.Invalid, Reason: answer.Refusal})
 	default:
 		request.Admitted, request.Traceparent = true, answer.Traceparent
 		if answer.Stored != "" {
@@ -108,7 +128,7 @@ func (m *Machine) decide(rolling bool) bool {
 	if decided {
 		m.Messages = m.Messages[1:]
 		if receipt.Verdict != "" {
-			m.reply(signals.MessageSignal, request.RequestID, receipt)
+			m.reply(request.signal(), request.RequestID, receipt)
 		}
 	}
 	return decided
@@ -118,9 +138,15 @@ func (m *Machine) decide(rolling bool) bool {
 // gets its receipt only when the turn has journalled it.
 func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal.Receipt, decided bool) {
 	if prior := m.findKey(request.Key); prior != nil {
-		return repeated(prior, request.Message), true
+		return repeated(prior, request.Digest()), true
 	}
-	if m.session.Subagent != nil {
+	if request.Due != "" {
+		m.post(Outgoing{Delivery: turn.Delivery{Relay: &turn.Relay{Due: request.Due}}})
+		return receipt, true
+	}
+	if m.session.Subagent != nil && request.Event != nil {
+		return journal.Receipt{Verdict: journal.Unsupported, Reason: "send it to the root session, which has the events of all its subagents"}, true
+	} else if m.session.Subagent != nil {
 		return journal.Receipt{Verdict: journal.Unsupported, Reason: "a subagent takes no messages"}, true
 	}
 	if m.ending != nil {
@@ -134,12 +160,23 @@ func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal
 			m.ready.Admit = &Admission{
 				Scope: m.session.Scope, Message: request.Message, Key: request.Key, Traceparent: request.Traceparent, Steers: request.Mode == signals.ModeSteer,
 			}
+			if request.Event != nil {
+				request.Event.At = m.log.Now
+				m.ready.Admit.Event = new(*request.Event)
+			}
 		}
 		return receipt, false
 	}
 
 	input := &journal.Input{Message: request.Message, Key: request.Key, By: request.By}
 	switch active := m.activeTurn(); {
+	case request.Event != nil && m.hasRoom():
+		event := *request.Event
+		event.Told = request.Message.Hash
+		m.post(Outgoing{Delivery: turn.Delivery{Arrival: &event}, RequestID: request.RequestID})
+		return receipt, true
+	case request.Event != nil:
+		return receipt, false
 	case request.Mode == signals.ModeSteer && !m.aimsAtActive(request.TurnID):
 		return m.notActive(), true
 	case request.Mode == signals.ModeStart && active != 0:
@@ -156,8 +193,8 @@ func (m *Machine) receiptFor(request Request, aboutToRoll bool) (receipt journal
 	return m.beginTurn(input, request.Traceparent), true
 }
 
-func repeated(prior *journal.KeyUse, message journal.Body[agents.Message]) journal.Receipt {
-	receipt := prior.Repeat(message.Digest())
+func repeated(prior *journal.KeyUse, digest string) journal.Receipt {
+	receipt := prior.Repeat(digest)
 	receipt.Repeat = receipt.Verdict != journal.KeyConflict
 	return receipt
 }
@@ -170,7 +207,7 @@ func (m *Machine) findKey(key string) *journal.KeyUse {
 }
 
 func (m *Machine) keyInOutbox(key string) bool {
-	return key != "" && slices.ContainsFunc(m.Outbox, func(o Outgoing) bool { return o.Input != nil && o.Input.Key == key })
+	return key != "" && slices.ContainsFunc(m.Outbox, func(o Outgoing) bool { return (o.Input != nil || o.Arrival != nil) && o.request().Key == key })
 }
 
 func (m *Machine) waitingMessages() int {

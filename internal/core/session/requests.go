@@ -24,7 +24,7 @@ func (m *Machine) Signal(name string, payload []byte) {
 		var relay turn.Relay
 		if err = cmp.Or(json.Unmarshal(payload, &relay), valid.Portable(&relay)); err == nil {
 			format.Trim(m.log.Format, &relay)
-			m.post(Outgoing{Delivery: turn.Delivery{Relay: &relay}})
+			m.relay(&relay)
 		}
 	case verb == nil:
 		err = turn.UnknownSignal(m.log.Format)
@@ -39,6 +39,12 @@ func (m *Machine) Signal(name string, payload []byte) {
 			m.Messages = append(m.Messages, NewRequest(message))
 		}
 		requestID = message.RequestID
+	case name == signals.EventSignal:
+		var event signals.Event
+		if err = valid.Parse(m.log.Format, payload, &event, valid.Event); err == nil {
+			m.Messages = append(m.Messages, NewEventRequest(event))
+		}
+		requestID = event.RequestID
 	case name == signals.InterruptSignal:
 		var interrupt signals.Interrupt
 		if err = valid.Parse(m.log.Format, payload, &interrupt, valid.Interrupt); err == nil {
@@ -68,7 +74,7 @@ func (m *Machine) Wants(name string) bool {
 	switch {
 	case m.closed:
 		return true
-	case name == signals.MessageSignal:
+	case name == signals.MessageSignal, name == signals.EventSignal && m.log.Format >= format.Two:
 		return m.ending != nil || (!backlogged(m.Messages) && m.hasRoom())
 	case name == signals.InterruptSignal:
 		return len(m.Interrupts) < maxWaitingInterrupts
@@ -103,10 +109,12 @@ func backlogged[T interface{ bytes() int }](queue []T) bool {
 // reply tells a request's sender what became of it: by a receipt if it asked
 // for one, and otherwise, for a refusal, by a notice.
 func (m *Machine) reply(signal, requestID string, receipt journal.Receipt) {
-	if receipt.Repeat {
+	if receipt.Repeat && signal == signals.EventSignal {
+		m.ready.Fates = append(m.ready.Fates, turn.Fate{Text: "An event was repeated, and changed nothing."})
+	} else if receipt.Repeat {
 		m.ready.Fates = append(m.ready.Fates, turn.Fate{Text: fmt.Sprintf("A %s was repeated, and changed nothing: turn %d had taken it.", signal, receipt.Turn)})
 	} else if requestID != "" && receipt.Reason != "" {
-		m.ready.Fates = append(m.ready.Fates, turn.Fate{Text: fmt.Sprintf("REFUSED, a %s: %s.", signal, limits.Clip(receipt.Reason, 256))})
+		m.ready.Fates = append(m.ready.Fates, turn.Fate{Text: fmt.Sprintf("REFUSED, the %s: %s.", signal, limits.Clip(receipt.Reason, 256))})
 	}
 	if requestID != "" {
 		receipt.RequestID = requestID
@@ -125,10 +133,7 @@ func (m *Machine) Unsent(signal string) {
 }
 
 func (m *Machine) notice(signal, reason string) {
-	m.post(Outgoing{Delivery: turn.Delivery{Notice: &journal.Notice{
-		Level: agents.LevelWarning, Source: signal,
-		Message: fmt.Sprintf("The signal %q was refused: %s.", signal, reason),
-	}}})
+	m.post(Outgoing{Delivery: turn.Delivery{Notice: journal.RefusedSignal(signal, reason)}})
 }
 
 func (m *Machine) notActive() journal.Receipt {

@@ -39,7 +39,7 @@ func (m *Machine) resume() bool {
 	case m.Failure() == nil:
 		receipt.Reason = "the latest turn did not fail"
 	default:
-		receipt = m.beginTurn(&journal.Input{Resumes: cmp.Or(view.Resumes, latest)}, "")
+		receipt = m.beginTurn(&journal.Input{Resumes: cmp.Or(view.Resumes, latest), By: view.Firing}, "")
 	}
 	m.reply(signals.ResumeSignal, request.RequestID, receipt)
 	m.Resumes = m.Resumes[1:]

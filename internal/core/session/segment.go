@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -34,8 +35,11 @@ type Outgoing struct {
 	Bytes       int          `json:"bytes,omitempty"`
 }
 
-// request returns a message as it was before it was posted.
+// request returns a message or an event as it was before it was posted.
 func (o Outgoing) request() Request {
+	if event := o.Arrival; event != nil {
+		return Request{Message: journal.Body[agents.Message]{Hash: event.Told}, Key: event.Key, RequestID: o.RequestID, Event: event, Admitted: true}
+	}
 	return Request{Message: o.Input.Message, Key: o.Input.Key, By: o.Input.By, Mode: o.Mode, RequestID: o.RequestID, Traceparent: o.Traceparent, Admitted: true}
 }
 
@@ -48,13 +52,13 @@ func (m *Machine) SegmentStarted() { m.segment.started = true }
 func (m *Machine) Progress(progress turn.Progress) {
 	if s := m.segment; s != nil && progress.At.Turn == m.activeTurn() && s.progress.At.Before(progress.At) {
 		s.progress = progress
-		m.acknowledge(min(progress.Taken, s.sent))
+		m.acknowledge(min(progress.Taken, s.sent), progress.Overflowed)
 	}
 }
 
 // SegmentEnded takes the journal back from the segment.
 func (m *Machine) SegmentEnded(now time.Time, checkpoint turn.Checkpoint) {
-	m.acknowledge(checkpoint.View.Taken)
+	m.acknowledge(checkpoint.View.Taken, checkpoint.View.Overflowed)
 	m.segment, m.worked = nil, true
 	m.log.Resume(checkpoint.State)
 	m.log.Doubt(checkpoint.Doubts...)
@@ -83,6 +87,14 @@ func (m *Machine) standing() turn.Standing {
 	return turn.ProgressOf(m.log.Current()).Standing
 }
 
+// Waits returns those that lists show.
+func (m *Machine) Waits() []agents.Wait {
+	if m.segment != nil {
+		return m.segment.progress.Waits
+	}
+	return turn.Listed(m.log.Current(), m.session.ID)
+}
+
 // Activity returns the active turn, or 0, and what the session waits for.
 func (m *Machine) Activity() (int, turn.Standing) { return m.activeTurn(), m.standing() }
 
@@ -96,6 +108,8 @@ func (m *Machine) post(outgoing Outgoing) {
 		m.Outbox = append(m.Outbox, outgoing)
 	case act != nil:
 		m.log.Write(journal.Fact{Refusal: act.NotOpen()})
+	case outgoing.Arrival != nil:
+		m.receive(outgoing)
 	case outgoing.Notice != nil:
 		m.log.Write(journal.Fact{Notice: outgoing.Notice})
 	case outgoing.Relay != nil:
@@ -103,13 +117,15 @@ func (m *Machine) post(outgoing Outgoing) {
 	}
 }
 
-func (m *Machine) acknowledge(taken int) {
+func (m *Machine) acknowledge(taken int, overflowed []int) {
 	for len(m.Outbox) > 0 && m.Outbox[0].Number <= taken {
 		if outgoing := m.Outbox[0]; outgoing.Input != nil {
 			if key := outgoing.Input.Key; key != "" {
 				m.segment.joined[key] = &journal.KeyUse{Turn: m.activeTurn(), Digest: outgoing.Input.Message.Digest()}
 			}
 			m.reply(signals.MessageSignal, outgoing.RequestID, journal.Receipt{Verdict: journal.Joined, Turn: m.activeTurn()})
+		} else if outgoing.Arrival != nil {
+			m.acknowledgeEvent(outgoing, slices.Contains(overflowed, outgoing.Number))
 		}
 		m.Outbox = m.Outbox[1:]
 	}
@@ -117,8 +133,10 @@ func (m *Machine) acknowledge(taken int) {
 
 func (m *Machine) startSegment() {
 	m.Segments++
+	progress := turn.ProgressOf(&m.log.View)
+	progress.Waits = m.Waits()
 	start := &turn.Segment{Scope: m.turnScope(), Number: m.Segments, Stopping: m.stopping(), State: m.log.Clone()}
-	m.segment = &segment{workflowID: start.WorkflowID(), format: m.log.Format, progress: turn.ProgressOf(&start.View), joined: map[string]*journal.KeyUse{}}
+	m.segment = &segment{workflowID: start.WorkflowID(), format: m.log.Format, progress: progress, joined: map[string]*journal.KeyUse{}}
 	m.ready.Start = start
 }
 
@@ -186,7 +204,10 @@ func (m *Machine) endTurn(now time.Time, outcome journal.Outcome) {
 	if m.ending == nil {
 		m.log.Write(journal.Fact{Waiting: true})
 	}
-	m.log.KeepDoubts()
+	m.log.CarryOver()
+	if firing := m.log.View.Firing; firing != "" && m.log.Format >= format.Two {
+		m.ready.Firings = append(m.ready.Firings, firing)
+	}
 	for _, stopper := range m.stoppers {
 		m.reply(signals.InterruptSignal, stopper.RequestID, receipt)
 	}

@@ -49,7 +49,9 @@ func (m *Machine) answer(delivery int, answer *signals.Answer, wait journal.Wait
 	}
 
 	act := actOf(&m.log, answer, at)
-	act.Edited = checked.Edited
+	if act.Edited = checked.Edited; wait.Kind == journal.Asked {
+		checked.Result = &journal.Result{Call: wait.Call, Outcome: agents.OutcomeRan, Output: journal.Inline(journal.TextOutput(answer.Text))}
+	}
 	change, allows := agents.ChangeAllowed, len(wait.Allows)+1
 	if edits {
 		act.Call, change, allows = wait.Call, agents.ChangeEdited, 1

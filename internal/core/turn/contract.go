@@ -1,6 +1,9 @@
 package turn
 
 import (
+	"slices"
+
+	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/signals"
 )
@@ -12,6 +15,7 @@ const (
 	RelaySignal    = "perdure.relay"    // a subagent's turn to its parent session: a Relay
 	SpeakingSignal = "perdure.speaking" // model call to turn: the number of its step
 	StalledSignal  = "perdure.stalled"  // any call to turn: a Stall
+	EndedSignal    = "perdure.ended"    // a session to the firing that began its turn: nothing
 )
 
 // A Segment is a stretch of a turn that one workflow runs.
@@ -53,6 +57,9 @@ type Progress struct {
 	Standing
 	// Lately is only shown, on the session's page in the Temporal UI.
 	Lately Fates `json:"lately,omitempty" since:"2"`
+	// Waits are for lists, and Overflowed is the view's.
+	Waits      []agents.Wait `json:"waits,omitempty" since:"2"`
+	Overflowed []int         `json:"overflowed,omitempty" since:"2"`
 }
 
 // Standing is the part of Progress whose change is worth a signal.
@@ -64,19 +71,42 @@ type Standing struct {
 	Idle bool `json:"idle,omitempty"`
 	// Asks says that a callback is open, even if only a doubt that holds nothing.
 	Asks bool `json:"asks,omitempty" since:"2"`
-	// Questions and Pauses show the open waits to an operator.
+	// Dormant is the status attribute of a turn that is.
+	Dormant string `json:"dormant,omitempty" since:"2"`
+	// Unclaimed counts the events that are kept.
+	Unclaimed int `json:"unclaimed,omitempty" since:"2"`
+	// Questions, Pauses and Sleeps show the open waits to an operator.
 	Questions string `json:"questions,omitempty"`
 	Pauses    string `json:"pauses,omitempty" since:"2"`
+	Sleeps    string `json:"sleeps,omitempty" since:"2"`
 }
 
 // ProgressOf returns the progress that a view shows.
 func ProgressOf(v *journal.View) Progress {
 	standing := Standing{Taken: v.Taken, Blocked: v.Blocked(), Idle: v.Idle(), Asks: len(v.Inbox()) > 0, Questions: questions(v), Pauses: pauses(v)}
+	standing.Dormant, standing.Sleeps, standing.Unclaimed = dormancy(v), sleeps(v), len(v.Unclaimed)
 	if v.Taken > 0 {
 		// Only forwarded messages can pile up, so a plain turn never signals.
 		standing.Unread = v.Unread
 	}
-	return Progress{At: v.At, Standing: standing}
+	return Progress{At: v.At, Standing: standing, Overflowed: v.Overflowed}
+}
+
+// Listed returns the waits that lists show of a session.
+func Listed(v *journal.View, sessionID string) (waits []agents.Wait) {
+	for _, wait := range v.Sleeps()[:min(len(v.Sleeps()), shownQuestions)] {
+		waits = append(waits, wait.Public(sessionID))
+	}
+	return waits
+}
+
+func dormancy(v *journal.View) string {
+	if !v.Dormant() {
+		return ""
+	} else if slices.ContainsFunc(v.Waits, func(w journal.Wait) bool { return w.Kind == journal.Event }) {
+		return signals.StatusAwaitingEvent
+	}
+	return signals.StatusSleeping
 }
 
 // A Relay is what a subagent's turn tells its parent, which takes them in the order sent.
@@ -93,6 +123,13 @@ type Relay struct {
 	Finding *journal.Finding `json:"finding,omitempty" since:"2"`
 	// Swap goes from a subagent's worker straight to the root.
 	Swap *Swap `json:"swap,omitempty" since:"2"`
+	// Concluded is a subagent's last word. Steer is a message for a task, from its parent.
+	Concluded *Conclusion                  `json:"concluded,omitempty" since:"2"`
+	Steer     journal.Body[agents.Message] `json:"steer,omitzero" since:"2"`
+	// Due is the id of a wait for an event whose time is up. A root's turn sends it by way of its own session, so that it comes after the events which were there first.
+	Due string `json:"due,omitempty" since:"2"`
+	// Woken tells a subagent how its root has ended such a wait.
+	Woken *journal.Resolve `json:"woken,omitempty" since:"2"`
 }
 
 // A Swap replaces the states that a tree's hooks share, if they are still those with a digest.

@@ -73,7 +73,7 @@ func (m *Machine) release() {
 				}
 			}
 			m.released[hold.ID] = true
-			m.ready.Passes = append(m.ready.Passes, Pass{SessionID: journal.CallbackSession(m.scope.ID, hold.ID), Delivery: Delivery{Relay: &Relay{Finding: &finding}}})
+			m.pass(journal.CallbackSession(m.scope.ID, hold.ID), &Relay{Finding: &finding})
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/safe"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
@@ -56,6 +57,12 @@ func FatesIn(items []journal.Item) (fates []Fate) {
 
 func fateOf(item *journal.Item) string {
 	switch {
+	case item.Refusal != nil && item.Refusal.Signal != "":
+		return "REFUSED. " + journal.RefusedSignal(item.Refusal.Signal, item.Refusal.Reason).Message
+	case item.Arrival != nil:
+		return fmt.Sprintf("The event %s was taken, as %s.", item.Arrival.Name, item.Arrival.ID)
+	case item.Resolve != nil && item.Resolve.Waking != nil && item.Resolve.Waking.EndedBy == agents.EndedByOperator:
+		return fmt.Sprintf("%s was ended by %q.", item.Resolve.Callback, item.Resolve.Waking.By)
 	case item.Refusal != nil:
 		return fmt.Sprintf("REFUSED, about %s: %s.", item.Refusal.Callback, item.Refusal.Reason)
 	case item.Notice != nil && strings.HasPrefix(item.Notice.Message, "The signal "):

@@ -30,7 +30,13 @@ func (m *Machine) apply(d Delivery) (taken bool) {
 		return m.swap(d.Number, d.Relay.Swap)
 	case d.Relay != nil:
 		m.hear(d.Relay)
+		m.hearOfWait(d.Relay)
+		m.hearOfTask(d.Relay)
 		m.mirror(d.Number, d.Relay)
+	case d.Arrival != nil:
+		m.receive(d.Number, d.Arrival)
+	case d.Wake != nil:
+		m.wake(d)
 	case d.Act() != nil:
 		return m.applyToCallback(d)
 	}
@@ -49,7 +55,8 @@ func (m *Machine) applyToCallback(d Delivery) (taken bool) {
 			d.Answer.Kind = ""
 		}
 		m.ready.Passes = append(m.ready.Passes, Pass{SessionID: journal.CallbackSession(m.scope.ID, wait.ID), Delivery: d})
-		m.log.Deliver(d.Number, journal.Fact{Relayed: &journal.Relayed{Call: wait.Via, Idle: m.log.View.Call(wait.Via).Idle}})
+		via := m.log.View.Call(wait.Via)
+		m.log.Deliver(d.Number, journal.Fact{Relayed: &journal.Relayed{Call: via.ID, Idle: via.Idle, Dormant: via.Dormant}})
 	case m.leaving:
 		return false // the next segment has the rules of this release
 	case m.overdue[wait.ID] != nil:

@@ -16,7 +16,7 @@ func (m *Machine) awaitsVerdict(call journal.OpenCall) bool {
 // judge takes one call at a time, since each starts from the hooks' states that the last one left.
 func (m *Machine) judge() {
 	view := &m.log.View
-	if i := slices.IndexFunc(view.Open, m.awaitsVerdict); i >= 0 && !m.hooking && !m.leaving {
+	if i := slices.IndexFunc(view.Open, m.awaitsVerdict); i >= 0 && !m.hooking && !m.calling && !m.leaving {
 		call := view.Open[i]
 		m.hooking = true
 		m.ready.Judge = &Judging{ToolCall: m.toolCall(call), Hooks: m.log.Memory.Hooks, Grants: m.log.Tail.Grants(), Stale: call.Stale}

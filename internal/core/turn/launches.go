@@ -76,7 +76,7 @@ func (m *Machine) relay(items []journal.Item) *Relay {
 	if m.scope.Subagent == nil {
 		return nil
 	}
-	relay := &Relay{Relayed: journal.Relayed{Call: m.scope.Subagent.Call, Idle: m.log.View.Idle()}, Session: m.scope.ID}
+	relay := &Relay{Relayed: journal.Relayed{Call: m.scope.Subagent.Call, Idle: m.log.View.Idle(), Dormant: m.log.View.Dormant()}, Session: m.scope.ID}
 	for _, item := range items {
 		switch kind, ok := item.WaitKind(); {
 		case !ok, kind.Rules().Outlives:
@@ -86,10 +86,10 @@ func (m *Machine) relay(items []journal.Item) *Relay {
 			relay.Facts = append(relay.Facts, item.Fact)
 		}
 	}
-	if len(relay.Facts)+len(relay.Asides) == 0 && relay.Idle == m.relayedIdle {
+	if len(relay.Facts)+len(relay.Asides) == 0 && relay.Idle == m.relayed.Idle && relay.Dormant == m.relayed.Dormant {
 		return nil
 	}
-	m.relayedIdle = relay.Idle
+	m.relayed = relay.Relayed
 	return relay
 }
 

@@ -40,9 +40,11 @@ type Machine struct {
 	checked  *Checked
 
 	// launching counts the workflows whose start is not yet confirmed.
-	launching   int
-	recalled    bool
-	relayedIdle bool
+	launching int
+	recalled  bool
+	relayed   journal.Relayed
+	// recalledTasks holds the tasks that were told to stop, and lapsing the waits whose timeout is on its way through the session.
+	recalledTasks, lapsing map[string]bool
 	// inherited holds the calls that an earlier segment launched.
 	inherited []string
 
@@ -93,20 +95,25 @@ type Ready struct {
 // New returns the machine for a segment.
 func New(segment Segment, n format.Number) *Machine {
 	m := &Machine{
-		scope:       segment.Scope,
-		log:         journal.Writer{State: segment.Clone(), Scope: segment.Scope, Format: n},
-		released:    map[string]bool{},
-		overdue:     map[string]*overdue{},
-		stopping:    segment.Stopping,
-		began:       segment.View.At,
-		reported:    ProgressOf(&segment.View).Standing,
-		relayedIdle: segment.View.Idle(),
+		scope:         segment.Scope,
+		log:           journal.Writer{State: segment.Clone(), Scope: segment.Scope, Format: n},
+		released:      map[string]bool{},
+		overdue:       map[string]*overdue{},
+		stopping:      segment.Stopping,
+		began:         segment.View.At,
+		reported:      ProgressOf(&segment.View).Standing,
+		relayed:       journal.Relayed{Idle: segment.View.Idle(), Dormant: segment.View.Dormant()},
+		recalledTasks: map[string]bool{},
+		lapsing:       map[string]bool{},
 	}
 	launched := segment.View.In(journal.Launched)
 	for _, call := range launched {
 		m.inherited = append(m.inherited, call.ID)
 	}
 	m.collect(launched, false)
+	for i := range m.ready.Collections {
+		m.ready.Collections[i].Patient = n >= format.Two && launched[i].Spawn != nil
+	}
 	return m
 }
 
@@ -148,6 +155,7 @@ func (m *Machine) Ready() Ready {
 	if m.ready.Done == nil {
 		m.runHooks()
 		m.watchTime()
+		m.watchSleeps()
 		m.report()
 		m.seal()
 	}
@@ -183,22 +191,30 @@ func (m *Machine) advance() {
 	m.release()
 	m.triage()
 
-	between := !view.Thinking && len(view.Open) == 0
+	m.stopTasks()
+	m.rouse()
+	between := !view.Thinking && !view.AwaitsCalls()
+	finished := between && view.Unread == 0 && (!view.UsedTools || view.LastStep)
 	switch {
-	case between && view.Unread == 0 && (!view.UsedTools || view.LastStep):
+	case finished && len(view.Open) == 0:
 		if len(m.inbox) == 0 {
 			m.finish(&journal.Outcome{Kind: journal.Completed, StopReason: stopReason(view)})
 		}
+		return
 	case m.log.Tail.Backlogged():
+		return
 	case m.handBack && m.atRest():
 		m.finish(nil)
-	case between:
+	case m.hooking && len(view.Tasks()) > 0:
+		// The model's hooks start from the states that these leave.
+	case between && !finished:
 		m.step()
-	case !view.Thinking:
+	case view.Thinking && !view.AwaitsSignIn():
+		m.retryModel()
+	}
+	if m.ready.Done == nil {
 		m.judge()
 		m.runTools()
-	case !view.Blocked():
-		m.retryModel()
 	}
 }
 
@@ -210,7 +226,7 @@ func (m *Machine) atRest() bool {
 		return false
 	}
 	// Format 1 does not carry a model call's attempts from one segment to the next.
-	between := !view.Thinking || view.Blocked() || (!m.calling && (m.leaving || m.log.Format >= format.Two))
+	between := !view.Thinking || view.AwaitsSignIn() || (!m.calling && (m.leaving || m.log.Format >= format.Two))
 	return between && len(view.In(journal.Running, journal.Hooking)) == 0 && m.launching == 0 && !m.hooking
 }
 
@@ -266,7 +282,7 @@ func (m *Machine) Orphan() (journal.Batch, journal.State) {
 
 func (m *Machine) report() {
 	if progress := ProgressOf(&m.log.View); progress.Standing != m.reported {
-		m.reported = progress.Standing
+		m.reported, progress.Waits = progress.Standing, Listed(&m.log.View, m.scope.ID)
 		m.ready.Progress = &progress
 	}
 }

@@ -51,6 +51,7 @@ func (m *Machine) ModelEnded(result ModelResult) {
 	for _, brief := range result.Briefs {
 		m.tell(agents.ContextSource, brief)
 	}
+	m.remindOfTasks(result.Facts)
 	switch result.End {
 	case ModelPrepared:
 	case ModelWaits:
@@ -103,7 +104,7 @@ func (m *Machine) modelFailed(result ModelResult) {
 		failure.Retryable = failure.Retryable && failure.Code != agents.CodeTurnFailed
 		last := trying.Partial
 		last.Failure = failure
-		m.log.Settle(last)
+		m.log.BreakOff(last)
 	}
 }
 
@@ -184,7 +185,7 @@ func (m *Machine) callModel() {
 	view := &m.log.View
 	m.ready.Model = &ModelCall{
 		Scope: m.scope, Tail: m.log.Tail.Clone(), Memory: m.log.Memory,
-		Turn: view.At.Turn, Resumes: view.Resumes, Step: view.Steps, Attempt: m.log.Trying.Attempts + 1, Spent: view.Usage.Total(),
+		Turn: view.At.Turn, Resumes: view.Resumes, Step: view.Steps, Attempt: m.log.Trying.Attempts + 1, Spent: view.Usage.Total(), Reserved: m.reserved(),
 		Briefed: view.Briefed, Compacted: view.Compacted, SignedIn: view.SignIns > 0,
 	}
 }

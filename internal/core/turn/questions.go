@@ -44,10 +44,32 @@ func pauses(v *journal.View) string {
 			Since time.Time `json:"since"`
 			Until time.Time `json:"gives_up_at,omitzero"`
 		}{p.Key, p.Title, p.OpenedAt.Truncate(time.Second), p.Until.Truncate(time.Second)}, "", "  ")
-		parts = append(parts, fmt.Sprintf("```json\n%s\n```\n\n", Legible(text)))
+		parts = append(parts, codeBlock(text))
 	}
 	return strings.Join(parts, "")
 }
+
+// sleeps returns Markdown that shows the sleeps and the waits for events, and how to end them.
+func sleeps(v *journal.View) string {
+	var parts []string
+	for _, p := range v.Sleeps()[:min(len(v.Sleeps()), shownQuestions)] {
+		text, _ := json.MarshalIndent(struct { // strings and times of this era always encode
+			For   string    `json:"waits_for"`
+			Since time.Time `json:"since"`
+			Until time.Time `json:"until"`
+		}{p.Title, p.OpenedAt.Truncate(time.Second), p.Until.Truncate(time.Second)}, "", "  ")
+		parts = append(parts, codeBlock(text))
+		if p.Kind == journal.Event {
+			parts = append(parts, fmt.Sprintf("To send it, give the root session the signal `%s` with:\n\n", signals.EventSignal),
+				codeBlock(journal.Inline(signals.Event{Name: p.Names[0], Subject: p.Key, Payload: json.RawMessage("{}"), By: signals.Placeholder}).JSON))
+		}
+		parts = append(parts, fmt.Sprintf("To end the wait now, put your name in and send the signal `%s` with:\n\n", signals.WakeSignal),
+			codeBlock(journal.Inline(signals.Wake{WaitID: p.ID, By: signals.Placeholder}).JSON))
+	}
+	return strings.Join(parts, "")
+}
+
+func codeBlock(data []byte) string { return "```json\n" + Legible(data) + "\n```\n\n" }
 
 func question(p *journal.Wait) string {
 	shown := struct {
@@ -72,7 +94,7 @@ func question(p *journal.Wait) string {
 	}
 	advice := fmt.Sprintf("To answer, put your name in and send the signal `%s` with:\n\n", signals.AnswerSignal)
 	for i, answer := range SampleAnswers(p.ID, p.Revision, p.Sources) {
-		advice += strings.Repeat("or:\n\n", i) + "```json\n" + Legible(journal.Inline(answer).JSON) + "\n```\n\n"
+		advice += strings.Repeat("or:\n\n", i) + codeBlock(journal.Inline(answer).JSON)
 	}
 	if p.Arguments.Hash != "" || len(p.Arguments.JSON) > shownArguments {
 		// No answer is offered for what has not been read.
@@ -80,7 +102,7 @@ func question(p *journal.Wait) string {
 		advice = fmt.Sprintf("**Its arguments are too long to show here.** The query `%s` has them, and the answers to send. Give it:\n\n```json\n%q\n```\n\n", signals.CallQuery, p.ID)
 	}
 	text, _ := json.MarshalIndent(shown, "", "  ") // it was all decoded from JSON
-	return "```json\n" + Legible(text) + "\n```\n\n" + advice
+	return codeBlock(text) + advice
 }
 
 // The first pair keeps an escaped backslash from being read as the start of an escape.
@@ -97,6 +119,8 @@ func SampleAnswers(callbackID string, revision int, sources []agents.SignInSourc
 		answers = []agents.Answer{{Decision: agents.DecisionAllow, Revision: revision}, {Decision: agents.DecisionDeny}}
 	case journal.Doubt:
 		answers = []agents.Answer{{Happened: new(true)}, {Happened: new(false)}}
+	case journal.Asked:
+		answers[0].Text = "<the answer>"
 	case journal.ClientTool:
 		answers[0].Result = new(journal.TextOutput("<the result>"))
 	}

@@ -25,7 +25,7 @@ func (m *Machine) runTools() {
 		case call.Stage == journal.Resting && m.log.Now.Before(call.Again.At):
 			m.retryAt(call.Again.At)
 			continue
-		case m.awaitsVerdict(call), call.Client != nil, call.Stage == journal.Resting && m.hold(call), !m.isCleared(call):
+		case m.awaitsVerdict(call), call.Client != nil, call.Order != nil, call.Stage == journal.Resting && m.hold(call), !m.isCleared(call):
 			continue
 		case call.Spawn != nil:
 			if spawning++; spawning > call.Spawn.Lanes {
@@ -111,7 +111,7 @@ func (m *Machine) conclude(result *journal.Result) {
 
 // runHooks shows hooks one result at a time, since each starts from the state that the last one left.
 func (m *Machine) runHooks() {
-	if waiting := m.log.View.In(journal.Hooking); len(waiting) > 0 && !m.hooking {
+	if waiting := m.log.View.In(journal.Hooking); len(waiting) > 0 && !m.hooking && !m.calling {
 		m.hooking = true
 		m.ready.Hook = &HookCall{ToolCall: m.toolCall(waiting[0]), Result: *waiting[0].Ran, Hooks: m.log.Memory.Hooks}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/perdure-run/agents/signals"
 )
 
-// A Verb is a signal that callers send to a session. One that is about a callback is called an act.
+// A Verb is a signal that callers send to a session. One that is about a callback, or another wait, is called an act.
 type Verb struct {
 	Signal string
 	Since  format.Number
@@ -49,6 +49,13 @@ var Verbs = []Verb{{
 }, {
 	Signal: signals.ResumeSignal, Since: format.Two,
 	Help: "Carries on after a turn that failed. It needs no data.",
+}, {
+	Signal: signals.EventSignal, Since: format.Two,
+	Help: `Tells of an outside event: {"name": "…", "subject": "…", "payload": {}}`,
+}, {
+	Signal: signals.WakeSignal, Since: format.Two,
+	Help: `Ends the sleeps and the waits for events. It needs no data, or for one of them: {"wait_id": "…", "by": "…"}`,
+	act:  actIn(func(d *Delivery) **signals.Wake { return &d.Wake }, valid.Wake, func(w *signals.Wake) (_, _, _ string) { return w.WaitID, w.Key, w.By }),
 }}
 
 // VerbOf returns nil for a signal that is no verb in a format.
@@ -131,6 +138,8 @@ type Delivery struct {
 	Extension    *signals.Extension    `json:"extension,omitempty"`
 	Relay        *Relay                `json:"relay,omitempty"`
 	Reassignment *signals.Reassignment `json:"reassignment,omitempty" since:"2"`
+	Wake         *signals.Wake         `json:"wake,omitempty" since:"2"`
+	Arrival      *journal.Arrival      `json:"arrival,omitempty" since:"2"`
 }
 
 // Act returns nil for a delivery that is not about a callback.
@@ -148,6 +157,9 @@ func (d *Delivery) Act() *Act {
 
 // NotOpen returns the refusal of an act that came too late, or names no callback.
 func (a *Act) NotOpen() *journal.Refusal {
+	if a.Signal == signals.WakeSignal {
+		return &journal.Refusal{Callback: a.Callback, Key: a.Key, By: a.By, Fault: journal.NotOpen, Signal: a.Signal, Reason: "there is no such sleep or wait for an event"}
+	}
 	return &journal.Refusal{Callback: a.Callback, Key: a.Key, By: a.By, Fault: journal.NotOpen, Reason: "its callback is not open"}
 }
 
@@ -155,7 +167,7 @@ func (a *Act) NotOpen() *journal.Refusal {
 func (d *Delivery) Needs() format.Number {
 	if act := d.Act(); act != nil {
 		return act.Since
-	} else if r := d.Relay; r != nil && (len(r.Asides)+len(r.Doubts) > 0 || r.Finding != nil || r.Swap != nil) {
+	} else if r := d.Relay; d.Arrival != nil || (r != nil && (len(r.Asides)+len(r.Doubts) > 0 || r.Finding != nil || r.Swap != nil || r.Concluded != nil)) {
 		return format.Two
 	}
 	return format.One

@@ -11,12 +11,16 @@ func (m *Machine) triage() {
 	var asks []journal.Wait
 	for _, call := range m.log.View.In(journal.Proposed, journal.Settled) {
 		switch {
-		case m.awaitsVerdict(call):
+		case m.awaitsVerdict(call), m.log.View.Call(call.ID) == nil: // another call may have cancelled it
 		case !call.Refusal.IsZero():
 			m.log.End(&journal.Result{Call: call.ID, Output: call.Refusal, IsError: true, Outcome: agents.OutcomeNotRun})
 		case m.hold(call):
 		case call.Approval != nil:
 			asks = append(asks, m.about(call, call.Approval))
+		case call.Order != nil:
+			m.carryOut(call)
+		case call.Spawn != nil && call.Spawn.Background && !call.Detached:
+			m.detach(call)
 		case call.Client != nil && m.isCleared(call):
 			asks = append(asks, m.about(call, call.Client))
 		}

@@ -21,6 +21,8 @@ type ModelCall struct {
 	Resumes int `json:"resumes,omitempty" since:"2"`
 	// Spent counts the turn's tokens so far.
 	Spent int `json:"spent,omitempty"`
+	// Reserved counts those that its background tasks may still spend.
+	Reserved int `json:"reserved,omitempty" since:"2"`
 	// Each of these is done once in a step, or for SignedIn in a turn, so that preparing comes to an end.
 	Briefed   bool `json:"briefed,omitempty"`
 	Compacted bool `json:"compacted,omitempty"`
@@ -161,6 +163,9 @@ type Collection struct {
 	WorkflowID string `json:"workflow_id"`
 	// Now takes a subagent's account as it stands, if it has not ended.
 	Now bool `json:"now,omitempty" since:"2"`
+	// Concluded is what a subagent has reported. Patient says that it will, so that only one which is terminated need be looked for.
+	Concluded *Conclusion `json:"concluded,omitempty" since:"2"`
+	Patient   bool        `json:"-"`
 }
 
 // Collected is the result of a Collection.

@@ -133,6 +133,10 @@ func KindOf(a *signals.Answer) agents.CallbackKind {
 	result := a.Result != nil || a.Error != "" || (a.Stored != "" && !approval)
 	signIn := len(a.Connected)+len(a.Denied) > 0
 	switch {
+	case a.Text != "" && (approval || result || signIn || a.Happened != nil):
+		return ""
+	case a.Text != "":
+		return agents.CallbackQuestion
 	case a.Happened != nil && (approval || signIn || a.Error != "" || (result && !*a.Happened)):
 		return ""
 	case a.Happened != nil:
@@ -151,6 +155,7 @@ func Answer(a *signals.Answer) error {
 	if err := normalizeAct(a.CallbackID, &a.Key, &a.By, a.Reason); err != nil {
 		return err
 	}
+	a.Text = strings.TrimSpace(a.Text)
 	a.Kind = agents.CallbackKind(strings.ToLower(string(a.Kind)))
 	a.Decision = agents.Decision(strings.ToLower(string(a.Decision)))
 	a.Scope = agents.Scope(strings.ToLower(string(a.Scope)))
@@ -158,6 +163,10 @@ func Answer(a *signals.Answer) error {
 	switch kind, allow := KindOf(a), a.Decision == agents.DecisionAllow; {
 	case err != nil:
 		return invalid("the answer's arguments or result are not JSON")
+	case len(a.Text) > limits.ReplyBytes:
+		return invalid("the text has %d bytes; the limit is %s", len(a.Text), limits.Size(limits.ReplyBytes))
+	case kind == "" && a.Kind == agents.CallbackQuestion:
+		return invalid("a question is answered with some text, and nothing else")
 	case len(encoded) > limits.AnswerBytes:
 		return invalid("an answer in a signal has at most %s; a client puts a larger one in the archive", limits.Size(limits.AnswerBytes))
 	case len(a.Fingerprint) > maxIDBytes:
@@ -167,7 +176,7 @@ func Answer(a *signals.Answer) error {
 	case kind != "" && a.Kind != "" && a.Kind != kind:
 		return invalid("the answer names the kind %.40q, and its fields are for the kind %s", a.Kind, kind)
 	case kind == "":
-		return invalid("an answer has either a decision (allow or deny), a result, an error, or connected and denied sources")
+		return invalid("an answer has either a decision (allow or deny), a result, an error, a text, or connected and denied sources")
 	case kind != agents.CallbackApproval:
 	case !allow && a.Decision != agents.DecisionDeny:
 		return invalid("an approval is answered with the decision allow or deny, not %.40q", a.Decision)
@@ -202,7 +211,19 @@ func Reassignment(r *signals.Reassignment) error {
 	return normalizeAct(r.CallbackID, &r.Key, &r.By, r.Reason)
 }
 
-func normalizeAct(callbackID string, key, by *string, reason string) (err error) {
+func normalizeAct(callbackID string, key, by *string, reason string) error {
+	switch err := normalizeSender(key, by); {
+	case err != nil:
+		return err
+	case callbackID == "" || len(callbackID) > maxIDBytes:
+		return invalid("it needs a callback_id")
+	case len(reason) > limits.ReasonBytes:
+		return invalid("the reason has %d bytes; the limit is %d", len(reason), limits.ReasonBytes)
+	}
+	return nil
+}
+
+func normalizeSender(key, by *string) (err error) {
 	if *key, err = Key(*key); err != nil {
 		return err
 	}
@@ -210,10 +231,6 @@ func normalizeAct(callbackID string, key, by *string, reason string) (err error)
 	switch err := names.CheckPerson(*by); {
 	case *by == signals.Placeholder:
 		return invalid("put your own name in place of %s", signals.Placeholder)
-	case callbackID == "" || len(callbackID) > maxIDBytes:
-		return invalid("it needs a callback_id")
-	case len(reason) > limits.ReasonBytes:
-		return invalid("the reason has %d bytes; the limit is %d", len(reason), limits.ReasonBytes)
 	case err != nil && *by != "":
 		return invalid("%v", err)
 	}

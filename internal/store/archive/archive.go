@@ -1,7 +1,7 @@
 // Package archive stores what histories point to: large bodies, sealed pages
-// of the journal, and the names that must be found after Temporal's retention.
+// of the journal, and the names that must be found after Temporal's retention. It also holds agents' memories.
 //
-// Every object is written once. A second writer would write the same bytes.
+// Every object is written once. In a session, a second writer would write the same bytes.
 package archive
 
 import (
@@ -31,6 +31,7 @@ type Archive struct {
 	keys          *crypt.Ring
 	secret        []byte
 	keyUnrecorded atomic.Bool
+	writesOnce    atomic.Bool
 	bodies        *Cache[[]byte]
 	pages         *Cache[[]journal.Item]
 	// watches holds when a write last failed, by the root of its session.

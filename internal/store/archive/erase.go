@@ -45,9 +45,13 @@ const mostSweeps = 4
 func (s *Store) Clear(ctx context.Context) error {
 	s.archive.bodies.Forget(s.root)
 	s.archive.pages.Forget(s.root)
+	return s.archive.clear(ctx, s.root, s.root+tombstone)
+}
+
+func (a *Archive) clear(ctx context.Context, prefix, spared string) error {
 	for sweep := 0; ; sweep++ {
-		names, err := s.archive.list(ctx, s.root)
-		names = slices.DeleteFunc(names, func(name string) bool { return name == s.root+tombstone })
+		names, err := a.list(ctx, prefix)
+		names = slices.DeleteFunc(names, func(name string) bool { return name == spared })
 		switch {
 		// One list alone can miss a file that is given its name meanwhile.
 		case err != nil, len(names) == 0 && sweep > 0:
@@ -58,7 +62,7 @@ func (s *Store) Clear(ctx context.Context) error {
 		deletes, ctx := errgroup.WithContext(ctx)
 		deletes.SetLimit(16)
 		for _, name := range names {
-			deletes.Go(func() error { return s.archive.remove(ctx, name) })
+			deletes.Go(func() error { return a.remove(ctx, name) })
 		}
 		if err := deletes.Wait(); err != nil {
 			return err

@@ -27,11 +27,15 @@ var (
 )
 
 // Probe does to an object of its own all that the runtime does to a session's.
-func Probe(ctx context.Context, bucket *blob.Bucket) (err error) {
+func Probe(ctx context.Context, bucket *blob.Bucket) error {
 	a, err := find(ctx, bucket)
 	if err != nil {
 		return err
 	}
+	return a.probe(ctx)
+}
+
+func (a *Archive) probe(ctx context.Context) (err error) {
 	name := "probe-" + rand.Text()
 	// Without the right to list, S3 calls an absent object forbidden, and no new session could start.
 	if _, _, err := a.objects.read(ctx, name); err != nil {
@@ -46,7 +50,7 @@ func Probe(ctx context.Context, bucket *blob.Bucket) (err error) {
 		}
 	}()
 	_ = a.objects.write(ctx, name, []byte("second")) // what counts is which of the two is read back
-	switch text, err := a.read(ctx, name); {
+	switch text, _, err := a.objects.read(ctx, name); {
 	case err != nil:
 		return fmt.Errorf("cannot read what was written: %w", err)
 	case string(text) != "first":

@@ -20,8 +20,8 @@ func (s *Store) Seal(ctx context.Context, items []journal.Item) (next journal.Po
 	first := 0
 	for i := range items {
 		switch item := &items[i]; {
-		case item.Input != nil && item.Input.Key != "":
-			err = put(ctx, s, keyKind+s.archive.digest(hashOf(item.Input.Key)), item.KeyUse())
+		case item.Key() != "":
+			err = put(ctx, s, keyKind+s.archive.digest(hashOf(item.Key())), item.KeyUse())
 		case item.Resolve != nil && item.Resolve.Grant != "":
 			err = put(ctx, s, grantKind+s.archive.digest(hashOf(item.Resolve.Grant)), item.Position)
 		case item.EndsPage():

@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/builtin"
 )
 
 const maxToolName = 64
@@ -20,8 +22,11 @@ var (
 
 // ToolName spells a tool id so that every provider takes it: client.get_alert
 // is client__get_alert. It depends on the id alone, so that adding a tool
-// never renames another in a cached prompt.
+// never renames another in a cached prompt. A built-in tool has only its own name, such as sleep.
 func ToolName(id string) string {
+	if slices.ContainsFunc(builtin.Tools, func(t builtin.Tool) bool { return t.ID == id }) {
+		return strings.TrimPrefix(id, builtin.Namespace)
+	}
 	name := strings.Replace(id, ".", "__", 1)
 	// If the first "__" is not the dot, another id could give the same name.
 	dot := strings.Index(id, ".")

@@ -44,9 +44,9 @@ var (
 	// memberKeys are those of any agent, and rootKeys those that a subagent takes from the root.
 	memberKeys = append([]string{
 		"name", "description", "model", "base_url", "api_key_env", "fallbacks", "instructions",
-		"mcp", "output_schema", "output_validation", "subagents", "permission_mode", "permissions", "approvals", "subagent_policy",
+		"mcp", "builtin_tools", "skills", "output_schema", "output_validation", "subagents", "permission_mode", "permissions", "approvals", "subagent_policy",
 	}, settingKeys(false)...)
-	rootKeys = append([]string{"notifiers"}, settingKeys(true)...)
+	rootKeys = append([]string{"notifiers", "schedules", "schedule_policy", "memory_policy"}, settingKeys(true)...)
 )
 
 func (d *decoder) agent(root ast.Node) *agents.Agent {
@@ -54,8 +54,12 @@ func (d *decoder) agent(root ast.Node) *agents.Agent {
 	d.required(file, "model", exampleModel)
 	agent := d.member(file)
 	agent.Notifiers = each(d, file.get("notifiers"), d.notifier)
+	agent.Schedules = each(d, file.get("schedules"), d.schedule)
+	agent.SchedulePolicy, agent.MemoryPolicy = d.schedulePolicy(file.get("schedule_policy")), d.memoryPolicy(file.get("memory_policy"))
 	// In Go a timeout alone may be meant for sign-ins, which a file's agent never has.
-	asks := func(a *agents.Agent) bool { return a.PermissionMode == agents.PermissionAsk || a.Permissions != nil }
+	asks := func(a *agents.Agent) bool {
+		return a.PermissionMode == agents.PermissionAsk || a.Permissions != nil || slices.Contains(a.BuiltinTools, agents.BuiltinSchedule)
+	}
 	if terms := file.get("approvals"); terms.set() && len(d.mistakes) == 0 && !agent.Approvals.OwnerMayAnswer && !slices.ContainsFunc(step.Tree(agent), asks) {
 		d.fail(terms.line, `approvals has terms, but nothing asks for an approval, so every call would run; add "permission_mode: ask", or permissions with a rule that asks`)
 	}
@@ -70,6 +74,8 @@ func (d *decoder) member(o object) *agents.Agent {
 		Fallbacks:      each(d, o.get("fallbacks"), d.fallback),
 		Instructions:   d.prose(o.get("instructions")),
 		ToolSources:    d.servers(o.get("mcp")),
+		BuiltinTools:   each(d, o.get("builtin_tools"), d.builtinTool),
+		Tools:          d.skills(o.get("skills")),
 		OutputType:     d.outputType(o.get("output_schema")),
 		Hooks:          d.outputValidation(o),
 		Subagents:      d.subagents(o.get("subagents")),

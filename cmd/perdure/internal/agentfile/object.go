@@ -85,7 +85,8 @@ var synonyms = map[string]string{
 	"system":       `write "instructions"`,
 	"prompt":       `write "instructions"`,
 	"mcpservers":   `write "mcp", and give each server a url or a command`,
-	"tools":        "a file's agent has the tools of the MCP servers under mcp; tools of your own need Go",
+	"tools":        "a file's agent has the tools of the MCP servers under mcp, and those under builtin_tools; tools of your own need Go",
+	"memory":       `write "builtin_tools: [memory]", and perhaps memory_policy`,
 }
 
 func (d *decoder) refuse(member value, keys []string) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -18,7 +19,7 @@ import (
 // mostLines is where the editor would cut a paste without a word.
 const mostLines = 10000
 
-var commands = []string{"/approve", "/deny", "/edit", "/always", "/help", "/happened", "/not-happened", "/resume", "/quit"}
+var commands = []string{"/approve", "/deny", "/edit", "/always", "/choose", "/help", "/happened", "/not-happened", "/resume", "/quit"}
 
 const help = `Enter           send; while the agent works, this steers it
 Ctrl-J          a new line
@@ -31,6 +32,7 @@ Ctrl-D, /quit   leave; the session goes on
 /deny [reason]  refuse it; the model reads the reason
 /happened       the call in doubt had its effect; add its result
 /not-happened   it had none, so it may be made again
+/choose 2       answer the agent's question with its second choice
 /resume         carry on after a turn that failed
 Tab completes a command. Start a message with // to send one /.`
 
@@ -151,7 +153,9 @@ func (m *model) submit(text string) {
 		if strings.HasPrefix(text, "//") {
 			text = text[1:]
 		}
-		if m.send(text); m.shown != (question{}) && m.transcript.blocked {
+		if c, _ := m.current(); c.Kind == agents.CallbackQuestion && m.begunAt == questionOf(c) {
+			m.answer(m.begunAt, agents.Reply(text), text)
+		} else if m.send(text); m.shown != (question{}) && m.transcript.blocked {
 			m.hint = "That was a message, not an answer. The question is still open."
 		}
 	case word == "/help":
@@ -160,11 +164,27 @@ func (m *model) submit(text string) {
 		m.leaving = true
 	case word == "/resume":
 		m.resume()
+	case word == "/choose":
+		m.choose(rest)
 	case slices.Contains(commands, word):
 		m.decide(word, rest)
 	default:
 		m.editor.SetValue(text)
 		m.hint = "There is no such command. /help lists them, and // sends a /."
+	}
+}
+
+func (m *model) choose(number string) {
+	c, _ := m.current()
+	switch n, err := strconv.Atoi(number); {
+	case len(c.Choices) == 0:
+		m.hint = "No question with choices is shown."
+	case m.begunAt != questionOf(c):
+		m.hint = "You began that before this question came. Read it, then answer."
+	case err != nil || n < 1 || n > len(c.Choices):
+		m.hint = fmt.Sprintf("Give a number from 1 to %d, or type an answer of your own.", len(c.Choices))
+	default:
+		m.answer(m.begunAt, agents.Reply(c.Choices[n-1]), c.Choices[n-1])
 	}
 }
 

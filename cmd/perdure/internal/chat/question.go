@@ -16,7 +16,7 @@ import (
 
 // A question is one revision of one callback. The zero value is none.
 //
-// No key answers a question. It takes a command, and one begun after the
+// No key answers a question. It takes a command or a line of text, and one begun after the
 // question had been on the screen for a glance. So whatever was typed ahead,
 // or for a question that has since been settled or edited, answers nothing.
 type question struct {
@@ -49,7 +49,7 @@ func (m *model) current() (agents.Callback, bool) {
 }
 
 func isForPerson(c agents.Callback) bool {
-	return c.Kind == agents.CallbackApproval || c.Kind == agents.CallbackDoubt
+	return c.Kind == agents.CallbackApproval || c.Kind == agents.CallbackDoubt || c.Kind == agents.CallbackQuestion
 }
 
 func (m *model) awaitsUser(c agents.Callback) bool {
@@ -91,6 +91,10 @@ func (m *model) prompt(c agents.Callback) string {
 	asked, choices := "Allow "+c.Tool.ID+"?", "Type /approve, /deny [reason] or /edit"
 	if c.Kind == agents.CallbackDoubt {
 		asked, choices = c.Title, "Later calls of it are held. Type /happened [result] or /not-happened [reason]"
+	} else if c.Kind == agents.CallbackQuestion {
+		if asked, choices = safe.Line(c.Title), "Type your answer"; len(c.Choices) > 0 {
+			choices += ", or /choose and the number of a choice"
+		}
 	} else if c.Hook == "" && c.Quorum <= 1 {
 		choices = "Type /approve, /always, /deny [reason] or /edit"
 	}

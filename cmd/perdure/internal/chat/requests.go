@@ -118,7 +118,7 @@ func (m *model) answer(q question, answer agents.Answer, typed string) {
 			return
 		}
 		m.transcript.note(bad, "The answer failed: "+err.Error())
-		if len(answer.Arguments) > 0 || answer.Reason != "" || answer.Result != nil {
+		if len(answer.Arguments) > 0 || answer.Reason+answer.Text != "" || answer.Result != nil {
 			m.giveBack(typed, q)
 		}
 	}})

@@ -72,7 +72,7 @@ func (t *transcript) apply(event agents.Event) {
 		t.waits = slices.DeleteFunc(t.waits, func(w agents.Wait) bool { return w.ID == e.WaitID })
 	case *agents.TurnUpdated:
 		t.blocked = e.Status == agents.TurnBlocked
-	case *agents.Notice:
+	case *agents.Notice, *agents.EventReceived:
 		t.note(faint, describe.Event(e))
 	case *agents.TurnEnded:
 		t.end(e.State)
@@ -99,6 +99,10 @@ func (t *transcript) entry(entry agents.Entry, ended describe.Call) {
 		}
 	case *agents.ToolResultEntry:
 		t.result(ended, e)
+	case *agents.ContextMessage:
+		if e.Kind == agents.ContextTask {
+			t.note(faint, brief(e.Text, 2*t.width))
+		}
 	case *agents.CheckpointEntry:
 		t.note(faint, "From here on, the model reads a summary of the earlier conversation.")
 	}

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -28,6 +29,8 @@ func (m *model) activity() string {
 	case m.transcript.turnID == "" || m.transcript.blocked:
 	case len(m.transcript.waits) > 0 && m.transcript.waits[0].Kind == agents.WaitPause:
 		return "Waiting for the " + safe.Line(m.transcript.waits[0].Key)
+	case len(m.transcript.waits) > 0 && len(m.transcript.waits) >= len(m.transcript.calls) && m.transcript.replyID == "":
+		return cmp.Or(map[agents.WaitKind]string{agents.WaitSleep: "Sleeping", agents.WaitEvent: "Waiting for an event"}[m.transcript.waits[0].Kind], "Working")
 	default:
 		return "Working"
 	}

@@ -23,6 +23,10 @@ type accessFile struct {
 		Roles    []string `yaml:"roles"`
 		TokenEnv string   `yaml:"token_env"`
 	} `yaml:"tokens"`
+	Webhooks []struct {
+		Name      string `yaml:"name"`
+		SecretEnv string `yaml:"secret_env"`
+	} `yaml:"webhooks"`
 	OIDC *struct {
 		Issuer          string              `yaml:"issuer"`
 		ClientID        string              `yaml:"client_id"`
@@ -86,6 +90,13 @@ func (file accessFile) apply(o *gateway.Options) (err error) {
 			token.Roles = append(token.Roles, gateway.Role(strings.ToLower(role)))
 		}
 		o.Tokens = append(o.Tokens, token)
+	}
+	for _, w := range file.Webhooks {
+		secret, err := secretFrom("secret_env", w.SecretEnv)
+		if err != nil {
+			return fmt.Errorf("the webhook of %.80q: %w", w.Name, err)
+		}
+		o.Webhooks = append(o.Webhooks, gateway.Webhook{Name: w.Name, Secret: secret})
 	}
 	c := file.OIDC
 	if c == nil {

@@ -91,6 +91,19 @@ func (a *app) settleCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) answerCommand() *cobra.Command {
+	var answer agents.Answer
+	cmd := a.actCommand("answer", "Answer an agent's question", answerWith(&answer))
+	cmd.Use, cmd.Args, cmd.Example = cmd.Use+" TEXT", arguments("SESSION", "CALLBACK", "TEXT"), `  perdure answer review question-1-2-1 "Refund half of it."`
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		message, err := a.message(cmd.Context(), args[2])
+		answer.Kind, answer.Text = agents.CallbackQuestion, agents.JoinText(message.Content)
+		return err
+	}
+	addByFlag(cmd, &answer.By)
+	return cmd
+}
+
 func (a *app) extendCommand() *cobra.Command {
 	var extension agents.Extension
 	span := duration{positive: true}

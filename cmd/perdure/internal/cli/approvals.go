@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,7 +18,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 	var options starter.ListOptions
 	cmd := &cobra.Command{
 		Use:   "approvals",
-		Short: "List the approvals and doubts that wait, in all sessions",
+		Short: "List the approvals, questions and doubts that wait, in all sessions",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error { return a.approvals(ctx, c, &options) })
@@ -85,6 +86,12 @@ func (a *app) answersTo(c agents.Callback) []commandLine {
 			approve = approve.with("--revision", strconv.Itoa(c.Revision))
 		}
 		return []commandLine{approve, a.command("deny", root, c.ID)}
+	case agents.CallbackQuestion:
+		var answers []commandLine
+		for _, text := range append(slices.Clip(c.Choices), "TEXT") {
+			answers = append(answers, a.command("answer", root, c.ID, text))
+		}
+		return answers
 	case agents.CallbackDoubt:
 		settle := a.command("settle", root, c.ID)
 		return []commandLine{settle.and("--happened"), settle.and("--not-happened")}

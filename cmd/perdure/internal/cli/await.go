@@ -95,8 +95,12 @@ func (a *app) conclude(record agents.Record) exitStatus {
 		for _, wait := range r.Waits {
 			a.log.linef("Now: %s", describe.Wait(wait))
 		}
-		a.log.linef("The turn is still running. Wait again with:")
-		a.log.linef("  %s", resume.with("--after", string(r.Cursor)))
+		if resume = resume.with("--after", string(r.Cursor)); r.Dormant {
+			a.showDormant(r, resume)
+		} else {
+			a.log.linef("The turn is still running. Wait again with:")
+			a.log.linef("  %s", resume)
+		}
 		return exitRunning
 	case *agents.Interrupted:
 		a.log.linef("The turn was stopped: %s.", r.Cause)
@@ -110,4 +114,16 @@ func (a *app) conclude(record agents.Record) exitStatus {
 		a.log.linef("perdure: the turn ended as %q, which this release does not know; upgrade perdure", r.Outcome)
 	}
 	return exitFailed
+}
+
+func (a *app) showDormant(r *agents.Running, resume commandLine) {
+	root := signals.RootOf(r.SessionID)
+	a.log.linef("The turn goes on by itself, and holds no worker until then.")
+	for _, wait := range r.Waits {
+		if wait.Kind == agents.WaitEvent {
+			a.log.linef("  Send the event:  %s", a.command("event", root, wait.Names[0]).with("--subject", wait.Key))
+		}
+	}
+	a.log.linef("  Wake it now:     %s", a.command("wake", root))
+	a.log.linef("  Wait for it:     %s", resume)
 }

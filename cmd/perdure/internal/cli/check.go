@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/perdure-run/agents/cmd/perdure/internal/describe"
 	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/base/schema"
+	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/schedule"
 	"github.com/perdure-run/agents/internal/step"
 )
 
@@ -70,6 +73,11 @@ func (a *app) check(ctx context.Context, files []string, f *checkFlags) error {
 		if !f.offline {
 			listed, found = listSources(ctx, agent)
 			found = append(found, listed.misfits(agent)...)
+		}
+		for _, s := range agent.Schedules {
+			if err := schedule.Check(s, time.Now()); err != nil {
+				found = append(found, errors.New(limits.Reason(err)))
+			}
 		}
 		for _, mistake := range found {
 			mistakes = append(mistakes, fmt.Errorf("%s: %s", files[i], mistake.Error()))
@@ -146,7 +154,7 @@ func (c catalogues) sample(toolID string, arguments json.RawMessage) (step.Quest
 			return call, nil
 		}
 	}
-	if len(ids) > 0 && toolID != agents.SpawnTool && !strings.HasPrefix(toolID, "client.") {
+	if namespace, _, _ := strings.Cut(toolID, "."); len(ids) > 0 && !slices.Contains([]string{"agents", "client", "skills"}, namespace) {
 		return call, fmt.Errorf("the agent has no tool %q; the nearest is %q", toolID, names.Nearest(toolID, ids))
 	}
 	return call, nil

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -77,7 +78,7 @@ Start with "perdure demo". Then leave "perdure dev" running, and use the other
 commands from a second terminal.
 
 Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
-5 still running, 6 interrupted.`,
+5 still running or asleep, 6 interrupted.`,
 		Version:           thisBuild().String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
@@ -98,7 +99,8 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.monitored(a.devCommand()), a.monitored(a.workerCommand()), a.monitored(a.serveCommand()),
 		a.chatCommand(), a.runCommand(), a.sendCommand(), a.resultCommand(), a.resumeCommand(), a.eventsCommand(),
-		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.reassignCommand(), a.settleCommand(), a.auditCommand(), a.usageCommand(),
+		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.reassignCommand(), a.settleCommand(), a.answerCommand(), a.auditCommand(), a.usageCommand(),
+		a.eventCommand(), a.wakeCommand(), a.schedulesCommand(), a.memoryCommand(),
 		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),
 		a.exportCommand(), a.importCommand(), a.forkCommand(), a.eraseCommand(),
 		a.keygenCommand(), a.codecCommand(),
@@ -133,7 +135,7 @@ func arguments(names ...string) cobra.PositionalArgs {
 		switch {
 		case len(args) < len(names):
 			return fmt.Errorf("missing %s", strings.Join(names[len(args):], " and "))
-		case len(args) > len(names) && len(names) > 0 && names[len(names)-1] == "MESSAGE":
+		case len(args) > len(names) && len(names) > 0 && slices.Contains([]string{"MESSAGE", "TEXT"}, names[len(names)-1]):
 			return fmt.Errorf("unexpected argument %.80q; put quotes around a message of several words", args[len(names)])
 		case len(args) > len(names):
 			return fmt.Errorf("unexpected argument %.80q", args[len(names)])

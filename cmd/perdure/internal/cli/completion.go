@@ -49,7 +49,8 @@ func completionCommand() *cobra.Command {
 // addCompletions goes by what the help calls each argument and flag, so a new command needs nothing more.
 func (a *app) addCompletions(root *cobra.Command) {
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+	for commands := []*cobra.Command{root}; len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
+		cmd := commands[0]
 		if kinds := strings.Fields(cmd.Use)[1:]; len(kinds) > 0 && !strings.HasPrefix(kinds[0], "-") {
 			cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 				if kinds[0] == "FILE..." {
@@ -90,6 +91,8 @@ func (a *app) complete(kind string) cobra.CompletionFunc {
 		return offer(a.fromSessions(func(s *agents.SessionInfo) string { return s.Agent }))
 	case "SESSION":
 		return offer(a.fromSessions(func(s *agents.SessionInfo) string { return s.ID }))
+	case "SCHEDULE":
+		return offer(a.scheduleIDs)
 	case "CALLBACK":
 		return offer(a.openCallbacks)
 	}
@@ -143,6 +146,19 @@ func (a *app) openCallbacks(cmd *cobra.Command, args []string) (ids []string) {
 			} else if callback.SessionID == args[0] || signals.RootOf(callback.SessionID) == args[0] {
 				ids = append(ids, callback.ID)
 			}
+		}
+		return nil
+	})
+	return ids
+}
+
+func (a *app) scheduleIDs(cmd *cobra.Command, _ []string) (ids []string) {
+	a.askBriefly(cmd, func(ctx context.Context, c *starter.Client) error {
+		for info, err := range c.ListSchedules(ctx, &starter.ListSchedulesOptions{Brief: true}) {
+			if err != nil {
+				return err
+			}
+			ids = append(ids, info.ID)
 		}
 		return nil
 	})

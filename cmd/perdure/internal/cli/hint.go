@@ -42,7 +42,7 @@ func (c commandLine) String() string {
 	return strings.Join(line, " ")
 }
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-]+$`)
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-]+(~[0-9a-f]{16})?$`)
 
 // quote makes one word of a POSIX shell, with no control character in it.
 func quote(word string) string {

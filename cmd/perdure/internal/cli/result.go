@@ -15,8 +15,8 @@ func (a *app) resultCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "result SESSION",
 		Short: "Wait for a turn and print its result",
-		Long: `Wait until a turn ends, needs an approval or outlasts --timeout, and print its
-result. With --after, only an approval that opens after the cursor ends the wait.`,
+		Long: `Wait until a turn ends, needs an answer or outlasts --timeout, and print its
+result. It waits through sleeps. With --after, only an approval that opens after the cursor ends the wait.`,
 		Args: arguments("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withClient(cmd, func(ctx context.Context, c *starter.Client) error {

@@ -70,7 +70,7 @@ func (a *app) resume(ctx context.Context, session *starter.Session, f *resumeFla
 	if !a.json {
 		a.log.asidef("session %s, %s", session.ID(), turn.ID())
 	}
-	return a.await(ctx, turn, starter.ResultOptions{Timeout: f.timeout.value})
+	return a.await(ctx, turn, starter.ResultOptions{Timeout: f.timeout.value, UntilDormant: f.timeout.value == nil})
 }
 
 // resumeAll goes on past a session that refuses, and reports them all at the end.

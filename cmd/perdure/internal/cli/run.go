@@ -29,7 +29,8 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run a turn and print its result",
 		Long: `Run a turn and print its result. A MESSAGE of - is read from standard input.
 
-The wait ends when the turn ends, needs an approval or outlasts --timeout.
+The wait ends when the turn ends, needs an answer or outlasts --timeout. With no
+--timeout, it also ends when the turn goes to sleep or waits for an event.
 Neither the timeout nor Ctrl-C stops the turn.`,
 		Example: `  perdure run payment-reviewer "Review alert 4711." --session review
   perdure run payment-reviewer "What is the case id?" --session review`,
@@ -71,7 +72,7 @@ func (a *app) run(ctx context.Context, c *starter.Client, agent string, message 
 	if !a.json {
 		a.log.asidef("session %s, %s", session.ID(), turn.ID())
 	}
-	return a.await(ctx, turn, starter.ResultOptions{Timeout: f.timeout.value})
+	return a.await(ctx, turn, starter.ResultOptions{Timeout: f.timeout.value, UntilDormant: f.timeout.value == nil})
 }
 
 // openSession starts the session, or else checks that the one with its id can be continued.

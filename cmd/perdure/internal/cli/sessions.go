@@ -49,7 +49,13 @@ func (a *app) showSessions(all []*agents.SessionInfo) {
 	}
 	rows := [][]string{{"SESSION", "AGENT", "STATUS", "UPDATED", "TITLE"}}
 	for _, s := range all {
-		rows = append(rows, []string{s.ID, s.Agent, describe.Status(s.Status, s.Termination), s.UpdatedAt.Local().Format("Jan _2 15:04"), s.Title})
+		status := describe.Status(s.Status, s.Termination)
+		if len(s.Waits) > 0 && s.Standing != "" && s.Standing != agents.StandingBlocked {
+			status = describe.Wait(s.Waits[0])
+		} else if s.Standing != "" {
+			status += " (" + string(s.Standing) + ")"
+		}
+		rows = append(rows, []string{s.ID, s.Agent, status, s.UpdatedAt.Local().Format("Jan _2 15:04"), s.Title})
 	}
 	a.out.table(rows)
 }

@@ -44,7 +44,7 @@ func (v *turnView) show(event agents.Event) error {
 		if e.Callback.Kind == agents.CallbackDoubt {
 			v.progress.asidef("%s opened: %s", e.Callback.ID, e.Callback.Title)
 		}
-	case *agents.Notice, *agents.CallbackUpdated, *agents.CallbackResolved, *agents.WaitStarted, *agents.WaitEnded:
+	case *agents.Notice, *agents.CallbackUpdated, *agents.CallbackResolved, *agents.WaitStarted, *agents.WaitEnded, *agents.EventReceived:
 		v.out.endLine()
 		v.progress.asidef("%s", describe.Event(e))
 	}

@@ -63,6 +63,15 @@ func Callback(c agents.Callback, now time.Time) (lines []string) {
 	for _, source := range c.Sources {
 		fact("Sign in", fmt.Sprintf("%s (%s, %s)", source.Name, source.ID, source.Mode))
 	}
+	if c.Kind == agents.CallbackQuestion {
+		if c.Question != c.Title {
+			fact("Question", c.Question)
+		}
+		for i, choice := range c.Choices {
+			fact(fmt.Sprint("Choice ", i+1), choice)
+		}
+		return lines
+	}
 	fact("Question", string(c.Raw))
 	fact("Tool", c.Tool.ID)
 	if len(c.Input) > 0 {
@@ -99,6 +108,8 @@ func Answerer(c agents.Callback) string {
 		return "The application that declared this tool runs it and answers."
 	case agents.CallbackDoubt:
 		return "Its outcome is unknown. Later calls of the tool are held until you say whether it happened."
+	case agents.CallbackQuestion:
+		return "The agent asks, and takes any answer."
 	case agents.CallbackSignIn:
 		return "The application answers once its user has signed in."
 	}
@@ -186,7 +197,7 @@ func Answer(a agents.Answer) string {
 	if len(a.Arguments) > 0 {
 		what += " with the arguments " + safe.JSON(string(a.Arguments))
 	}
-	return what + because(a.Reason)
+	return what + because(cmp.Or(a.Text, a.Reason))
 }
 
 func by(name string) string {

@@ -24,7 +24,9 @@ func Event(event agents.Event) string {
 	case *agents.WaitStarted:
 		return Wait(e.Wait)
 	case *agents.WaitEnded:
-		return "the " + string(journal.KindOf(e.WaitID)) + " is over"
+		return waitEnd(e)
+	case *agents.EventReceived:
+		return OutsideEvent(e.Event)
 	case *agents.TurnUpdated:
 		return "turn " + string(e.Status)
 	case *agents.TurnEnded:
@@ -56,14 +58,41 @@ func Wait(w agents.Wait) string {
 	if signals.RootOf(w.SessionID) != w.SessionID {
 		who = "a subagent is "
 	}
-	if w.Kind != agents.WaitPause {
-		return fmt.Sprintf("%swaiting for %s: %s", who, w.Key, w.Title)
-	}
 	until := ""
 	if !w.Until.IsZero() {
 		until = " until " + Clock(w.Until)
 	}
-	return fmt.Sprintf("%spaused for the %s, and trying again%s: %s", who, w.Key, until, w.Title)
+	switch w.Kind {
+	case agents.WaitPause:
+		return fmt.Sprintf("%spaused for the %s, and trying again%s: %s", who, w.Key, until, w.Title)
+	case agents.WaitSleep:
+		return who + "sleeping" + until
+	case agents.WaitEvent, agents.WaitTasks:
+		return who + "waiting for " + w.Title + strings.Replace(until, " ", ", ", 1)
+	}
+	return fmt.Sprintf("%swaiting for %s: %s", who, w.Key, w.Title)
+}
+
+func waitEnd(e *agents.WaitEnded) string {
+	switch e.EndedBy {
+	case "":
+		return "the " + strings.NewReplacer("event", "wait", "tasks", "wait").Replace(string(journal.KindOf(e.WaitID))) + " is over"
+	case agents.EndedByTime:
+		return e.WaitID + " ended at its time"
+	case agents.EndedByEvent:
+		return e.WaitID + " took the event " + e.EventID
+	case agents.EndedByOperator:
+		return e.WaitID + " was woken" + by(e.By)
+	}
+	return e.WaitID + " was ended by the " + string(e.EndedBy)
+}
+
+func OutsideEvent(e agents.OutsideEvent) string {
+	about := ""
+	if e.Subject != "" {
+		about = " about " + e.Subject
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s: the event %s%s, sent%s %s", e.ID, e.Name, about, cmp.Or(by(e.By), " with no name"), safe.JSON(string(e.Payload))))
 }
 
 func Entry(entry agents.Entry) string {
