@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/builtin"
 )
 
 // What the codec adds for the wire's sake. The server takes it out again, so
@@ -94,9 +95,19 @@ func (c *wireContent) UnmarshalJSON(data []byte) error {
 }
 
 // toolID undoes the codec's spelling. A name that had to be hashed stays as it is.
-func toolID(name string) string { return strings.Replace(name, "__", ".", 1) }
+func toolID(name string) string {
+	if builtin.Has(builtin.Namespace + name) {
+		return builtin.Namespace + name
+	}
+	return strings.Replace(name, "__", ".", 1)
+}
 
-func wireName(toolID string) string { return strings.Replace(toolID, ".", "__", 1) }
+func wireName(toolID string) string {
+	if builtin.Has(toolID) {
+		return strings.TrimPrefix(toolID, builtin.Namespace)
+	}
+	return strings.Replace(toolID, ".", "__", 1)
+}
 
 // decode returns the request as a model was given it, as far as the wire tells.
 func (w *wireRequest) decode() (*agents.ModelRequest, error) {

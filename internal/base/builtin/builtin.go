@@ -4,6 +4,7 @@ package builtin
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 
 	"github.com/perdure-run/agents/internal/base/schema"
 )
@@ -58,6 +59,11 @@ var Tools = []Tool{
 	{Schedule, "schedule", "Have a message sent to you later, once or again and again. Give one of at, every_seconds and cron.", infer[ScheduleArguments](), true},
 	{ListSchedules, "schedule", "List the schedules that you have made for this user.", infer[struct{}](), false},
 	{Unschedule, "schedule", "Delete a schedule that you have made.", infer[UnscheduleArguments](), true},
+}
+
+// Has reports whether an id is one of theirs.
+func Has(id string) bool {
+	return slices.ContainsFunc(Tools, func(t Tool) bool { return t.ID == id })
 }
 
 func infer[T any]() json.RawMessage {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -24,7 +23,7 @@ var (
 // is client__get_alert. It depends on the id alone, so that adding a tool
 // never renames another in a cached prompt. A built-in tool has only its own name, such as sleep.
 func ToolName(id string) string {
-	if slices.ContainsFunc(builtin.Tools, func(t builtin.Tool) bool { return t.ID == id }) {
+	if builtin.Has(id) {
 		return strings.TrimPrefix(id, builtin.Namespace)
 	}
 	name := strings.Replace(id, ".", "__", 1)

@@ -61,3 +61,13 @@ func Shown(events []agents.Event) string {
 	}
 	return text
 }
+
+// Said returns the text of the model's finished messages, a line each.
+func Said(events []agents.Event) (text string) {
+	for _, completed := range Only[*agents.EntryCompleted](events) {
+		if message, ok := completed.Entry.(*agents.MessageEntry); ok && message.Role == agents.RoleAssistant {
+			text += message.Text + "\n"
+		}
+	}
+	return text
+}

@@ -43,10 +43,19 @@ func Puppet(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
 }
 
 // Spawn returns the message that has Puppet hand each task to a subagent, in one reply.
-func Spawn(subagent string, tasks ...string) string {
+func Spawn(subagent string, tasks ...string) string { return spawn(subagent, false, tasks) }
+
+// InBackground is [Spawn] for an agent that has background tasks.
+func InBackground(subagent string, tasks ...string) string { return spawn(subagent, true, tasks) }
+
+func spawn(subagent string, background bool, tasks []string) string {
 	var calls []string
 	for _, task := range tasks {
-		arguments, _ := json.Marshal(map[string]string{"agent": subagent, "task": task}) // strings always encode
+		arguments, _ := json.Marshal(struct {
+			Agent      string `json:"agent"`
+			Task       string `json:"task"`
+			Background bool   `json:"background,omitempty"`
+		}{subagent, task, background}) // strings always encode
 		calls = append(calls, agents.SpawnTool+" "+strings.ReplaceAll(string(arguments), ";", `\u003b`))
 	}
 	return "call " + strings.Join(calls, "; ")
