@@ -72,6 +72,7 @@ type signedEvent struct {
 	SessionID string          `json:"session_id"`
 	Subject   string          `json:"subject,omitempty"`
 	Data      json.RawMessage `json:"data,omitempty" jsonschema:"The payload."`
+	Timestamp json.RawMessage `json:"timestamp,omitempty" jsonschema:"It is not used."`
 }
 
 var signatureHeaders = []parameter{

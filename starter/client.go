@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/nats-io/nats.go"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
@@ -67,6 +69,8 @@ type Client struct {
 	limits       agents.Limits
 	pendingAfter time.Duration
 	taskQueue    string
+	// ends remembers where a stretch of an ordered list last ended, which saves the counting.
+	ends *lru.Cache[stretchKey, time.Time]
 	// person is whom the client acts for, if anyone.
 	person string
 }
@@ -84,7 +88,9 @@ func New(ctx context.Context, c client.Client, opts *Options) (*Client, error) {
 		return nil, err
 	}
 	source := history.NewSource(c, o.Namespace, history.Converter(keys, o.DataConverter))
+	ends, _ := lru.New[stretchKey, time.Time](256) // fails only for a size below 1
 	return &Client{
+		ends:         ends,
 		temporal:     c,
 		source:       source,
 		archive:      store,

@@ -82,20 +82,11 @@ func (d direction) between(near, far time.Time) stretch {
 func (c *Client) inOrder(ctx context.Context, opts *ListOptions, filter string, d direction, from place) iter.Seq2[listed, error] {
 	return func(yield func(listed, error) bool) {
 		query, err := c.query(opts, filter)
-		var found []listed
-		var whole bool
-		if err == nil {
-			// Most lists are short, and this is all that they take.
-			found, whole, err = c.fetch(ctx, query, firstStretch, false)
-		}
 		seen := map[string]bool{}
 		for near, size := from.At, firstStretch; err == nil; size = min(4*size, longestStretch) {
+			var found []listed
 			var far time.Time
-			if !whole {
-				if far, err = c.findEnd(ctx, query, d, near, size); err == nil {
-					found, _, err = c.fetch(ctx, query+d.between(near, far).clause(), 1000, true)
-				}
-			}
+			found, far, err = c.nextStretch(ctx, stretchKey{query, d, near}, size)
 			slices.SortFunc(found, func(a, b listed) int { return int(d) * a.compare(b.place) })
 			for _, one := range found {
 				within := (from.SessionID == "" || int(d)*one.compare(from) >= 0) && (far.IsZero() || int(d)*one.At.Compare(far) <= 0)
@@ -111,6 +102,34 @@ func (c *Client) inOrder(ctx context.Context, opts *ListOptions, filter string, 
 		}
 		yield(listed{}, err)
 	}
+}
+
+// A stretchKey says where a stretch begins, and in which list.
+type stretchKey struct {
+	query string
+	direction
+	near time.Time
+}
+
+// nextStretch returns its sessions, perhaps among others, and its far end. Any end gives the right list, so one that is remembered can only be slow.
+func (c *Client) nextStretch(ctx context.Context, key stretchKey, size int) (found []listed, far time.Time, err error) {
+	far, known := c.ends.Get(key)
+	if !known && size == firstStretch {
+		// Most lists are short, and this is all that they take.
+		if found, whole, err := c.fetch(ctx, key.query, size, false); whole || err != nil {
+			return found, far, err
+		}
+	}
+	if !known {
+		if far, err = c.findEnd(ctx, key.query, key.direction, key.near, size); err != nil {
+			return nil, far, err
+		}
+	}
+	found, _, err = c.fetch(ctx, key.query+key.between(key.near, far).clause(), 1000, true)
+	if c.ends.Remove(key); !far.IsZero() && len(found) >= size/4 && len(found) <= size {
+		c.ends.Add(key, far)
+	}
+	return found, far, err
 }
 
 // findEnd returns the far end of a stretch that has some sessions, and no more than size unless they share

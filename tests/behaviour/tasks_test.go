@@ -39,7 +39,7 @@ func (f *fixture) taskResults() []string {
 }
 
 func TestATurnGoesOnBesideItsTasksAndEndsAfterThem(t *testing.T) {
-	f := setUp(t, multitasking)
+	f := setUp(t, multitasking, func(f *fixture) { f.agent.SubagentPolicy.MaxRunning = 1 })
 	session := f.start()
 	turn, ids := f.beginTasks(session, waitFor("a"), waitFor("b"))
 	require.Contains(t, text(f.toolResults(session)[0]), "as the task "+ids[0])

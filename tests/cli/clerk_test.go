@@ -13,6 +13,7 @@ import (
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/connect"
 	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
 // A clerk is an agent of one test's own, hosted in its process, whose payments need approval.
@@ -57,13 +58,15 @@ func hostClerk(t *testing.T, change func(*agents.Agent)) *clerk {
 	return c
 }
 
-func (c *clerk) script(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
+func (c *clerk) script(ctx context.Context, req *agents.ModelRequest) agentstest.Reply {
 	last := req.Messages[len(req.Messages)-1]
 	switch text := agents.JoinText(last.Content); {
 	case strings.Contains(text, "good standing"):
 		return agentstest.CallTool("client.pay", `{"to":"Paper mill","amount":900}`)
 	case last.Role != agents.RoleUser:
 		return agentstest.Say("The tool said: " + text)
+	case strings.HasPrefix(text, "call "):
+		return rig.Puppet(ctx, req)
 	case text == "Report.":
 		return agentstest.Reply{Chunks: strings.SplitAfter(invoices, " "), Wait: c.proceed}
 	case text == "Ramble.":

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"maps"
 	"net/http"
@@ -31,6 +32,8 @@ var (
 	forSignedIn  = [6]int{401, 200, 200, 200, 200, 200}
 	forUsers     = [6]int{401, 200, 200, 403, 403, 200}
 	forOwner     = [6]int{401, 200, 404, 404, 404, 200}
+	forOperators = [6]int{401, 403, 403, 403, 403, 200}
+	forMemory    = [6]int{401, 200, 403, 403, 403, 200}
 	forApprovers = [6]int{401, 403, 404, 200, 404, 200}
 )
 
@@ -52,7 +55,7 @@ var accessTable = map[string]row{
 	"POST /v1/sessions":                                         {gives(201, forUsers), `{"agent":"{agent}"}`},
 	"GET /v1/sessions":                                          {forUsers, ""},
 	"GET /v1/sessions/{session}":                                {forOwner, ""},
-	"DELETE /v1/sessions/{session}":                             {[6]int{401, 403, 403, 403, 403, 204}, ""},
+	"DELETE /v1/sessions/{session}":                             {gives(204, forOperators), ""},
 	"POST /v1/sessions/{session}/cancel":                        {forOwner, ""},
 	"POST /v1/sessions/{session}/fork":                          {gives(201, forOwner), ""},
 	"GET /v1/sessions/{session}/subagents":                      {forOwner, ""},
@@ -60,7 +63,7 @@ var accessTable = map[string]row{
 	"GET /v1/sessions/{session}/audit":                          {forOwner, ""},
 	"GET /v1/sessions/{session}/usage":                          {forOwner, ""},
 	"POST /v1/sessions/{session}/turns/{turn}/resume":           {gives(409, forOwner), ""},
-	"POST /v1/resume":                                           {[6]int{401, 403, 403, 403, 403, 200}, `{"agent":"{agent}"}`},
+	"POST /v1/resume":                                           {forOperators, `{"agent":"{agent}"}`},
 	"GET /v1/sessions/{session}/entries":                        {forOwner, ""},
 	"GET /v1/sessions/{session}/events":                         {forOwner, ""},
 	"POST /v1/sessions/{session}/messages":                      {forOwner, hello},
@@ -74,8 +77,24 @@ var accessTable = map[string]row{
 	"GET /v1/sessions/{session}/callbacks/{callback}":           {[6]int{401, 200, 404, 200, 404, 200}, ""},
 	"POST /v1/sessions/{session}/callbacks/{callback}/answer":   {forApprovers, `{"decision":"allow"}`},
 	"POST /v1/sessions/{session}/callbacks/{callback}/extend":   {forApprovers, `{"deadline":"{later}"}`},
-	"POST /v1/sessions/{session}/callbacks/{callback}/reassign": {[6]int{401, 403, 403, 403, 403, 200}, `{"approvers":{approvers}}`},
+	"POST /v1/sessions/{session}/callbacks/{callback}/reassign": {forOperators, `{"approvers":{approvers}}`},
 	"POST /v1/agui/{agent}":                                     {forUsers, `{"threadId":"t","runId":"r","messages":[{"id":"m","role":"user","content":"hello"}]}`},
+	"POST /v1/sessions/{session}/events":                        {gives(204, forOperators), `{"name":"paid"}`},
+	"POST /v1/webhooks/events":                                  {gives(401, forAnyone), `{"type":"paid","session_id":"{session}"}`},
+	"GET /v1/sessions/{session}/kept-events":                    {forOwner, ""},
+	"POST /v1/sessions/{session}/wake":                          {forOperators, ""},
+	"GET /v1/schedules":                                         {forUsers, ""},
+	"POST /v1/schedules":                                        {forUsers, `{"agent":"{agent}","name":"other","message":"hello","cron":"0 0 29 2 *"}`},
+	"GET /v1/schedules/{schedule}":                              {forOwner, ""},
+	"POST /v1/schedules/{schedule}/pause":                       {gives(204, forOwner), ""},
+	"POST /v1/schedules/{schedule}/resume":                      {gives(204, forOwner), ""},
+	"POST /v1/schedules/{schedule}/fire":                        {gives(204, forOwner), ""},
+	"DELETE /v1/schedules/{schedule}":                           {gives(204, forOwner), ""},
+	"GET /v1/agents/{agent}/memory":                             {forMemory, ""},
+	"DELETE /v1/agents/{agent}/memory":                          {gives(204, forMemory), ""},
+	"GET /v1/agents/{agent}/memory/file":                        {forMemory, ""},
+	"POST /v1/agents/{agent}/memory/file":                       {forOperators, `{"path":"new","text":"hello"}`},
+	"DELETE /v1/agents/{agent}/memory/file":                     {gives(204, forMemory), ""},
 	"GET /v1/me":                                                {forSignedIn, ""},
 	"GET /auth/methods":                                         {forAnyone, ""},
 	"POST /auth/sign-in":                                        {gives(204, forSignedIn), ""},
@@ -97,7 +116,7 @@ func TestEveryRouteForEveryCaller(t *testing.T) {
 		for method, op := range operations {
 			route := strings.ToUpper(method) + " " + path
 			routes = append(routes, route)
-			assert.Equal(t, accessTable[route].statuses[0] == http.StatusUnauthorized, len(op.Security) > 0, "the security of %s", route)
+			assert.Equal(t, accessTable[route].statuses[0] == http.StatusUnauthorized && !strings.Contains(path, "webhooks"), len(op.Security) > 0, "the security of %s", route)
 		}
 	}
 	require.ElementsMatch(t, routes, slices.Collect(maps.Keys(accessTable)), "every route needs a row")
@@ -121,7 +140,7 @@ func TestEveryRouteForEveryCaller(t *testing.T) {
 			if mayChange {
 				before = changes()
 			}
-			got := c.do(method, fill.Replace(path), fill.Replace(accessTable[route].body))
+			got := c.do(method, f.furnish(method, fill.Replace(path)), fill.Replace(accessTable[route].body))
 			assert.Equal(t, accessTable[route].statuses[i], got.status, "%s as %q: %.300s", route, c.name, got.body)
 			if !mayChange {
 				continue
@@ -132,6 +151,22 @@ func TestEveryRouteForEveryCaller(t *testing.T) {
 			}
 		}
 	}
+}
+
+// furnish makes the owner's schedule or file that a path is about, and names it there.
+func (f *fixture) furnish(method, path string) string {
+	if strings.Contains(path, "{schedule}") {
+		return strings.Replace(path, "{schedule}", f.schedule(agents.Schedule{Name: rand.Text(), Cron: leapDay, Message: "hello", Owner: f.owner.name}).ID(), 1)
+	} else if !strings.Contains(path, "/memory") {
+		return path
+	}
+	name := rand.Text()
+	_, err := f.client.Memory(f.agent.Name, f.owner.name).Write(f.ctx, name, "text", nil)
+	require.NoError(f, err)
+	if path += "?owner=" + f.owner.name; strings.Contains(path, "/file") && method != http.MethodPost {
+		path += "&path=" + name
+	}
+	return path
 }
 
 func TestAnothersSessionLooksLikeNone(t *testing.T) {

@@ -50,6 +50,10 @@ func TestAGUIAsksForASubagent(t *testing.T) {
 	require.Len(t, f.payments(), 1)
 }
 
+func TestAGUIAsksQuestionsAndOutlastsASleep(t *testing.T) {
+	setUp(t, delegating, keepingTime).frontEnd("question", nil)
+}
+
 func TestAGUIWaitsForOtherApprovers(t *testing.T) {
 	f := setUp(t, forTreasurer)
 	f.frontEnd("othersApprove", nil)

@@ -113,6 +113,9 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 		"Turn.Resume": "POST " + turn + "/resume", "Session.Resume": "POST " + turn + "/resume", "Client.ListFailed": "POST /v1/resume",
 		"Session.Attempts": "GET " + session + "/usage",
 
+		"Session.SendEvent": "POST " + session + "/events", "Session.KeptEvents": "GET " + session + "/kept-events", "Session.Wake": "POST " + session + "/wake",
+		"Client.ListSchedules": "GET /v1/schedules", "Client.PutSchedule": "POST /v1/schedules", "Client.Schedule": "GET /v1/schedules/{schedule}", "Client.Memory": "GET /v1/agents/{agent}/memory",
+
 		// These make no request.
 		"Client.As": local, "Client.Session": local, "Session.ID": local, "Session.Turn": local, "Turn.ID": local, "Turn.Session": local, "Turn.Started": local,
 	}

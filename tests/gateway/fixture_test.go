@@ -33,6 +33,7 @@ type fixture struct {
 	agent   *agents.Agent
 	script  agentstest.Script
 	options gateway.Options
+	dataDir string
 	// prefix is the path that the gateway is mounted under.
 	prefix string
 	// proxy stands in front of the gateway, and reports whether it has answered a request itself.
@@ -60,7 +61,7 @@ func setUp(t *testing.T, changes ...func(*fixture)) *fixture {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	t.Cleanup(cancel)
-	f := &fixture{T: t, ctx: ctx, script: rig.Puppet, waits: starter.Timeouts{Pending: patience}}
+	f := &fixture{T: t, ctx: ctx, dataDir: dataDir, script: rig.Puppet, waits: starter.Timeouts{Pending: patience}}
 	f.options.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	suffix := "-" + strings.ToLower(rand.Text()[:6])
 	person := func(name string, role gateway.Role) *caller {
@@ -117,6 +118,13 @@ func setUp(t *testing.T, changes ...func(*fixture)) *fixture {
 	return f
 }
 
+func onOwnRuntime(f *fixture) {
+	f.dataDir = f.TempDir()
+	dev, err := rig.Dev(f.dataDir, "--no-worker")
+	require.NoError(f, err)
+	f.Cleanup(dev.Kill)
+}
+
 func withoutAuthentication(f *fixture) { f.options.Tokens = nil }
 
 // forTreasurer keeps the approvals from the owner and the auditor.
@@ -126,7 +134,7 @@ func forTreasurer(f *fixture) {
 
 func (f *fixture) connect(hosted ...*agents.Agent) *connect.Runtime {
 	rt, err := connect.Open(f.ctx, &connect.Options{
-		DataDir: dataDir, Logger: slog.New(slog.DiscardHandler), Client: f.waits, Worker: worker.Tuning{StopTimeout: time.Second},
+		DataDir: f.dataDir, Logger: slog.New(slog.DiscardHandler), Client: f.waits, Worker: worker.Tuning{StopTimeout: time.Second},
 	}, hosted...)
 	require.NoError(f, err)
 	f.Cleanup(rt.Close)

@@ -55,6 +55,11 @@ database={type="sqlite3"; path="%[3]s/db";};
 	process, err := rig.StartUntil(func(line string) bool { return strings.Contains(line, "started on port") }, nil, program, "--config-file", config)
 	require.NoError(f, err)
 	f.Cleanup(process.Kill)
+	// It says that it has started before it listens.
+	f.eventually("Glewlwyd listens", func() bool {
+		conn, err := new(net.Dialer).DialContext(f.ctx, "tcp", strings.TrimPrefix(url, "http://"))
+		return err == nil && conn.Close() == nil
+	})
 
 	jar, err := cookiejar.New(nil)
 	require.NoError(f, err)

@@ -20,14 +20,7 @@ import (
 func TestAThousandBlockedSessionsSlowNoOther(t *testing.T) {
 	crowded, empty, waiting := newStack(t), newStack(t), scaled(1000)
 	crowded.block(waiting)
-	historyEvents := func() (total int64) {
-		for i := range waiting {
-			id := fmt.Sprint(i)
-			total += crowded.describe(signals.SessionWorkflowID(id), "").GetHistoryLength() + crowded.describe(signals.TurnWorkflowID(id, 1, 1), "").GetHistoryLength()
-		}
-		return total
-	}
-	before := historyEvents()
+	before := crowded.historyEvents(waiting)
 	t.Logf("with %d sessions blocked the worker holds %.1f MiB, and with none %.1f", waiting, crowded.workerMiB(), empty.workerMiB())
 
 	// The two servers take turns, so that both meet the same machine.
@@ -49,7 +42,16 @@ func TestAThousandBlockedSessionsSlowNoOther(t *testing.T) {
 	t.Logf("perdure approvals took %v", timed(func() { lines, err = list.Output() }))
 	require.NoError(t, err)
 	assert.Equal(t, waiting, bytes.Count(lines, []byte(`"kind":"approval"`)))
-	assert.Equal(t, before, historyEvents())
+	assert.Equal(t, before, crowded.historyEvents(waiting))
+}
+
+// historyEvents counts those of the first sessions and their first turns.
+func (s *stack) historyEvents(sessions int) (total int64) {
+	for i := range sessions {
+		id := fmt.Sprint(i)
+		total += s.describe(signals.SessionWorkflowID(id), "").GetHistoryLength() + s.describe(signals.TurnWorkflowID(id, 1, 1), "").GetHistoryLength()
+	}
+	return total
 }
 
 // newTurn returns the milliseconds from a new session's first message to the first of its reply, and to its record.

@@ -51,6 +51,7 @@ func TestTheInboxOpensAsQuicklyWithManyWaiting(t *testing.T) {
 			}))
 		}
 	}
+	crowded.compare("ms for the first such page", inbox[crowded][0], inbox[few][0])
 	crowded.compare(fmt.Sprintf("median ms for the inbox's first 50 of %d, against 100", waiting), median(inbox[crowded]), median(inbox[few]))
 	for range 3 {
 		search = append(search, timed(func() {

@@ -23,6 +23,9 @@ const contextTurns = 8
 
 // script takes a number as that many tool steps to make, and answers anything else at once.
 func script(_ context.Context, req *agents.ModelRequest) agentstest.Reply {
+	if agents.JoinText(req.Messages[0].Content) == "Sleep." {
+		return agentstest.CallTool("agents.sleep", `{"seconds": 604800}`)
+	}
 	steps, err := strconv.Atoi(agents.JoinText(req.Messages[0].Content))
 	if err == nil && len(req.Messages)/2 < steps {
 		return agentstest.CallTool("client.count", "{}")
@@ -35,7 +38,7 @@ func runWorker(dir string) error {
 	var entered atomic.Int64
 	count := func(context.Context, struct{}) (string, error) { return fmt.Sprint(entered.Add(1)), nil }
 	agent := &agents.Agent{
-		Model: agentstest.NewModel(script), ContextTurns: contextTurns,
+		Model: agentstest.NewModel(script), ContextTurns: contextTurns, BuiltinTools: []agents.BuiltinTool{agents.BuiltinSleep},
 		Tools: []agents.Tool{agents.NewTool("count", "", count, nil)},
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)

@@ -59,7 +59,7 @@ func (c *caller) checkDeadlines() {
 		} else if item.Resolve != nil {
 			act = &item.Resolve.Act
 		}
-		if act != nil && view.Wait(act.Callback) != nil && !view.Wait(act.Callback).Until.IsZero() {
+		if act != nil && view.Wait(act.Callback) != nil && !view.Wait(act.Callback).Kind.Rules().Wakes && !view.Wait(act.Callback).Until.IsZero() {
 			deadline := view.Wait(act.Callback).Until
 			if item.Resolve != nil && item.Resolve.Resolution == agents.ResolutionExpired {
 				require.Empty(c.t, c.untaken(act.Callback, deadline, c.items[:i]), "a request that came in time was passed over")

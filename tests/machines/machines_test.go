@@ -42,6 +42,7 @@ type caller struct {
 	messages   []signals.Message
 	interrupts []string
 	resumes    []signals.Resume
+	events     []signals.Event
 }
 
 func (c *caller) act() {
@@ -49,6 +50,8 @@ func (c *caller) act() {
 	case n%3 != 0 && len(c.inFlight) > 0:
 		c.happen(rapid.IntRange(0, len(c.inFlight)-1).Draw(c.t, "which"))
 	case c.done:
+	case n < 6:
+		c.sendEvent()
 	case n < 30:
 		c.sendMessage()
 	case n < 54:
@@ -78,6 +81,8 @@ func (c *caller) operate() {
 	switch n := rapid.IntRange(0, 19).Draw(c.t, "operation"); {
 	case n == 19:
 		c.toSession((*session.Machine).Cancel)
+	case n == 18:
+		c.send(signals.WakeSignal, []byte("{}"))
 	case s == nil || s.closed || len(s.batches) == 0:
 	case n < 12:
 		c.toSegment(s, s.machine.Full)
@@ -148,6 +153,8 @@ func fitting(pending journal.Wait) agents.Answer {
 		return agents.ToolResult("done")
 	case journal.Doubt:
 		return agents.Answer{Happened: new(len(pending.ID)%2 == 0)}
+	case journal.Asked:
+		return agents.Reply("red")
 	case journal.SignIn:
 		return agents.SignedIn([]string{"bank"}, nil)
 	}
@@ -190,15 +197,24 @@ func TestMachinesKeepTheirInvariants(t *testing.T) {
 			}
 		}
 		c.settle()
+		defer c.showJournal()
 		c.checkRequests()
 		c.checkCalls()
 		c.checkDeadlines()
 		c.checkDoubts()
+		c.checkArrivals()
+		c.checkWakings()
 		c.checkResumes()
 		c.checkEvents()
 		c.checkErrands()
 		c.checkReports()
 	})
+}
+
+func (c *caller) showJournal() {
+	for i := 0; c.t.Failed() && i < len(c.items); i++ {
+		c.t.Logf("item %.400s", journal.Inline(c.items[i]).JSON)
+	}
 }
 
 func (c *caller) checkRequests() {
@@ -262,13 +278,13 @@ func (c *caller) checkCalls() {
 			allowed[act.Callback][strings.ToLower(act.Answer.By)] = true
 		}
 	}
-	unread := false
+	unread, ordered := false, map[string]bool{}
 	for _, item := range c.items {
 		switch {
 		case item.Reply != nil:
 			for _, call := range item.Reply.Calls {
 				mayRun[call.ID] = call.Approval == nil && call.Refusal.IsZero()
-				judgeable[call.ID] = mayRun[call.ID]
+				judgeable[call.ID], ordered[call.ID] = mayRun[call.ID], call.Order != nil
 			}
 		case item.Wait != nil:
 			for _, pending := range item.Wait.Waits {
@@ -287,7 +303,7 @@ func (c *caller) checkCalls() {
 		case item.Stale != "":
 			mayRun[item.Stale] = false
 		case item.Judged != nil:
-			require.True(c.t, judgeable[item.Judged.ID], "a call was judged again with no allow")
+			require.True(c.t, judgeable[item.Judged.ID] || item.Judged.Approval != nil || !item.Judged.Refusal.IsZero(), "%s was let run with no allow", item.Judged.ID)
 			mayRun[item.Judged.ID] = item.Judged.Approval == nil && item.Judged.Refusal.IsZero()
 		case item.Resolve != nil:
 			count(item.Resolve.Act)
@@ -295,7 +311,10 @@ func (c *caller) checkCalls() {
 				// An allow is no leave to run: only a new verdict gives that.
 				judgeable[pending.Call] = answer != nil && answer.Decision == agents.DecisionAllow && len(allowed[pending.ID]) >= pending.Terms.Quorum
 			}
+		case item.Result != nil && ordered[item.Result.Call]:
+			require.True(c.t, item.Result.Outcome == agents.OutcomeNotRun || mayRun[item.Result.Call], "a built-in tool ran without leave")
 		case item.Result != nil:
+			unread = unread || item.Result.OfTask
 			entered := c.entered[item.Result.Call]
 			require.True(c.t, entered == 0 || mayRun[item.Result.Call], "a call ran without leave")
 			possible := map[agents.Outcome][]int{agents.OutcomeRan: {1}, agents.OutcomeNotRun: {0}, agents.OutcomeUnknown: {0, 1}}
@@ -303,7 +322,7 @@ func (c *caller) checkCalls() {
 		case item.Input != nil, item.Step, item.Reread:
 			unread = item.Input != nil
 		case item.End != nil:
-			require.False(c.t, unread && item.End.Kind == journal.Completed, "a turn completed with a message that no model call read")
+			require.False(c.t, unread && item.End.Kind == journal.Completed, "a turn completed with a message or a task's result that no model call read")
 		}
 	}
 }

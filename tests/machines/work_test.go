@@ -2,6 +2,7 @@ package machines_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,6 +77,9 @@ func (w *world) propose(id string) journal.Call {
 	if w.chance(3, "has a business key") {
 		call.BusinessKey = journal.BusinessKey([]string{"invoice"}, []string{rapid.SampledFrom([]string{"a", "b"}).Draw(w.t, "invoice")})
 	}
+	if w.keepsTime {
+		return w.proposeBuiltin(call)
+	}
 	if w.chance(10, "refused") {
 		call.Refusal = journal.Inline(journal.TextOutput("no"))
 		return call
@@ -91,7 +95,9 @@ func (w *world) propose(id string) journal.Call {
 	if w.chance(6, "client tool") {
 		call.Client = &journal.Prompt{Kind: journal.ClientTool, Notify: true}
 	} else if w.chance(4, "subagent") {
-		call.Spawn = &journal.Spawn{Lanes: 1, Slots: 1}
+		call.Spawn = &journal.Spawn{Lanes: 1, Slots: 1, Background: w.chance(3, "in the background")}
+	} else if w.chance(6, "built in") {
+		call = w.proposeBuiltin(call)
 	}
 	return call
 }
@@ -163,7 +169,10 @@ func (w *world) judge(s *segment, judging turn.Judging) {
 	w.toSegment(s, func() {
 		call := judging.Call
 		require.Zero(w.t, w.entered[call.ID], "a call was judged after it had been entered")
-		if call.Approval = nil; w.chance(8, "now refused") {
+		if len(call.Allowers)+len(call.Met) > 0 {
+			call.Approval = nil
+		}
+		if w.chance(8, "now refused") {
 			call.Refusal = journal.Inline(journal.TextOutput("no"))
 		} else if w.chance(6, "now asks") {
 			call.Approval = &journal.Prompt{Kind: journal.Approval, Notify: true}
@@ -191,7 +200,8 @@ type child struct {
 }
 
 func (w *world) launch(s *segment, launch turn.Launch) {
-	require.Len(w.t, turn.Launched(s.machine.View()), 1, "more subagents run than there are lanes")
+	working := slices.DeleteFunc(s.machine.View().In(journal.Launched), func(c journal.OpenCall) bool { return c.Detached })
+	require.LessOrEqual(w.t, len(working), 1, "more subagents run than there are lanes")
 	c := &child{call: launch.Call.ID, session: journal.SubagentID("s", launch.Call.ID)}
 	w.children[launch.Workflow.ID] = c
 	w.entered[c.call]++
@@ -226,7 +236,9 @@ func (w *world) relay(c *child, fact journal.Fact) {
 }
 
 func (w *world) passOn(pass turn.Pass) {
-	if c := w.children[signals.SessionWorkflowID(pass.SessionID)]; !c.ended && pass.Answer != nil {
+	if pass.SessionID == "s" {
+		w.later(func() { w.send(turn.RelaySignal, journal.Inline(pass.Relay).JSON) })
+	} else if c := w.children[signals.SessionWorkflowID(pass.SessionID)]; !c.ended && pass.Answer != nil {
 		w.relay(c, journal.Fact{Resolve: &journal.Resolve{Act: journal.Act{Callback: c.callback, Answer: &pass.Answer.Answer}, Resolution: agents.ResolutionAnswered}})
 		w.later(c.end)
 	}

@@ -31,6 +31,8 @@ type world struct {
 	now time.Time
 	// calm ends the faults, so that the work in flight can finish.
 	calm bool
+	// keepsTime has the model call only built-in tools, whose states would otherwise be rare.
+	keepsTime bool
 	// inFlight holds what may happen next, in any order.
 	inFlight []func()
 
@@ -73,7 +75,7 @@ func newWorld(t *rapid.T) *world {
 		keys: map[string]*journal.KeyUse{}, bodies: map[string][]byte{}, entered: map[string]int{}, children: map[string]*child{},
 	}
 	w.start = journal.Session{Scope: journal.Scope{ID: "s"}, CreatedAt: w.now}
-	if w.chance(10, "idle limit") {
+	if w.keepsTime = w.chance(3, "keeps time"); w.chance(10, "idle limit") {
 		w.start.IdleLimit = time.Minute
 	}
 	w.session = session.Begin(w.start, nil, rules)
@@ -137,8 +139,8 @@ func (w *world) seal(items []journal.Item) (next journal.Position) {
 	items = viaJSON(w, items)
 	first := 0
 	for i, item := range items {
-		if item.Input != nil && item.Input.Key != "" {
-			w.keys[item.Input.Key] = item.KeyUse()
+		if item.Key() != "" {
+			w.keys[item.Key()] = item.KeyUse()
 		}
 		if item.EndsPage() {
 			page := items[first : i+1]
@@ -215,7 +217,7 @@ func (w *world) admit(admission session.Admission) {
 	// The archive is read at one moment, and its answer arrives at another.
 	w.toSession(func(*session.Machine) {
 		answer := session.Admitted{Prior: w.keys[admission.Key], Traceparent: admission.Traceparent}
-		if data := admission.Message.JSON; len(data) > 8<<10 {
+		if data := admission.Message.JSON; len(data) > 8<<10 || admission.Event != nil {
 			answer.Stored = journal.Hash(data)
 			w.bodies[answer.Stored] = data
 		}

@@ -68,13 +68,28 @@ func TestEveryCommandOfTheRunbook(t *testing.T) {
 	rig.Need(t, "temporal")
 	d := newDesk(t)
 	d.agent.Subagents = []*agents.Agent{{Name: "helper", Description: "Helps.", Instructions: "Help."}}
+	d.agent.BuiltinTools = []agents.BuiltinTool{agents.BuiltinWaitForEvent, agents.BuiltinAskUser}
 	r := openRunbook(d.host())
 	r.findAndAnswer()
+	r.endWaits()
 	r.waitSettleAndResume()
 	r.stopTurns()
 	r.endSessions()
 	r.recoverFromABadDeployment()
 	require.Empty(t, r.unused, "these commands were not run")
+}
+
+func (r *runbook) endWaits() {
+	const wait = `call agents.wait_for_event {"names":["evidence"],"subject":"D-7"}`
+	told, woken, asked := r.begin("told", wait), r.begin("woken", wait), r.block("asked", `call agents.ask_user {"question":"How much?"}`)
+	r.run("'sleeping'", told, sessionOf(told), sessionOf(woken))
+	r.run("workflow metadata", told, "the event evidence, about D-7", "until", "`wake`")
+	r.run("--name event", told)
+	require.Contains(r, ended[*agents.Completed](r.desk, told).Text, "delivered")
+	r.run("--name wake", woken)
+	require.Contains(r, ended[*agents.Completed](r.desk, woken).Text, "An operator ended the wait")
+	r.run("question-1-1-1", asked)
+	require.Equal(r, "saw: Half.", ended[*agents.Completed](r.desk, asked).Text)
 }
 
 func (r *runbook) findAndAnswer() {

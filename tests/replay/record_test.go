@@ -87,7 +87,7 @@ func (r *recording) play(t *testing.T, name string) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.keep(t, name, runs)
+	r.keep(t, name, append(runs, s.firings...))
 	r.version, r.seen[name] = versionOf(t, runs[0]), seen
 }
 
@@ -136,6 +136,7 @@ func newStage(t *testing.T, dir, name string) (*stage, *starter.Client) {
 	t.Cleanup(w.Stop)
 	c, err := starter.New(ctx, s.temporal, &starter.Options{Archive: bucket, Timeouts: starter.Timeouts{Pending: patience}})
 	require.NoError(t, err)
+	s.client = c
 	return s, c
 }
 

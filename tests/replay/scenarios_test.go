@@ -2,12 +2,14 @@ package replay_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	commonpb "go.temporal.io/api/common/v1"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/signals"
@@ -162,6 +164,40 @@ var scenarios = map[string]scenario{
 	}, play: func(s *stage) {
 		s.answer(run[*agents.Blocked](s, "call look; ask"), agents.ToolResult(strings.Repeat("long ", 1000)))
 		require.NotEmpty(s, rig.Only[*agents.CheckpointEntry](rig.Collect(s, s.session.Entries(s.ctx, nil))))
+	}},
+	"waits": {tuning: worker.Tuning{RollOverEvents: 60}, agent: func(a *agents.Agent) {
+		a.Subagents = []*agents.Agent{{Name: "clerk", Description: "Waits.", Instructions: "Wait."}}
+		a.BuiltinTools = []agents.BuiltinTool{agents.BuiltinSleep, agents.BuiltinWaitForEvent, agents.BuiltinAskUser, agents.BuiltinBackgroundTasks}
+	}, play: func(s *stage) {
+		const wait = `agents.wait_for_event {"names":["paid"],"timeout_seconds":%v}`
+		send := func() { require.NoError(s, s.session.SendEvent(s.ctx, agents.OutsideEvent{Name: "paid"}, nil)) }
+		send()
+		run[*agents.Completed](s, fmt.Sprintf(`call agents.sleep {"seconds":0.1}; `+wait+"; "+wait, 0.2, 0.2))
+		s.answer(run[*agents.Blocked](s, `call agents.ask_user {"question":"Which?"}`), agents.Reply("That one."))
+		turn := s.begin(rig.InBackground("clerk", fmt.Sprintf("call "+wait, 3600), `call agents.sleep {"seconds":3600}`))
+		_, err := turn.Result(s.ctx, &starter.ResultOptions{UntilDormant: true})
+		require.NoError(s, err)
+		send()
+		_, err = s.session.Wake(s.ctx, nil)
+		require.NoError(s, err)
+		ends[*agents.Completed](s, turn)
+	}},
+	"firing": {agent: func(a *agents.Agent) {
+		a.Schedules = []agents.Schedule{{Name: "leap", Cron: "0 0 29 2 *", Session: "firing", Message: "hello"}}
+	}, play: func(s *stage) {
+		schedule := s.client.Schedule("firing:leap")
+		require.NoError(s, schedule.Fire(s.ctx))
+		for event, err := range s.session.Events(s.ctx, nil) {
+			require.NoError(s, err)
+			if message, ok := event.(*agents.EntryCompleted); ok {
+				if sent, ok := message.Entry.(*agents.MessageEntry); ok {
+					require.NoError(s, s.temporal.GetWorkflow(s.ctx, sent.By, "").Get(s.ctx, nil))
+					s.firings = append(s.firings, s.history(&commonpb.WorkflowExecution{WorkflowId: sent.By}))
+					break
+				}
+			}
+		}
+		require.NoError(s, schedule.Delete(s.ctx))
 	}},
 	"rollover": {tuning: worker.Tuning{RollOverEvents: 30}, play: func(s *stage) {
 		run[*agents.Completed](s, "hello")

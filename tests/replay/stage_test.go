@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/perdure-run/agents"
@@ -18,7 +19,10 @@ type stage struct {
 	*cast
 	ctx      context.Context
 	temporal client.Client
+	client   *starter.Client
 	session  *starter.Session
+	// firings are recorded beside the session.
+	firings []*historypb.History
 }
 
 // run starts a turn, and wants a record of one kind.

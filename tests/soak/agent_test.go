@@ -30,9 +30,11 @@ func newAgent(modelURL, bankURL string, book ledger) *agents.Agent {
 			newTool("mail", book, check.Effect{AtMostOnce: true}),
 			newTool("put", book, check.Effect{}),
 		},
-		ToolSources: []agents.ToolSource{mcptools.HTTP("bank", bankURL, nil)},
-		Hooks:       []agents.Hook{stamp, treeStamp},
-		Subagents:   []*agents.Agent{{Name: "clerk", Description: "Follows a plan.", Instructions: "Follow the plan."}},
+		ToolSources:  []agents.ToolSource{mcptools.HTTP("bank", bankURL, nil)},
+		BuiltinTools: []agents.BuiltinTool{agents.BuiltinSleep, agents.BuiltinWaitForEvent, agents.BuiltinAskUser, agents.BuiltinBackgroundTasks},
+		Schedules:    []agents.Schedule{{Name: "tick", Every: 3 * time.Second, Session: clockSession, Message: clockSession + ":"}},
+		Hooks:        []agents.Hook{stamp, treeStamp},
+		Subagents:    []*agents.Agent{{Name: "clerk", Description: "Follows a plan.", Instructions: "Follow the plan."}},
 		Permissions: &agents.PermissionPolicy{
 			Rules:   []agents.PermissionRule{{Tools: []string{"client.pay"}, Decision: agents.DecisionAsk}},
 			Default: agents.DecisionAllow,
@@ -47,9 +49,10 @@ type toolArguments struct {
 	// Millis keeps the tool running for long enough that kills and interrupts hit it.
 	Millis int  `json:"millis"`
 	Lose   loss `json:"lose,omitempty"`
-	// Agent and Task are a spawn's.
-	Agent string `json:"agent,omitempty"`
-	Task  string `json:"task,omitempty"`
+	// These three are a spawn's.
+	Background bool   `json:"background,omitempty"`
+	Agent      string `json:"agent,omitempty"`
+	Task       string `json:"task,omitempty"`
 	// A hook adds these for the MCP server, which is told nothing else of the call.
 	SessionID  string `json:"session_id,omitempty"`
 	ToolCallID string `json:"tool_call_id,omitempty"`
@@ -115,7 +118,10 @@ var stamp = agents.Hook{
 		return nil, err
 	},
 	PostToolCall: func(_ context.Context, result *agents.HookedResult) error {
-		result.Output.Meta, _ = json.Marshal(check.Numbers{Own: countIn(&result.State)})
+		// A task's result is a message, which has no place for a number.
+		if !check.IsTask(result.Arguments) {
+			result.Output.Meta, _ = json.Marshal(check.Numbers{Own: countIn(&result.State)})
+		}
 		return nil
 	},
 }

@@ -32,6 +32,9 @@ func (r *run) readBack(ctx context.Context, sessions []*check.Session) error {
 	}
 	defer rt.Close()
 	for _, session := range sessions {
+		if session.Kept, err = rt.Client().Session(session.ID).KeptEvents(ctx); err != nil {
+			return err
+		}
 		for _, member := range session.Tree() {
 			member.Ledger = effects[member.ID]
 			delete(effects, member.ID)

@@ -2,10 +2,13 @@ package soak_test
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/soak/check"
 )
 
 // A scene starts a turn with a plan, does something to it, and sees it end.
@@ -33,6 +36,9 @@ var scenes = []scene{
 	{name: "lost answers", plan: "pay!+wire!"},
 	{name: "a subagent's lost answer and lost request", plan: "sub>mail!+wire?"},
 	{name: "a mistaken person", plan: "mail!+wire!", during: (*wait).beMistaken},
+	{name: "a sleep and a question", plan: "put+sleep put+ask"},
+	{name: "an event racing its timeout", plan: "put+event?", during: (*wait).sendNews},
+	{name: "a task that waits for an event", plan: "bg>put+event mail", during: (*wait).sendNews},
 	{name: "repeated keys", after: (*wait).repeatKeys},
 }
 
@@ -91,6 +97,23 @@ func (w *wait) pester(ctx context.Context, callback agents.Callback) error {
 	}
 	w.tally.add(sentJoined, 1)
 	return w.answer(ctx, w.session, callback, agents.DecisionAllow, w.name())
+}
+
+// sendNews sends one event twice at once, about the message that began the turn.
+func (w *wait) sendNews(ctx context.Context) error {
+	subject, _, _ := strings.Cut(w.observed.Sends[len(w.observed.Sends)-1].Text, ":")
+	name := w.name()
+	if err := sleep(ctx, upTo(w.random, 2500*time.Millisecond)); err != nil {
+		return err
+	}
+	w.note(func(s *check.Session) { s.News = append(s.News, strconv.Quote(name)) })
+	from := func(session *starter.Session) func() error {
+		news := agents.OutsideEvent{Name: "news", Subject: subject, Payload: []byte(strconv.Quote(name))}
+		return func() error {
+			return w.insist(ctx, func() error { return session.SendEvent(ctx, news, &starter.SendOptions{IdempotencyKey: name}) })
+		}
+	}
+	return together(from(w.session), from(w.rival))
 }
 
 func (w *wait) beMistaken(context.Context) error {

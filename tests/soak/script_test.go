@@ -29,6 +29,7 @@ type provider struct {
 // A step is "hang", a reply that never ends; or tools to call at once, as in
 // "pay+put"; or "sub>" and a step for a subagent. A tool with "!" loses its first answer, and
 // one with "?" its first request. "down>" before a step makes its first request fail.
+// "bg>" is "sub>" in the background. The words of builtinCall follow a tool that has the place in the plan.
 //
 // After the last step the model quotes the message. Like a real one, it repeats a call
 // whose outcome is unknown, unless it has been told that the call happened.
@@ -67,13 +68,18 @@ func (p *provider) script(_ context.Context, req *agents.ModelRequest) agentstes
 		reply.Chunks = []string{"I ", "have ", "read ", message}
 	case step == "hang":
 		reply.Chunks, reply.Wait = []string{"Let ", "me ", "think"}, make(chan struct{})
-	case strings.HasPrefix(step, "sub>"):
-		call(agents.SpawnTool, toolArguments{Message: message, Step: done, Agent: "clerk", Task: fmt.Sprintf("%s/%d: %s", name, done, strings.TrimPrefix(step, "sub>"))})
+	case strings.Contains(step, ">"):
+		how, task, _ := strings.Cut(step, ">")
+		call(agents.SpawnTool, toolArguments{Message: message, Step: done, Agent: "clerk", Task: fmt.Sprintf("%s/%d: %s", name, done, task), Background: how == "bg"})
 	default:
 		if done == 0 {
 			reply.Chunks = []string{"On ", "it."}
 		}
 		for word := range strings.SplitSeq(step, "+") {
+			if builtin, ok := builtinCall(word, name); ok {
+				reply.ToolCalls = append(reply.ToolCalls, builtin)
+				continue
+			}
 			tool := strings.TrimRight(word, "!?")
 			id := "client." + tool
 			if tool == "wire" {
@@ -85,8 +91,20 @@ func (p *provider) script(_ context.Context, req *agents.ModelRequest) agentstes
 	return reply
 }
 
+// builtinCall waits for events about the root's message, whose name has two parts.
+func builtinCall(word, name string) (_ agents.ModelToolCall, ok bool) {
+	about := fmt.Sprintf(`{"names": ["news"], "subject": %q, `, strings.Join(strings.Split(name, "/")[:2], "/"))
+	call, ok := map[string][2]string{
+		"sleep":  {"sleep", `{"seconds": 1.5}`},
+		"ask":    {"ask_user", `{"question": "Which?"}`},
+		"event":  {"wait_for_event", about + `"timeout_seconds": 200}`},
+		"event?": {"wait_for_event", about + `"timeout_seconds": 1}`},
+	}[word]
+	return agents.ModelToolCall{ToolID: "agents." + call[0], Arguments: json.RawMessage(call[1])}, ok
+}
+
 // placeLine finds a message or a call in what is to be summarized. The summary keeps the last.
-var placeLine = regexp.MustCompile(`(?m)^\[(?:user\] (` + sessionPrefix + `.*)|calls \S+\] (.*))$`)
+var placeLine = regexp.MustCompile(`(?m)^\[(?:user\] (` + sessionPrefix + `.*)|calls \S+\] (.*"step".*))$`)
 
 // placeInPlan reads the latest call if that is newer than the message, which a compaction may have replaced.
 func placeInPlan(messages []agents.ModelMessage) (message string, done int) {

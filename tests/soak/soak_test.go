@@ -30,7 +30,7 @@ var (
 	shortForm = form{sessions: 3, turns: 42, workers: 2, oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, provider: 1, archive: 1, limit: 5 * time.Minute}
 	fullForm  = form{
 		sessions: 50, turns: 2000, workers: 3, oneWorker: 80, allWorkers: 12, temporal: 30, nats: 60, provider: 20, archive: 20, limit: 80 * time.Minute,
-		byChance: []count{toolsRetried, archivePauses, sentStarted, pendingErrors, unknownErrors, lostErrors},
+		byChance: []count{toolsRetried, archivePauses, sentStarted, eventsKept, pendingErrors, unknownErrors, lostErrors},
 	}
 )
 
@@ -49,7 +49,7 @@ func (f form) least() map[count]int {
 	for _, name := range []count{
 		turnsInterrupted, sessionRollovers, turnRollovers, allowed, denied, outrun, steered, sentJoined,
 		repeatedKeys, refusedBusy, refusedLate, refusedKey, toolsRan, toolsNotRun, liveDeltas, readerHops, subagents, compactions, mcpCalls,
-		toolsUnknown, modelPauses, holds, settledHappened, settledNot, effectsRepeated,
+		toolsUnknown, modelPauses, holds, settledHappened, settledNot, effectsRepeated, sleeps, questions, eventWaits, eventsSent, tasks, firings,
 	} {
 		least[name] = f.turns / (2 * len(scenes))
 	}
@@ -84,8 +84,11 @@ func TestPromisesHoldThroughKills(t *testing.T) {
 
 	sessions, err := r.drive(ctx, rand.New(rand.NewPCG(chosen, 0)))
 	require.NoError(t, err)
+	clock, err := r.stopClock(ctx, first.Temporal())
+	require.NoError(t, err)
 	require.NoError(t, r.readBack(ctx, sessions))
 
+	assert.Empty(t, clock.Faults())
 	for _, session := range sessions {
 		for _, fault := range check.Faults(session) {
 			t.Error(fault)

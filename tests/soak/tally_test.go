@@ -53,6 +53,13 @@ const (
 	settledNot       count = "doubts settled as not happened"
 	effectsRepeated  count = "effects repeated on a person's word"
 	subagents        count = "subagents"
+	tasks            count = "subagents in the background"
+	sleeps           count = "sleeps"
+	questions        count = "questions answered"
+	eventWaits       count = "waits for an event"
+	eventsSent       count = "outside events sent"
+	eventsKept       count = "outside events that came too late, and were kept"
+	firings          count = "firings of the schedule"
 	compactions      count = "compactions"
 	mcpCalls         count = "MCP calls that ran"
 	storedEvents     count = "events stored"
@@ -99,6 +106,9 @@ func (t *tally) String() string {
 func (t *tally) addSession(s *check.Session) {
 	t.add(storedEvents, len(s.Stored))
 	t.add(subagents, len(s.Children))
+	t.add(eventsSent, len(s.News))
+	t.add(eventsKept, len(s.Kept))
+	t.add(tasks, len(s.Tasks()))
 	t.add(compactions, len(check.Entries[*agents.CheckpointEntry](s.Stored)))
 	for _, end := range check.Events[*agents.TurnEnded](s.Stored) {
 		if len(s.Waits) == 0 {
@@ -118,6 +128,10 @@ func (t *tally) addSession(s *check.Session) {
 		case wait.SessionID != s.ID:
 		case wait.Kind == agents.WaitHold:
 			t.add(holds, 1)
+		case wait.Kind == agents.WaitSleep:
+			t.add(sleeps, 1)
+		case wait.Kind == agents.WaitEvent:
+			t.add(eventWaits, 1)
 		default:
 			t.add("pauses for the "+count(wait.Key), 1)
 		}
@@ -142,6 +156,8 @@ func (t *tally) addSession(s *check.Session) {
 			t.add(settledHappened, 1)
 		case answer.Given.Happened != nil:
 			t.add(settledNot, 1)
+		case answer.Given.Text != "":
+			t.add(questions, 1)
 		case answer.Given.Decision == agents.DecisionAllow:
 			t.add(allowed, 1)
 		default:
@@ -165,6 +181,6 @@ func (t *tally) addRollovers(ctx context.Context, temporal client.Client) error 
 		}
 		t.add(name, int(runs.GetCount()))
 	}
-	t.add(turnRollovers, -t.get(turnsEnded)-t.get(subagents)) // each turn's first workflow is no rollover
+	t.add(turnRollovers, -t.get(turnsEnded)-t.get(subagents)-t.get(firings)) // each turn's first workflow is no rollover
 	return nil
 }

@@ -78,6 +78,9 @@ func (w *wait) unblock(ctx context.Context) (err error) {
 	for _, doubt := range w.unanswered(agents.CallbackDoubt) {
 		err = errors.Join(err, w.settle(ctx, doubt, w.mistaken))
 	}
+	for _, question := range w.unanswered(agents.CallbackQuestion) {
+		err = errors.Join(err, w.give(ctx, w.session, question, agents.Reply("That one."), w.name()))
+	}
 	if w.finishing {
 		for _, approval := range w.unanswered(agents.CallbackApproval) {
 			err = errors.Join(err, w.answer(ctx, w.session, approval, agents.DecisionAllow, w.name()))

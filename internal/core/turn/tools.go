@@ -19,7 +19,10 @@ const QuickAttempts = 3
 // settlement has ended its call already.
 func (m *Machine) runTools() {
 	view := &m.log.View
-	spawning := len(slices.DeleteFunc(view.In(journal.Running, journal.Launched), func(c journal.OpenCall) bool { return c.Spawn == nil }))
+	// A task that only waits gives its place up, or a few that wait for days would keep the rest from beginning.
+	spawning := len(slices.DeleteFunc(view.In(journal.Running, journal.Launched), func(c journal.OpenCall) bool {
+		return c.Spawn == nil || (c.Detached && (c.Idle || c.Dormant))
+	}))
 	for _, call := range view.In(journal.Proposed, journal.Settled, journal.Resting) {
 		switch {
 		case call.Stage == journal.Resting && m.log.Now.Before(call.Again.At):

@@ -31,6 +31,10 @@ const (
 	SubagentLeft   Kind = "a subagent outlived its root"
 	FalseHookState Kind = "a hook's state lost or repeated an update"
 
+	Lost    Kind = "an event, a firing, a task's result or the end of a wait is lost"
+	Doubled Kind = "an event, a firing, a task's result or the end of a wait came twice"
+	Early   Kind = "a wait ended, a schedule fired or a turn ended before its time"
+
 	ReaderGap      Kind = "a reader missed an event"
 	ReaderRepeat   Kind = "a reader saw an event twice"
 	ReaderDiverged Kind = "a reader saw something that is not stored"
@@ -57,6 +61,8 @@ func Faults(s *Session) []Fault {
 	c.doubts()
 	c.hooks()
 	c.subagents()
+	c.waits()
+	c.news()
 	c.readers()
 	c.turns()
 	return c.faults

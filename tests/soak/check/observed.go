@@ -19,6 +19,9 @@ type Session struct {
 	Interrupts []Interrupt
 	Waits      []Wait
 	Ledger     []Effect
+	// News holds the payloads of the outside events that it accepted, each unique. Kept holds the events that it was left with.
+	News []string
+	Kept []agents.OutsideEvent
 	// Children are the session's subagents. They have only stored events, answers and a ledger.
 	Children []*Session
 }

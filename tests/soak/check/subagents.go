@@ -2,6 +2,7 @@ package check
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -27,6 +28,7 @@ func (c *checker) subagents() {
 		own.answers()
 		own.hooks()
 		own.subagents()
+		own.waits()
 		c.faults = append(c.faults, own.faults...)
 	}
 
@@ -39,7 +41,9 @@ func (c *checker) subagents() {
 	}
 	for _, result := range Entries[*agents.ToolResultEntry](c.Stored) {
 		if task, ok := tasks[result.ToolCallID]; ok {
-			if !isTrueOf(result, byTask[task]) {
+			if slices.Contains(c.Tasks(), result.ToolCallID) {
+				c.task(result.ToolCallID, byTask[task])
+			} else if !isTrueOf(result, byTask[task]) {
 				c.report(FalseOutcome, "the subagent for %q is reported as %s", task, show(result))
 			}
 			delete(byTask, task)
@@ -85,7 +89,7 @@ func NumbersIn(meta json.RawMessage) (numbers Numbers) {
 func (c *checker) hooks() {
 	seen := 0
 	for _, result := range Entries[*agents.ToolResultEntry](c.Stored) {
-		if len(result.Meta) == 0 && (result.IsError || isWithheld(result)) {
+		if len(result.Meta) == 0 && (result.IsError || isWithheld(result) || slices.Contains(c.Tasks(), result.ToolCallID)) {
 			continue
 		}
 		if seen++; NumbersIn(result.Meta).Own != seen {

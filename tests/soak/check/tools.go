@@ -1,6 +1,10 @@
 package check
 
-import "github.com/perdure-run/agents"
+import (
+	"strings"
+
+	"github.com/perdure-run/agents"
+)
 
 // tools holds the history's calls and results against the ledger.
 func (c *checker) tools() {
@@ -36,7 +40,7 @@ func (c *checker) tools() {
 
 	for _, result := range Entries[*agents.ToolResultEntry](c.Stored) {
 		n := entered[result.ToolCallID]
-		truthful := result.Outcome == agents.OutcomeUnknown || result.Name == agents.SpawnTool ||
+		truthful := result.Outcome == agents.OutcomeUnknown || strings.HasPrefix(result.Name, "agents.") ||
 			(result.Outcome == agents.OutcomeRan && n > 0) ||
 			(result.Outcome == agents.OutcomeNotRun && n == 0)
 		if !truthful {

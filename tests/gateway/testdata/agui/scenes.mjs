@@ -103,6 +103,17 @@ const scenes = {
     assert.match(last(), /paid supplier/);
   },
 
+  async question() {
+    const [asked] = (await say('delegate call agents.ask_user {"question":"Which colour?","choices":["red"]}')).outcome.interrupts;
+    assert.deepEqual([asked.reason, asked.message, asked.responseSchema.properties.text.examples], ["input_required", "Which colour?", ["red"]]);
+    assert.equal((await resolve({ text: "green" })).outcome.type, "success");
+    assert.equal(last(), "saw: saw: green");
+
+    assert.equal((await say('call agents.sleep {"seconds":86400}')).outcome.type, "success");
+    await say("wake up");
+    assert.equal(last(), "echo: wake up");
+  },
+
   async othersApprove() {
     const { outcome } = await say(payFive, {}, (event) => event.name === "perdure.waiting" && asTreasurer(event.value, { decision: "allow" }));
     assert.equal(outcome.type, "success");
