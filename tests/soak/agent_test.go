@@ -24,7 +24,7 @@ import (
 func newAgent(modelURL, bankURL string, book ledger) *agents.Agent {
 	return &agents.Agent{
 		Model:                chat.New("scripted", &chat.Options{BaseURL: modelURL}),
-		AutoCompactThreshold: 1050,
+		AutoCompactThreshold: 1750,
 		Tools: []agents.Tool{
 			newTool("pay", book, check.Effect{AtMostOnce: true, NeedsApproval: true}),
 			newTool("mail", book, check.Effect{AtMostOnce: true}),

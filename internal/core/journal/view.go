@@ -244,6 +244,9 @@ func (v *View) resolve(resolve *Resolve) {
 	} else if waking := resolve.Waking; waking != nil && waking.Event != nil {
 		v.Unclaimed = slices.DeleteFunc(slices.Clone(v.Unclaimed), func(a Arrival) bool { return a.ID == waking.Event.ID })
 	}
+	if wait := v.Wait(resolve.Callback); wait != nil && resolve.Waking != nil {
+		v.change(wait.Via, func(c *OpenCall) { c.Dormant = false }) // until the subagent says so again
+	}
 	v.Waits = slices.DeleteFunc(v.Waits, func(p Wait) bool { return p.ID == resolve.Callback })
 }
 
@@ -397,7 +400,22 @@ func (v *View) Idle() bool {
 func (v *View) Sleeps() []Wait { return v.Where(func(w *Wait) bool { return w.Kind.Rules().Dormant }) }
 
 // Dormant reports whether the turn, with its subagents, has one of those, and is in no work and no outage.
-func (v *View) Dormant() bool { return len(v.Sleeps()) > 0 && len(v.Pauses()) == 0 && !v.isAtWork() }
+func (v *View) Dormant() bool {
+	return len(v.Sleeps()) > 0 && len(v.Pauses()) == 0 && !v.isAtWork() && !v.OwesStep() && !slices.ContainsFunc(v.In(Proposed, Settled), v.HasPlaceFor)
+}
+
+// OwesStep reports whether the model is to be called now.
+func (v *View) OwesStep() bool {
+	return !v.Thinking && !v.AwaitsCalls() && (v.Unread > 0 || (v.UsedTools && !v.LastStep))
+}
+
+// HasPlaceFor is false of a subagent that must wait for another to end. A task that only waits
+// gives its place up, or a few that wait for days would keep the rest from beginning.
+func (v *View) HasPlaceFor(call OpenCall) bool {
+	return call.Spawn == nil || call.Spawn.Lanes > len(slices.DeleteFunc(v.In(Running, Launched), func(c OpenCall) bool {
+		return c.Spawn == nil || (c.Detached && (c.Idle || c.Dormant))
+	}))
+}
 
 func (v *View) isAtWork() bool {
 	return (v.Thinking && !v.AwaitsSignIn()) || slices.ContainsFunc(v.Open, func(c OpenCall) bool {

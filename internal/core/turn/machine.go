@@ -193,10 +193,8 @@ func (m *Machine) advance() {
 
 	m.stopTasks()
 	m.rouse()
-	between := !view.Thinking && !view.AwaitsCalls()
-	finished := between && view.Unread == 0 && (!view.UsedTools || view.LastStep)
 	switch {
-	case finished && len(view.Open) == 0:
+	case !view.Thinking && !view.OwesStep() && len(view.Open) == 0:
 		if len(m.inbox) == 0 {
 			m.finish(&journal.Outcome{Kind: journal.Completed, StopReason: stopReason(view)})
 		}
@@ -207,7 +205,7 @@ func (m *Machine) advance() {
 		m.finish(nil)
 	case m.hooking && len(view.Tasks()) > 0:
 		// The model's hooks start from the states that these leave.
-	case between && !finished:
+	case view.OwesStep():
 		m.step()
 	case view.Thinking && !view.AwaitsSignIn():
 		m.retryModel()

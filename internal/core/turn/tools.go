@@ -2,7 +2,6 @@ package turn
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
@@ -19,21 +18,13 @@ const QuickAttempts = 3
 // settlement has ended its call already.
 func (m *Machine) runTools() {
 	view := &m.log.View
-	// A task that only waits gives its place up, or a few that wait for days would keep the rest from beginning.
-	spawning := len(slices.DeleteFunc(view.In(journal.Running, journal.Launched), func(c journal.OpenCall) bool {
-		return c.Spawn == nil || (c.Detached && (c.Idle || c.Dormant))
-	}))
 	for _, call := range view.In(journal.Proposed, journal.Settled, journal.Resting) {
 		switch {
 		case call.Stage == journal.Resting && m.log.Now.Before(call.Again.At):
 			m.retryAt(call.Again.At)
 			continue
-		case m.awaitsVerdict(call), call.Client != nil, call.Order != nil, call.Stage == journal.Resting && m.hold(call), !m.isCleared(call):
+		case m.awaitsVerdict(call), call.Client != nil, call.Order != nil, call.Stage == journal.Resting && m.hold(call), !m.isCleared(call), !view.HasPlaceFor(call):
 			continue
-		case call.Spawn != nil:
-			if spawning++; spawning > call.Spawn.Lanes {
-				continue
-			}
 		}
 		m.log.Write(journal.Fact{Run: call.ID})
 		m.ready.Tools = append(m.ready.Tools, m.toolCall(call))
