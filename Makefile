@@ -21,7 +21,7 @@ TEST_FLAGS = $(RACE) -vet=off -count=1 -p 2 -timeout 30m
 # The suites in tests/ are a module of their own.
 SUITE = $(WITH_BINARY) $(GO) test -C tests
 
-.PHONY: help build demo test test-fast simulate test-cluster test-upgrade check-newest lint bench soak long fixtures dist check-api
+.PHONY: help build demo test test-fast simulate test-cluster test-upgrade check-newest lint bench soak long fixtures prices dist check-api
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -100,6 +100,10 @@ long: build ## Run a session of 5,000 turns, a turn of 10,000 steps, 10,000 sess
 fixtures: build ## Record the histories and the data folder that tests/replay keeps for this version
 	$(SUITE) -count=1 -parallel 16 -run '^TestRecord$$' ./replay -record
 	$(SUITE) -count=1 ./replay
+
+prices: ## Take the prices and context windows of models from the newest genai-prices; this needs Python
+	python3 -m venv bin/python && bin/python/bin/pip install -q --upgrade genai-prices
+	bin/python/bin/python scripts/prices.py > bin/prices.jsonl && mv bin/prices.jsonl internal/base/prices/prices.jsonl
 
 # For one platform: make dist PLATFORMS=linux/amd64
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64

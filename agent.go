@@ -70,7 +70,12 @@ type Agent struct {
 	// before no further model call begins. Subagents count. Zero means no budget.
 	TurnBudget    int `setting:"turn_budget,own,positive"`
 	SessionBudget int `setting:"session_budget,own,positive"`
+	// TurnCostBudget and SessionCostBudget are the same in US dollars. Every model must then have a price.
+	TurnCostBudget    Decimal `setting:"turn_cost_budget,own"`
+	SessionCostBudget Decimal `setting:"session_cost_budget,own"`
 
+	// Mandates bound what tools may move, across all sessions. They also hold for subagents.
+	Mandates []Mandate
 	// PermissionMode applies to every tool call. Empty means [PermissionAuto].
 	PermissionMode PermissionMode
 	// Permissions decides call by call. It needs [PermissionAuto].

@@ -22,6 +22,7 @@ func (a *Agent) Validate() error {
 	if m.checkSchedules(a.Schedules); errors.Join(m...) == nil {
 		m.checkRootPolicies(a.tree())
 		m.checkPermissions(a.tree())
+		m = append(m, checkCostBudgets(a))
 	}
 	if err := errors.Join(m...); err != nil {
 		return fmt.Errorf("%w: agent %q: %w", ErrInvalidArgument, name, err)
@@ -51,6 +52,7 @@ func (m *mistakes) checkMember(a *Agent, checked map[*Agent]bool) {
 	for _, s := range setting.Of(a) {
 		*m = append(*m, s.Check())
 	}
+	m.checkModels(a)
 	m.checkTools(a)
 	m.checkBuiltinTools(a)
 	m.checkHooks(slices.Concat(a.Guardrails, a.Hooks))
@@ -142,6 +144,8 @@ func (m *mistakes) checkPermissions(tree []*Agent) {
 		has.hooksAsk = has.hooksAsk || slices.ContainsFunc(slices.Concat(a.Guardrails, a.Hooks), func(h Hook) bool { return h.PreToolCall != nil })
 		anyAsks = anyAsks || a.PermissionMode == PermissionAsk || a.Permissions.asksOnAgentsTerms()
 	}
+	m.checkMandates(tree, has)
+	anyAsks = anyAsks || slices.ContainsFunc(tree[0].Mandates, func(m Mandate) bool { return m.Decision == DecisionAsk && m.Approvals == nil })
 	if len(tree[0].Subagents) > 0 {
 		has.tools = append(has.tools, ToolSpec{ID: SpawnTool})
 	}

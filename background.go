@@ -20,6 +20,8 @@ type Background struct {
 	// Since holds the messages that the model had not read then.
 	Since []Remark `json:"since,omitempty"`
 	Edits []Edit   `json:"edits,omitempty"`
+	// Mandates are those that cover an approval's call, as they stand now. The session's owner is not shown them.
+	Mandates []MandateBalance `json:"mandates,omitempty"`
 	// Queued holds the answers that Temporal has accepted and no worker has taken up, in the order in which they will count.
 	Queued []Answer `json:"queued,omitempty"`
 }

@@ -19,6 +19,7 @@ func encode[T any](t *testing.T, value T) []byte {
 func TestRecordsHaveOneJSONForm(t *testing.T) {
 	info := agents.RecordInfo{SessionID: "s", TurnID: "turn-1", Cursor: "c", Text: "hi", Usage: agents.Usage{Input: 2, Output: 1}}
 	info.ToolCalls = []agents.ToolCall{{ID: "c", Name: "client.a", Arguments: []byte("{}"), Outcome: agents.OutcomeRan}}
+	info.Cost = agents.Cost{Amount: "0.10", Currency: "USD"}
 	for fields, record := range map[string]agents.Record{
 		`"type":"running"`:                &agents.Running{RecordInfo: info},
 		`"type":"blocked","callbacks":[]`: &agents.Blocked{RecordInfo: info, Callbacks: []agents.Callback{}},
@@ -31,7 +32,7 @@ func TestRecordsHaveOneJSONForm(t *testing.T) {
 		},
 		`"type":"unknown_outcome","outcome":"paused","raw":{}`: &agents.UnknownRecord{RecordInfo: info, Outcome: "paused", Raw: []byte("{}")},
 	} {
-		want := `{"session_id":"s","turn_id":"turn-1","cursor":"c","text":"hi","usage":{"input":2,"output":1},` +
+		want := `{"session_id":"s","turn_id":"turn-1","cursor":"c","text":"hi","usage":{"input":2,"output":1},"cost":{"amount":0.10,"currency":"USD"},` +
 			`"tool_calls":[{"id":"c","name":"client.a","arguments":{},"outcome":"ran"}],` + fields + `}`
 		require.JSONEq(t, want, string(encode(t, record)))
 		decoded, err := agents.UnmarshalRecord([]byte(want))

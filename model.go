@@ -17,7 +17,7 @@ type Model interface {
 	Complete(ctx context.Context, req *ModelRequest, onText func(string)) (*ModelReply, error)
 }
 
-// A ModelDescriber is a [Model] that says what it is, for traces and compaction.
+// A ModelDescriber is a [Model] that says what it is, for traces, costs and compaction.
 type ModelDescriber interface {
 	// Describe takes a name as in [ModelRequest.Model]: empty means the configured one.
 	Describe(name string) ModelInfo
@@ -30,6 +30,9 @@ type ModelInfo struct {
 	Name     string
 	// ContextWindow is the most tokens that a request may have, or 0 if unknown.
 	ContextWindow int
+	// Price is set only if it replaces the list price. See [WithPrice] and [WithLimit].
+	Price *Price
+	Limit ModelLimit
 }
 
 // A ModelRequest is one call to a model. A model must not change it.

@@ -27,6 +27,7 @@ type RecordInfo struct {
 	// Usage counts the turn's tokens, with those of its finished subagents. Models divides them by model.
 	Usage  Usage        `json:"usage"`
 	Models []ModelUsage `json:"models,omitempty"`
+	Cost   Cost         `json:"cost"`
 	// ToolCalls lists the calls that the model has made in this turn, in order, with what became of each.
 	ToolCalls []ToolCall `json:"tool_calls"`
 	// Doubts are those of the session that were open when the record was taken.
@@ -148,7 +149,7 @@ type StopReason string
 const (
 	StopIterationLimit StopReason = "iteration_limit" // the turn used up MaxIterations
 	StopOutputLimit    StopReason = "output_limit"    // the reply kept hitting the output token cap
-	StopBudgetLimit    StopReason = "budget_limit"    // the token budget ran out
+	StopBudgetLimit    StopReason = "budget_limit"    // a budget ran out; the turn can be resumed
 	StopSkipped        StopReason = "skipped"         // a hook skipped the turn or a model call; Text is its reason
 	StopRejected       StopReason = "rejected"        // a hook rejected the reply; Text is its reason
 	StopEmptyReply     StopReason = "empty_reply"     // after using tools, the model kept saying nothing; Text is empty

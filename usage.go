@@ -27,7 +27,25 @@ type ModelUsage struct {
 	Provider string `json:"provider,omitempty"`
 	Model    string `json:"model,omitempty"`
 	Usage
+	// Cost is in US dollars, and empty if it is not known.
+	Cost Decimal `json:"cost,omitempty"`
 }
+
+// A UsageRow is the sum of the requests that share what a report is grouped by. Its other labels are empty.
+type UsageRow struct {
+	Day      string `json:"day,omitempty"`
+	Agent    string `json:"agent,omitempty"`
+	Provider string `json:"provider,omitempty"`
+	Model    string `json:"model,omitempty"`
+	// Owner is [ErasedOwner] if all the sessions in the report that could say who it was are erased.
+	Owner    string `json:"owner,omitempty"`
+	Requests int    `json:"requests"`
+	Usage
+	Cost Cost `json:"cost"`
+}
+
+// ErasedOwner stands for a name that is no longer kept.
+const ErasedOwner = "(erased)"
 
 // An Attempt is one request that a model began to answer, whether or not its reply was used.
 type Attempt struct {

@@ -31,6 +31,7 @@ const (
 	PauseModel   = "model"
 	PauseTool    = "tool"
 	PauseArchive = "archive"
+	PauseLimit   = "limit" // nothing is: the request waits its turn under a [ModelLimit]
 )
 
 // A Wait is something that a turn waits for and that takes no answer of its own. One that does is a [Callback].

@@ -131,5 +131,5 @@ func (h *host) sealPages(ctx context.Context, pages session.Pages) (_ journal.Po
 	if err != nil {
 		return journal.Position{}, err
 	}
-	return store.Seal(ctx, pages.Items)
+	return store.Seal(ctx, &pages.Scope, pages.Items)
 }

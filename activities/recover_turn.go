@@ -42,7 +42,7 @@ func (h *host) recoverTurn(ctx context.Context, lost session.Lost) (out session.
 		latest.add(source, at.WorkflowID, event)
 	}
 	out.Unsent = original.unsent(latest)
-	sealed, err := store.Seal(ctx, out.Tail.Whole())
+	sealed, err := store.Seal(ctx, &lost.Segment.Scope, out.Tail.Whole())
 	out.Tail.Merge(sealed, nil)
 	return out, err
 }

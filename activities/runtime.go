@@ -5,9 +5,12 @@ import (
 	"context"
 	"time"
 
+	"go.temporal.io/sdk/client"
+
 	"go.temporal.io/sdk/activity"
 
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limiter"
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/step"
 	"github.com/perdure-run/agents/internal/store/history"
@@ -27,6 +30,15 @@ func (*host) Stopping(ctx context.Context) <-chan struct{} { return activity.Get
 func (h *host) Announce(ctx context.Context, number int) error {
 	to := activity.GetInfo(ctx).WorkflowExecution
 	return h.Client.SignalWorkflow(ctx, to.ID, to.RunID, turn.SpeakingSignal, number)
+}
+
+func (h *host) TellLimiter(ctx context.Context, limiterID string, request limiter.Request, asks bool) error {
+	if asks {
+		request.Turn = activity.GetInfo(ctx).WorkflowExecution.ID
+	}
+	options := client.StartWorkflowOptions{TaskQueue: signals.LimitQueue, WorkflowTaskTimeout: signals.TaskTimeout}
+	_, err := h.Client.SignalWithStartWorkflow(ctx, limiterID, limiter.RequestSignal, request, options, signals.LimitWorkflow, limiter.State{})
+	return err
 }
 
 func (h *host) ReportStall(ctx context.Context, stall turn.Stall) error {

@@ -35,6 +35,7 @@ type Options struct {
 	HasAccess func(ctx context.Context, name string) (bool, error)
 	// Webhooks may send events to sessions.
 	Webhooks []Webhook
+	Slack    *Slack
 	// URL is where browsers reach the gateway, such as https://agents.example.com.
 	// Sign-in with OIDC needs it, and so does a proxy in front.
 	URL string
@@ -104,6 +105,9 @@ func New(ctx context.Context, client *starter.Client, opts *Options) (*Gateway, 
 	if g.lapses = (&lapses{Gateway: g, hasAccess: o.HasAccess}); !g.auth.open() {
 		go g.lapses.run(g.stopping)
 	}
+	if o.Slack != nil {
+		g.listenToSlack(o.Slack)
+	}
 	g.mux = http.NewServeMux()
 	for _, route := range routes() {
 		g.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { g.serve(route, w, r) })
@@ -112,7 +116,7 @@ func New(ctx context.Context, client *starter.Client, opts *Options) (*Gateway, 
 }
 
 func (o *Options) validate() error {
-	mistakes := []error{o.Limits.validate()}
+	mistakes := []error{o.Limits.validate(), o.Slack.validate()}
 	for _, agent := range o.Agents {
 		mistakes = append(mistakes, names.CheckAgent(agent))
 	}
@@ -168,5 +172,5 @@ func (g *Gateway) unrouted(w http.ResponseWriter, r *http.Request) *problem {
 
 // EndStreams ends every event stream and wait, now and from now on, so that
 // their clients go on at another replica. Give it to
-// [http.Server.RegisterOnShutdown], or a shutdown waits for them. It also ends the gateway's checks of schedules.
+// [http.Server.RegisterOnShutdown], or a shutdown waits for them. It also ends the gateway's checks of schedules, and its connection to Slack.
 func (g *Gateway) EndStreams() { g.stop() }

@@ -7,14 +7,21 @@ import (
 	"github.com/perdure-run/agents/starter"
 )
 
-func (c *call) resumeTurn() (agents.Record, error) {
+type resumption struct {
+	Raise agents.Decimal `json:"raise,omitempty" jsonschema:"US dollars to add to the session's budget. For operators."`
+}
+
+func (c *call) resumeTurn(in resumption) (agents.Record, error) {
 	wait, err := c.wait()
+	if in.Raise != "" && !c.who.has(RoleOperator) {
+		err = forbidden.because("only an operator may raise a budget")
+	}
 	if err != nil {
 		return nil, err
 	}
 	turn, err := c.turn()
 	if err == nil {
-		turn, err = turn.Resume(c.ctx)
+		turn, err = turn.Resume(c.ctx, &starter.ResumeOptions{Raise: in.Raise})
 	}
 	if err != nil {
 		return nil, err
@@ -44,7 +51,7 @@ func (c *call) resumeAll(in failureFilter) (*resumed, error) {
 		} else if out.More = len(out.Items) == limit.size; out.More {
 			break
 		}
-		turn, err := c.client.Session(failed.SessionID).Turn(failed.TurnID).Resume(c.ctx)
+		turn, err := c.client.Session(failed.SessionID).Turn(failed.TurnID).Resume(c.ctx, nil)
 		_, busy := errors.AsType[*starter.BusyError](err)
 		switch {
 		case err == nil:

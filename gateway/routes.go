@@ -63,7 +63,7 @@ func routes() []route {
 	followed := []parameter{afterParameter, limitParameter, lastEventHeader}
 	events := raw((*call).events,
 		openapi.ReplyOf[page[agents.Event]](http.StatusOK, jsonType), openapi.ReplyOf[agents.Event](http.StatusOK, streamType), openapi.Reply{Status: http.StatusNoContent})
-	redirect := openapi.Reply{Status: http.StatusSeeOther}
+	redirect, csv := openapi.Reply{Status: http.StatusSeeOther}, openapi.Reply{Status: http.StatusOK, Media: csvType}
 	return []route{
 		{"POST /v1/runs", "run", "Start a session and its first turn", users, []parameter{keyHeader, waitParameter}, posted(http.StatusOK, (*call).runAgent)},
 		{"POST /v1/sessions", "startSession", "Start a session", users, keyed, posted(http.StatusCreated, (*call).startSession)},
@@ -89,7 +89,7 @@ func routes() []route {
 		{"GET " + turnPath, "getTurn", "Read a turn's record, or wait for it; the turn may be `latest`", owners, []parameter{waitParameter, afterParameter}, plain((*call).getTurn)},
 		{"POST " + turnPath + "/steer", "steerTurn", "Add a message to this turn only", owners, keyed, posted(http.StatusOK, (*call).steerTurn)},
 		{"POST " + turnPath + "/interrupt", "interruptTurn", "Stop a turn", owners, nil, plain((*call).interruptTurn)},
-		{"POST " + turnPath + "/resume", "resumeTurn", "Start a turn that carries on from one that failed", owners, []parameter{waitParameter}, plain((*call).resumeTurn)},
+		{"POST " + turnPath + "/resume", "resumeTurn", "Start a turn that carries on from one that failed or spent its budget", owners, []parameter{waitParameter}, posted(http.StatusOK, (*call).resumeTurn)},
 		{"GET " + turnPath + "/entries", "listTurnEntries", "Page through a turn's completed entries", owners, paged, plain((*call).entries)},
 		{"GET " + turnPath + "/events", "listTurnEvents", "Page through a turn's events, or follow them as SSE", owners, followed, events},
 
@@ -115,6 +115,10 @@ func routes() []route {
 		{"POST " + memoryPath + "/file", "writeFile", "Make or replace a file", scribes, []parameter{keyHeader, memoryOwnerParameter}, posted(http.StatusOK, (*call).writeMemory)},
 		{"DELETE " + memoryPath + "/file", "eraseFile", "Erase a file and all its versions for good", remembered, []parameter{memoryOwnerParameter, pathParameter}, plain((*call).eraseFile)},
 
+		{"GET /v1/usage", "getUsage", "Sum up tokens and cost; a user gets those of their own sessions", users, usageParameters, plain((*call).usage)},
+		{"GET /v1/usage.csv", "exportUsage", "The same sums, as CSV", users, usageParameters, raw((*call).usageSheet, csv)},
+		{"GET /v1/effects", "listEffects", "Page through the calls of tools that are not read-only, newest first", operators, append(paged, effectParameters...), plain((*call).effects)},
+		{"GET /v1/effects.csv", "exportEffects", "All those calls, as CSV", operators, effectParameters, raw((*call).effectsSheet, csv)},
 		{"POST /v1/agui/{agent}", "runAGUI", "Run an agent for an AG-UI front end", users, nil,
 			endpoint{reflect.TypeFor[agui.Input](), []openapi.Reply{openapi.ReplyOf[agui.Event](http.StatusOK, streamType)}, (*call).runAGUI}},
 		{"GET /v1/me", "getCaller", "Say who the caller is", signedIn, nil, plain((*call).me)},

@@ -198,8 +198,8 @@ func TestModelsDescribeThemselves(t *testing.T) {
 		want   string
 		window int
 	}{
-		{anthropicAPI, "anthropic", 200_000}, {openaiAPI, "openai", 272_000}, {geminiAPI, "gcp.gemini", 1_048_576},
-		{mistralAPI, "mistral_ai", 128_000}, {chatAPI, "groq", 0}, {openaiAPI.with("unheard-of"), "openai", 0},
+		{anthropicAPI, "anthropic", 200_000}, {openaiAPI, "openai", 400_000}, {geminiAPI.with("unheard-of"), "gcp.gemini", 0},
+		{mistralAPI.with("mistral-medium-3-5"), "mistral_ai", 262_144}, {chatAPI, "groq", 0}, {openaiAPI.with("unheard-of"), "openai", 0},
 	} {
 		// Describing does no I/O.
 		model, ok := c.connect(c.model, "https://api.groq.com/openai/v1", nil).(agents.ModelDescriber)

@@ -77,16 +77,16 @@ func TestAnOverflowStatesItsLimit(t *testing.T) {
 	assert.Zero(t, passing.TokenLimit)
 }
 
-func TestEachFamilyHasItsWindow(t *testing.T) {
+func TestWindowsAreThoseOfThePriceList(t *testing.T) {
 	for _, c := range []struct {
 		provider
 		window int
 		names  string
 	}{
-		{anthropicAPI, 1_000_000, "claude-sonnet-4-6 claude-opus-4-8 claude-opus-5-5 claude-sonnet-5 claude-fable-5 claude-mythos-preview"},
+		{anthropicAPI, 1_000_000, "claude-sonnet-4-6 claude-opus-4-8 claude-opus-5-5 claude-sonnet-5 claude-fable-5"},
 		{anthropicAPI, 200_000, "claude-haiku-4-5-20251001 claude-sonnet-4-20250514 claude-opus-4-1 claude-3-7-sonnet-latest"},
-		{openaiAPI, 922_000, "gpt-6-astra"},
-		{mistralAPI, 128_000, "mistral-medium-2508 mistral-medium-3-5 magistral-small-latest devstral-2512 ministral-8b-latest pixtral-12b open-mistral-nemo"},
+		{openaiAPI, 1_050_000, "gpt-6-astra"},
+		{mistralAPI, 262_144, "mistral-medium-3-5 devstral-2512"},
 		{mistralAPI, 256_000, "codestral-latest"},
 	} {
 		for name := range strings.FieldsSeq(c.names) {

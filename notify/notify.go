@@ -32,6 +32,8 @@ type Options struct {
 	Timeout time.Duration
 	// Transport makes the requests. Nil means [http.DefaultTransport].
 	Transport http.RoundTripper
+	// SlackURL is the Web API's, for [SlackApp]. Empty means https://slack.com/api.
+	SlackURL string
 }
 
 // A destination is a URL that takes JSON.

@@ -14,7 +14,7 @@ import (
 	"github.com/perdure-run/agents"
 )
 
-type slack struct{ destination }
+type slackWebhook struct{ destination }
 
 // Slack returns a notifier that posts to one of Slack's incoming webhooks,
 // whose URL is a secret. Slack cannot tell a repeated delivery, so one may show twice.
@@ -23,7 +23,7 @@ func Slack(webhookURL string, opts *Options) (agents.Notifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &slack{to}, nil
+	return &slackWebhook{to}, nil
 }
 
 type slackMessage struct {
@@ -34,7 +34,15 @@ type slackMessage struct {
 	UnfurlMedia bool         `json:"unfurl_media"`
 }
 
-func (s *slack) Notify(ctx context.Context, n agents.Notification) error {
+func (s *slackWebhook) Notify(ctx context.Context, n agents.Notification) error {
+	body, err := json.Marshal(s.compose(n))
+	if err != nil {
+		return err
+	}
+	return s.post(ctx, body, http.Header{})
+}
+
+func (d destination) compose(n agents.Notification) slackMessage {
 	message := slackMessage{Text: headline(n)}
 	message.Blocks = []slackBlock{markup("*" + message.Text + "*"), plain(facts(n)...)}
 	if c := n.Callback; c.Kind == agents.CallbackQuestion {
@@ -43,14 +51,10 @@ func (s *slack) Notify(ctx context.Context, n agents.Notification) error {
 		message.Blocks = append(message.Blocks, plain(fact{"Arguments", shown}))
 	}
 	message.Blocks = append(message.Blocks, background(n.Callback.Background)...)
-	if link := s.link(n.Callback); link != "" {
+	if link := d.link(n.Callback); link != "" {
 		message.Blocks = append(message.Blocks, markup("<"+strings.ReplaceAll(link, "&", "&amp;")+"|Open in the console>"))
 	}
-	body, err := json.Marshal(message)
-	if err != nil {
-		return err
-	}
-	return s.post(ctx, body, http.Header{})
+	return message
 }
 
 func headline(n agents.Notification) string {

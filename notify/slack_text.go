@@ -12,6 +12,9 @@ import (
 // sectionBytes stays under Slack's 3,000 characters, past which it refuses the whole message.
 const sectionBytes = 2900
 
+// cut ends a fact that is not shown whole.
+const cut = " (cut short)"
+
 type slackBlock struct {
 	Type string    `json:"type"`
 	Text slackText `json:"text"`
@@ -34,7 +37,6 @@ type fact struct{ label, value string }
 
 // plain shows facts, one a line, in text that Slack does not parse.
 func plain(facts ...fact) slackBlock {
-	const cut = " (cut short)"
 	var lines []string
 	for _, f := range facts {
 		if f.value == "" {

@@ -15,6 +15,7 @@ const (
 	TurnWorkflow      = "PerdureTurn"      // started only by its session
 	NotifyWorkflow    = "PerdureNotify"    // delivers notifications, so that no turn waits for them
 	ReconcileWorkflow = "PerdureReconcile" // asks a tool's reconciler about a doubt
+	LimitWorkflow     = "PerdureLimit"     // holds the requests to one model to its limit
 	FiringWorkflow    = "PerdureFiring"    // started by a Temporal Schedule, to run one turn
 )
 
@@ -81,3 +82,9 @@ var subagentSuffix = regexp.MustCompile(`~[0-9a-f]{16}$`)
 
 // RootOf returns the id of a session's root. A subagent's id is its root's, a tilde and 16 hexadecimal digits.
 func RootOf(sessionID string) string { return subagentSuffix.ReplaceAllLiteralString(sessionID, "") }
+
+// LimitQueue is the task queue of every [LimitWorkflow], which all workers serve that host a model with a limit. LimitPrefix begins its id.
+const (
+	LimitQueue  = "perdure-limits"
+	LimitPrefix = "perdure:limit:"
+)

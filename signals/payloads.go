@@ -45,6 +45,8 @@ type Subagent struct {
 	// Slots is how many subagents may work at once under it. Budget is in tokens; zero means none.
 	Slots  int `json:"slots"`
 	Budget int `json:"budget,omitempty"`
+	// CostBudget is the same in money.
+	CostBudget agents.Decimal `json:"cost_budget,omitempty" since:"2"`
 	// Scheduled says that a schedule began the turn of its root.
 	Scheduled bool `json:"scheduled,omitempty" since:"2"`
 	// Traceparent is the span that its turn runs under.
@@ -86,7 +88,8 @@ type Memo struct {
 	ForkOf      string              `json:"fork_of,omitempty" since:"2"`
 	CreatedAt   time.Time           `json:"created_at"`
 	Termination *agents.Termination `json:"termination,omitempty"`
-	// Waits are as in an [agents.SessionInfo].
+	// Waits and Cost are as in an [agents.SessionInfo].
+	Cost  agents.Cost   `json:"cost,omitzero" since:"2"`
 	Waits []agents.Wait `json:"waits,omitempty" since:"2"`
 	// Format is that of the session's workflows. Zero means the first.
 	Format int `json:"format,omitempty" since:"2"`

@@ -92,6 +92,8 @@ type Resume struct {
 	// TurnID restricts it to that turn, and makes a repeat give the same new turn.
 	TurnID    string `json:"turn_id,omitempty"`
 	RequestID string `json:"request_id,omitempty"`
+	// Raise adds that many US dollars to the session's budget.
+	Raise agents.Decimal `json:"raise,omitempty"`
 }
 
 // Event is the payload of [EventSignal]. See [agents.OutsideEvent]. Only a root session takes one, also for its subagents.

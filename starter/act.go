@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/signals"
 )
 
 // An act is a request about a callback, such as an answer, on its way. It needs no receipt, since the journal shows what became of it.
@@ -33,6 +34,9 @@ func (s *Session) act(ctx context.Context, a act) (*AnswerResult, error) {
 	}
 	defer f.Release()
 	asker, err := s.keeper(ctx, a.callbackID)
+	if a.signal == signals.WakeSignal {
+		asker = s.client.Session(journal.CallbackSession(s.id, a.callbackID)) // its id is from the session's own view
+	}
 	switch {
 	case err != nil:
 		return nil, s.unreached(a.key, err)

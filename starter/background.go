@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/money"
 	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/history"
 )
 
 // addBackground completes an approval, a doubt or a question that the session keeps. Its follower is in sync.
@@ -33,11 +35,32 @@ func (s *Session) addBackground(ctx context.Context, f *read.Follower, c *agents
 	}
 	c.Owner, c.Background, b.Requester = keeper.Owner, b, cmp.Or(b.Requester, keeper.Owner)
 	if resolvedAt.IsZero() {
-		b.Queued, err = s.queued(ctx, f, c.ID, c.Private)
+		if b.Queued, err = s.queued(ctx, f, c.ID, c.Private); err == nil && c.Kind == agents.CallbackApproval && (c.Owner == "" || !names.SamePerson(c.Owner, s.client.person)) {
+			b.Mandates, err = s.client.balances(ctx, f, c.ID)
+		}
 	} else {
 		b.Since = slices.DeleteFunc(b.Since, func(r agents.Remark) bool { return r.At.After(resolvedAt) })
 	}
 	return err
+}
+
+// balances returns how the mandates of an open approval's call stand.
+func (c *Client) balances(ctx context.Context, f *read.Follower, callbackID string) (balances []agents.MandateBalance, _ error) {
+	view, err := f.View(ctx)
+	wait := view.Wait(callbackID)
+	for i := 0; err == nil && wait != nil && i < len(wait.Charges); i++ {
+		var balance journal.Balance
+		claim, until := wait.Charges[i].At(history.Now(c.temporal))
+		balance, _, err = c.archive.Balance(ctx, claim)
+		shown := agents.MandateBalance{
+			Name: claim.Mandate, Max: claim.Max, Currency: claim.Currency, MaxCalls: claim.MaxCalls, CallsLeft: max(0, claim.MaxCalls-balance.Calls), Until: until.UTC(), Beyond: wait.Charges[i].Beyond,
+		}
+		if claim.Max != "" {
+			shown.Left = money.Left(claim.Max, balance.Used)
+		}
+		balances = append(balances, shown)
+	}
+	return balances, err
 }
 
 // background reads what led to a call: in a subagent its task, and in its root the request.

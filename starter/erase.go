@@ -16,6 +16,7 @@ import (
 // cluster a minute or two. On `perdure dev`, no file of the data folder then holds its text.
 // If it is cut short or cannot delete, the error matches [agents.ErrUnconfirmed]: call it again. Forks stay whole.
 // The schedules that its model made are deleted, and what it wrote to a memory stays.
+// So does its part of [Client.Usage] and [Client.ListEffects], without any content.
 func (s *Session) Erase(ctx context.Context) error {
 	if err := s.onlyForRoot("erase"); err != nil {
 		return err
@@ -25,6 +26,7 @@ func (s *Session) Erase(ctx context.Context) error {
 	f, err := s.sync(ctx)
 	if err == nil {
 		f.Release()
+		err = s.enterUnsealed(ctx)
 	}
 	_, refused := errors.AsType[*read.RefusedError](err)
 	switch {

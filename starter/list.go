@@ -234,6 +234,7 @@ func (c *Client) describe(run *workflowpb.WorkflowExecutionInfo) (*agents.Sessio
 	id, _ := journal.SessionOfWorkflow(workflowID)
 	info := &agents.SessionInfo{
 		ID: id, ParentID: memo.ParentID, RootID: signals.RootOf(id), Agent: memo.Agent, Owner: memo.Owner, Title: memo.Title, ForkOf: memo.ForkOf, CreatedAt: memo.CreatedAt.UTC(), Termination: memo.Termination,
+		Cost:      cmp.Or(memo.Cost, agents.Cost{Currency: "USD"}),
 		Status:    attribute[agents.SessionStatus](run, signals.StatusAttribute),
 		UpdatedAt: attribute[time.Time](run, signals.UpdatedAtAttribute).UTC(),
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/stretchr/testify/require"
 	commonpb "go.temporal.io/api/common/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
@@ -63,7 +64,8 @@ func (x *index) ListWorkflow(_ context.Context, q *workflowservice.ListWorkflowE
 func (*index) WorkflowService() workflowservice.WorkflowServiceClient { return nil }
 
 func (x *index) client() *Client {
-	return &Client{temporal: x, source: history.NewSource(x, "", converter.GetDefaultDataConverter())}
+	ends, _ := lru.New[stretchKey, time.Time](16) // the size is valid
+	return &Client{ends: ends, temporal: x, source: history.NewSource(x, "", converter.GetDefaultDataConverter())}
 }
 
 func TestAnOrderedListHasEachSessionOnceHoweverTheyLieInTime(t *testing.T) {

@@ -92,7 +92,7 @@ func (s *Session) Wake(ctx context.Context, opts *WakeOptions) (woken []agents.W
 		if err := valid.Wake(&payload); err != nil {
 			return nil, err
 		}
-		result, _, err := s.submit(ctx, act{callbackID: wait.ID, key: payload.Key, signal: signals.WakeSignal, payload: func(format.Number) any { return payload }})
+		result, err := s.act(ctx, act{callbackID: wait.ID, key: payload.Key, signal: signals.WakeSignal, payload: func(format.Number) any { return payload }})
 		if err != nil {
 			return woken, err
 		} else if result.Status == Answered {

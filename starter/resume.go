@@ -11,25 +11,32 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/valid"
 	"github.com/perdure-run/agents/internal/read"
 	"github.com/perdure-run/agents/signals"
 )
 
 // Resume is [Turn.Resume] on the session's latest turn.
-func (s *Session) Resume(ctx context.Context) (*Turn, error) {
+func (s *Session) Resume(ctx context.Context, opts *ResumeOptions) (*Turn, error) {
 	latest, err := s.LatestTurn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return latest.Resume(ctx)
+	return latest.Resume(ctx, opts)
 }
 
-// Resume starts a turn that carries on from where this one failed, with no new message and no tool
-// run again. A repeat gives the same new turn, until a message starts another. A turn that did not
-// fail, or is no longer the latest, gives [agents.ErrNotResumable]; an active one a [*BusyError].
-func (t *Turn) Resume(ctx context.Context) (*Turn, error) {
-	s := t.session
-	if err := s.onlyForRoot("resume"); err != nil {
+// ResumeOptions are the optional parts of [Turn.Resume].
+type ResumeOptions struct {
+	// Raise adds that many US dollars to [agents.Agent.SessionCostBudget], for this session.
+	Raise agents.Decimal
+}
+
+// Resume starts a turn that carries on from where this one failed or spent its budget, with no new message and no tool
+// run again. A repeat gives the same new turn, until a message starts another. A turn that ended
+// otherwise, or is no longer the latest, gives [agents.ErrNotResumable]; an active one a [*BusyError].
+func (t *Turn) Resume(ctx context.Context, opts *ResumeOptions) (*Turn, error) {
+	s, payload := t.session, signals.Resume{Raise: cmp.Or(opts, &ResumeOptions{}).Raise, RequestID: rand.Text()}
+	if err := cmp.Or(s.onlyForRoot("resume"), valid.Resume(&payload)); err != nil {
 		return nil, err
 	}
 	f, _, err := t.open(ctx, nil)
@@ -44,7 +51,7 @@ func (t *Turn) Resume(ctx context.Context) (*Turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	payload := signals.Resume{TurnID: t.id, RequestID: rand.Text()}
+	payload.TurnID = t.id
 	receipt, err := s.exchange(ctx, f, session, "", payload.RequestID, s.signal(signals.ResumeSignal, payload))
 	if err = cmp.Or(err, s.refusal(receipt, t.id)); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -52,6 +53,7 @@ func (k *keeper) Begin(ctx context.Context) error {
 // Run looks at once, again soon while anything is left to do, and then every hour. It ends with ctx or the client.
 func (k *keeper) Run(ctx context.Context) {
 	go k.Declarer.keepPruning(ctx)
+	go k.keepBundling(ctx)
 	var since time.Time
 	for gap := firstGap; ctx.Err() == nil; gap = min(2*gap, longestGap) {
 		began := time.Now()
@@ -65,6 +67,18 @@ func (k *keeper) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(gap):
+		}
+	}
+}
+
+// keepBundling waits for a random time, so that the keepers of a namespace seldom do the same work.
+func (k *keeper) keepBundling(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rand.N(longestGap / 2)):
+			_ = k.Archive.BundleLedger(ctx, time.Now().UTC().Format(time.DateOnly)) // the parts stay, and are only slower to read
 		}
 	}
 }

@@ -120,6 +120,9 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 			}
 		}
 	}
+	if limits := limitWorker(c, hosted); limits != nil {
+		w.queues = append(w.queues, limits)
+	}
 	return w, nil
 }
 
@@ -148,6 +151,10 @@ func Register(ctx context.Context, registry Registry, c client.Client, opts *Opt
 			return err
 		}
 		go keeper.Run(ctx)
+	}
+	if limits := limitWorker(c, hosted); limits != nil {
+		context.AfterFunc(ctx, limits.Stop)
+		return limits.Start()
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (d *sessionDriver) memo() signals.Memo {
 	s := d.machine.Session()
 	memo := signals.Memo{
 		Agent: s.Member(), ParentID: s.Parent(), Owner: s.Owner, Title: s.Title, ForkOf: s.ForkOf, CreatedAt: s.CreatedAt, Termination: d.machine.Termination(), Format: int(d.tuning.Format),
-		Waits: d.machine.Waits(),
+		Waits: d.machine.Waits(), Cost: d.machine.Cost(),
 	}
 	format.Trim(d.tuning.Format, &memo)
 	return memo

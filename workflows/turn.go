@@ -13,6 +13,7 @@ import (
 	"github.com/perdure-run/agents/activities"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limiter"
 	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/signals"
@@ -54,6 +55,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 	speaking := workflow.GetSignalChannel(ctx, turn.SpeakingSignal)
 
 	stalled := workflow.GetSignalChannel(ctx, turn.StalledSignal)
+	permits := workflow.GetSignalChannel(ctx, limiter.PermitSignal)
 	for intact := !d.wasReset(); intact; {
 		if d.takesOver() {
 			d.machine.Leave()
@@ -66,6 +68,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 		d.collect()
 		drain(d.loop, speaking, d.machine.Speaking)
 		drain(d.loop, stalled, d.machine.Stalled)
+		drain(d.loop, permits, d.machine.Permitted)
 		drain(d.loop, forwards, d.machine.Forward)
 		d.passOn()
 		if d.historyIsFull() {
@@ -85,7 +88,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 		d.carryOut(ready)
 		intact = d.wait(ready.Wake, func() bool {
 			// Format 1 does not wake for a stall.
-			return forwards.Len()+speaking.Len() > 0 || (stalled.Len() > 0 && d.tuning.Format >= format.Two) || d.hasMisdirected()
+			return forwards.Len()+speaking.Len() > 0 || (stalled.Len()+permits.Len() > 0 && d.tuning.Format >= format.Two) || d.hasMisdirected()
 		})
 	}
 	return nil, errTurnReset

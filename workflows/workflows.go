@@ -64,5 +64,6 @@ func Register(registry interface {
 	registry.RegisterWorkflowWithOptions(h.runTurn, workflow.RegisterOptions{Name: signals.TurnWorkflow})
 	registry.RegisterWorkflowWithOptions(runReconcile, workflow.RegisterOptions{Name: signals.ReconcileWorkflow})
 	registry.RegisterWorkflowWithOptions(h.runFiring, workflow.RegisterOptions{Name: signals.FiringWorkflow})
+	registry.RegisterWorkflowWithOptions(runLimit, workflow.RegisterOptions{Name: signals.LimitWorkflow})
 	registry.RegisterWorkflowWithOptions(runNotify, workflow.RegisterOptions{Name: signals.NotifyWorkflow})
 }

@@ -40,7 +40,13 @@ export function conversationPage(app, signal, id) {
 function conversation({ me, inbox, outbox }, signal, info, { box, extras, above, below }) {
   const path = sessionPath(info.id), post = poster();
   const fork = (turn) => act(async () => (location.hash = sessionLink((await post(`${path}/fork`, JSON.stringify({ turn_id: turn }))).id)))();
-  const resume = (turn) => act(() => post(`${path}/turns/${turn}/resume`))();
+  const resume = (turn, spent) => act(async () => {
+    const raise = h("input", { name: "raise", inputmode: "decimal", autocomplete: "off", placeholder: "0" });
+    const form = h("div.stacked", null, h("p", null, "A new turn has its own budget. If it was the session's that ran out, raise that."), h("label", null, "US dollars to add", raise));
+    if (spent && me.roles.includes("operator") && !(await dialog("Carry on", form, "Resume", ".primary"))) return;
+    if (!/^(\d+(\.\d+)?)?$/.test(raise.value.trim())) throw new Error("the raise must be a number such as 2.50");
+    await post(`${path}/turns/${turn}/resume`, JSON.stringify({ raise: raise.value.trim().replace(/^0+(?=\d)/, "") || undefined }));
+  })();
   const transcript = new Transcript(me, inbox, info, signal, info.parent_id ? {} : { fork, resume });
   const facts = h("p"), activity = h("div.column"), error = alertLine();
   const offline = h("p.banner", { role: "status", hidden: true });
@@ -91,7 +97,7 @@ function conversation({ me, inbox, outbox }, signal, info, { box, extras, above,
     redraw(facts, statusChip(info.status, blocked), h("span", null, info.agent), info.owner && info.owner !== me.name && h("span", null, info.owner),
       info.parent_id && h("a", { href: sessionLink(info.parent_id) }, "Parent session"),
       info.fork_of && h("a", { href: sessionLink(info.fork_of) }, "Fork of another session"),
-      transcript.usage.input > 0 && h("span", { title: "Tokens of the finished turns" }, tokens(transcript.usage)), h("span.id", null, info.id));
+      transcript.usage.input > 0 && h("span", { title: "Tokens and cost of the finished turns" }, tokens(transcript.usage)), h("span.id", null, info.id));
     const isEmpty = !transcript.element.hasChildNodes() && !box.underway.hasChildNodes();
     redraw(activity, isEmpty && (heard ? state("chat", "No messages yet", ended ? "The session ended without one." : "Send the first one below.") : loading()),
       activeTurn && !blocked && !transcript.writing && h("div.working", { role: "status", "aria-label": "Working" }, h("i"), h("i"), h("i")));

@@ -4,14 +4,15 @@ import { h } from "./dom.js";
 
 const token = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]:,]|[^\s{}[\]:,"]+/g;
 const verbatim = new Set(['"input"', '"arguments"', '"structured_content"', '"edited_arguments"', '"before"', '"after"', '"payload"']);
+const decimals = new Set(['"amount"', '"at_least"', '"left"', '"max"']);
 const nesting = (text) => ({ "{": 1, "[": 1, "}": -1, "]": -1 })[text.length === 1 ? text : ""] ?? 0;
 
-// parse is JSON.parse, but leaves the verbatim fields as their source.
+// parse is JSON.parse, but leaves the verbatim fields, and sums of money, as their source.
 export function parse(source) {
   let out = "", copied = 0, start = -1, depth = 0, key = "", before = "";
   for (const { 0: text, index } of source.matchAll(token)) {
     // The input of a usage is a count.
-    if (start < 0 && before === ":" && verbatim.has(key) && (key !== '"input"' || !/^\d/.test(text))) start = index;
+    if (start < 0 && before === ":" && (/^\d/.test(text) ? decimals.has(key) || (verbatim.has(key) && key !== '"input"') : verbatim.has(key))) start = index;
     if (start >= 0 && (depth += nesting(text)) === 0) {
       out += source.slice(copied, start) + JSON.stringify(source.slice(start, index + text.length));
       [copied, start] = [index + text.length, -1];

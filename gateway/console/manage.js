@@ -1,17 +1,21 @@
 // The section for what belongs to no one session.
 import { place } from "./api.js";
 import { backLink, h, redraw, state } from "./dom.js";
+import { effectsPage } from "./effects.js";
 import { memoryPage } from "./memory.js";
 import { schedulesPage } from "./schedules.js";
+import { usagePage } from "./usage.js";
 
 const pages = new Map([
   ["schedules", { title: "Schedules", about: "What runs by itself, and how it went", draw: schedulesPage }],
   ["memory", { title: "Memory", about: "What agents remember between sessions", draw: memoryPage }],
+  ["usage", { title: "Usage", about: "Tokens, and what they cost", draw: usagePage }],
+  ["effects", { title: "Effects", about: "What tools did, and who allowed it", draw: effectsPage, role: "operator" }],
 ]);
 
 export function manageList(app, signal) {
   const rows = h("div.rows");
-  const draw = () => redraw(rows, [...pages].map(([name, { title, about }]) =>
+  const draw = () => redraw(rows, [...pages].filter(([, { role }]) => !role || app.me.roles.includes(role)).map(([name, { title, about }]) =>
     h("a.row", { href: `#/manage/${name}`, "aria-current": place() === `#/manage/${name}` && "page" }, h("strong", null, title), h("span", null, about))));
   addEventListener("hashchange", draw, { signal });
   draw();

@@ -1,13 +1,14 @@
 import { sessionLink } from "./api.js";
 import { isOwner } from "./card.js";
 import { cards } from "./cards.js";
+import { addCosts, costWords } from "./cost.js";
 import { button, chip, fill, h, icon, note, sentence } from "./dom.js";
 import * as json from "./json.js";
 import { Reply } from "./reply.js";
 import { clock } from "./time.js";
 import { waitNames, waitNotice } from "./waits.js";
 
-export const tokens = ({ input, output }) => `${input.toLocaleString()} tokens in · ${output.toLocaleString()} out`;
+export const tokens = ({ input, output, cost }) => `${input.toLocaleString()} tokens in · ${output.toLocaleString()} out · ${costWords(cost).replace("unknown", "cost unknown")}`;
 
 const shownAtFirst = 20_000;
 
@@ -32,12 +33,13 @@ const causes = {
 // A Transcript folds a session's events into the conversation.
 export class Transcript {
   element = h("div.column.transcript", { role: "log", "aria-label": "Conversation" });
-  usage = { input: 0, output: 0 };
+  usage = { input: 0, output: 0, cost: { amount: 0 } };
   // open holds the open callbacks by id.
   open = new Map();
   // waits holds those that take no answer, by id.
   waits = new Map();
-  #resume = button(".resume", () => this.actions.resume(this.#failedTurn), "Resume");
+  #resume = button(".resume", () => this.actions.resume(this.#failedTurn || this.#spentTurn, !this.#failedTurn), "Resume");
+  #spentTurn = "";
   #failedTurn = "";
   #replies = new Map();
   #stale = new Set();
@@ -97,7 +99,7 @@ export class Transcript {
       case "turn_started":
         this.#resume.remove();
         this.#failedTurn = "";
-        return event.resumed && this.element.append(note("neutral", "next", "Resumed from where it failed"));
+        return event.resumed && this.element.append(note("neutral", "next", "Resumed from where it stopped"));
       case "session_updated":
         return event.termination && this.#resume.remove();
       case "notice":
@@ -235,8 +237,8 @@ export class Transcript {
     if (wait) this.#markSubagent(wait.session_id);
   }
 
-  #end({ type, turn_id, usage, error, cause, stop_reason, text }) {
-    this.usage = { input: this.usage.input + usage.input, output: this.usage.output + usage.output };
+  #end({ type, turn_id, usage, cost = {}, error, cause, stop_reason, text }) {
+    this.usage = { input: this.usage.input + usage.input, output: this.usage.output + usage.output, cost: addCosts(this.usage.cost, cost) };
     if (type === "failed") {
       this.element.append(note("bad", "alert", h("strong", null, "The turn failed. "), sentence(error.message)));
       this.#failedTurn = turn_id;
@@ -244,7 +246,11 @@ export class Transcript {
     }
     if (type === "interrupted") this.element.append(note("neutral", "alert", causes[cause] ?? "Stopped"));
     if (stop_reason) this.element.append(note("warn", "alert", `Stopped early: ${stop_reason.replaceAll("_", " ")}. `, ["skipped", "rejected"].includes(stop_reason) && text));
-    this.element.append(h("div.foot.turn-end", null, usage.input + usage.output > 0 && h("span.usage", null, tokens(usage)),
+    if (stop_reason === "budget_limit" && this.actions.resume) {
+      this.#spentTurn = turn_id;
+      this.element.lastChild.append(this.#resume);
+    }
+    this.element.append(h("div.foot.turn-end", null, usage.input + usage.output > 0 && h("span.usage", null, tokens({ ...usage, cost })),
       this.actions.fork && button(".plain.fork", () => this.actions.fork(turn_id), icon("fork"), "Fork from here")));
   }
 }

@@ -10,6 +10,7 @@ export const rootOf = (sessionID) => sessionID.replace(/~[0-9a-f]{16}$/, "");
 
 export function waitWords({ kind, key, title, until }, own = true) {
   const end = until ? ` until ${when(until)}` : "";
+  if (kind === "pause" && key === "limit") return [h("strong", null, `${own ? "In line" : "A subagent is in line"} for the model. `), sentence(title)];
   if (kind === "pause") return [h("strong", null, `${own ? "Paused" : "A subagent is paused"} for the ${key}. `), sentence(title), ` It is tried again${end}.`];
   if (kind === "sleep") return `${own ? "Sleeping" : "A subagent is sleeping"}${end}.`;
   if (kind === "hold") return sentence(title);

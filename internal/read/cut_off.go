@@ -83,9 +83,13 @@ func (f *Follower) conclude(ctx context.Context) error {
 	var tail journal.Tail
 	var run history.Place
 	var cutOff journal.CutOff
+	var scope journal.Scope
 	var known bool
 	if err := f.await(ctx, func() bool {
 		tail, run, cutOff, known = f.tail.Clone(), f.run.Place, f.cutOff, f.accepted && f.format <= format.Current
+		if known {
+			scope = f.session.Scope
+		}
 		return f.segment == nil || f.segment.closed
 	}); err != nil {
 		return err
@@ -105,7 +109,7 @@ func (f *Follower) conclude(ctx context.Context) error {
 		// reader may lack the right to write, and workers see to it as well.
 		sealing, cancel := context.WithTimeout(ctx, sealWait)
 		defer cancel()
-		_, _ = f.store.Seal(sealing, append(tail.Items, last...))
+		_, _ = f.store.Seal(sealing, &scope, append(tail.Items, last...))
 	}
 	f.update(ctx, func() { f.merge(&journal.Batch{Items: last}) })
 	return nil

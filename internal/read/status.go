@@ -58,10 +58,10 @@ func (f *Follower) Info(ctx context.Context) (*agents.SessionInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, view, err := f.foldUntil(ctx, started)
+	view, err := f.View(ctx)
 	info := &agents.SessionInfo{
 		ID: f.id, ParentID: session.Parent(), RootID: signals.RootOf(f.id), Agent: session.Member(), Owner: session.Owner, Title: session.Title, ForkOf: session.ForkOf,
-		Status: agents.SessionWaiting, CreatedAt: session.CreatedAt.UTC(),
+		Status: agents.SessionWaiting, CreatedAt: session.CreatedAt.UTC(), Cost: view.SessionCost(),
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -86,4 +86,11 @@ func (f *Follower) Crowded() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return !f.ended() && (f.run.foundCrowded || crowded(f.run.lastEvent, f.run.bytes))
+}
+
+// Unsealed returns the items that may not be in the archive yet. They begin with a page.
+func (f *Follower) Unsealed() []journal.Item {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.tail.Clone().Items
 }

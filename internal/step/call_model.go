@@ -32,6 +32,9 @@ type modelStep struct {
 	used     *journal.Spent
 	// disguise is an HTTP status with which the provider turned out to refuse content.
 	disguise int
+	// passed is the gate that the attempt has a permit for, and made counts its requests there. wanted is one that it lacks a permit for.
+	passed, wanted *gate
+	made           int
 }
 
 // CallModel makes one attempt. What the model, its provider or a hook does wrong
@@ -46,7 +49,11 @@ func (h *Host) CallModel(ctx context.Context, call turn.ModelCall) (result *turn
 		return awaitArchive(err)
 	}
 	s.spare = limits.BurstBytes
-	if result, err = s.run(ctx); err != nil {
+	leave := s.holdPermit(ctx)
+	result, err = s.run(ctx)
+	if leave(err == nil && result.End == turn.ModelPrepared && s.made == 0); errors.Is(err, errQueued) {
+		result, err = s.queue(ctx)
+	} else if err != nil {
 		result, err = s.failed(ctx, result, err)
 	}
 	states, saveErr := s.hooks.save(ctx)
@@ -59,6 +66,7 @@ func (h *Host) CallModel(ctx context.Context, call turn.ModelCall) (result *turn
 		}
 	}
 	s.account(result)
+	result.PermitUsed = s.made > 0
 	result.Facts, result.Briefs = s.facts, s.briefs
 	return result, nil
 }
@@ -67,7 +75,7 @@ func (h *Host) CallModel(ctx context.Context, call turn.ModelCall) (result *turn
 // What the early ones find is journalled before the model is called, so that it is found only once.
 func (s *modelStep) run(ctx context.Context) (result *turn.ModelResult, err error) {
 	for _, stage := range []func(context.Context) (*turn.ModelResult, error){
-		s.vetImport, s.loadTranscript, s.screen, s.checkBudget, s.gatherTools, s.compact, s.askHooks, s.askModel,
+		s.vetImport, s.loadTranscript, s.screen, s.checkBudget, s.awaitTurn, s.gatherTools, s.compact, s.askHooks, s.askModel,
 	} {
 		if result, err = stage(ctx); result != nil || err != nil {
 			break

@@ -44,7 +44,13 @@ func (h *Host) CheckAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 
 	r := &toolRun{member: m, ToolCall: turn.ToolCall{Inline: in.Inline}}
 	r.Call.ID = in.Wait.Call
-	if in.Wait.Kind == journal.Doubt {
+	if in.Wait.Kind == journal.Doubt && !*in.Answer.Happened {
+		// This comes before the finding is journalled, so that a repeat of the call finds the amount free.
+		if in.Scope.Answers(&in.Wait) {
+			err = h.Archive.Release(ctx, in.Wait.Suspect.Session, in.Wait.Call, in.Wait.Charges)
+		}
+		return out, err
+	} else if in.Wait.Kind == journal.Doubt {
 		return r.checkFinding(ctx, in.Wait, *cmp.Or(answer.Result, &agents.ToolOutput{}))
 	}
 	end := endWith(agents.OutcomeRan, answer.Error)

@@ -28,18 +28,31 @@ var outages = []agents.Code{agents.CodeCompletionRateLimited, agents.CodeComplet
 // complete asks the agent's model, and then its fallbacks while each has an
 // outage. With an error, the reply has the text that was shown live.
 func (s *modelStep) complete(ctx context.Context, request *agents.ModelRequest, live bool) (*agents.ModelReply, error) {
-	reply, err := s.askTraced(ctx, 0, s.agent.Model, request, live)
-	first, _ := errors.AsType[*agents.ModelError](err)
+	first := &agents.ModelError{Failure: agents.Failure{Code: agents.CodeCompletionUnavailable, Message: "the model and its fallbacks are unavailable", Retryable: true}}
+	reply, err, from := &agents.ModelReply{}, error(first), 0
+	if s.passed != nil {
+		from = s.passed.fallback // the earlier ones failed in the attempt that asked for this permit
+	}
 	// The session's choice of a model is among the first provider's.
 	unnamed := *request
 	unnamed.Model = ""
-	for i, fallback := range s.agent.Fallbacks {
+	for i, model := range s.models() {
 		failed, ok := errors.AsType[*agents.ModelError](err)
-		if !ok || (i == 0 && !slices.Contains(outages, failed.Code)) {
+		if !ok || (i == 1 && !slices.Contains(outages, failed.Code)) {
 			break
+		} else if i < from {
+			continue
+		} else if i > from {
+			s.notice(agents.LevelWarning, "model", fmt.Sprintf("Fallback model %d is asked, after this: %s", i, failed.Message), "code", string(failed.Code))
 		}
-		s.notice(agents.LevelWarning, "model", fmt.Sprintf("Fallback model %d is asked, after this: %s", i+1, failed.Message), "code", string(failed.Code))
-		reply, err = s.askTraced(ctx, i+1, fallback, &unnamed, live)
+		if err = s.pass(i); err != nil {
+			break
+		} else if i > 0 {
+			request = &unnamed
+		}
+		if reply, err = s.askTraced(ctx, i, model, request, live); i == 0 {
+			first, _ = errors.AsType[*agents.ModelError](err)
+		}
 	}
 	if _, failed := errors.AsType[*agents.ModelError](err); failed {
 		// A broken fallback must not turn an outage into a failure for good.
@@ -82,7 +95,7 @@ func (s *modelStep) ask(ctx context.Context, model agents.Model, request *agents
 	}
 	reply, err := guard(ctx, s.host, func() (*agents.ModelReply, error) { return model.Complete(ctx, request, onText) })
 	partial := &agents.ModelReply{Text: said()}
-	s.note(model, request, reply, err, begun.Load())
+	s.note(ctx, model, request, reply, err, begun.Load())
 
 	switch {
 	case err != nil:
@@ -105,12 +118,9 @@ func (s *modelStep) ask(ctx context.Context, model agents.Model, request *agents
 }
 
 // note keeps what a request has cost, if the model began to answer it.
-func (s *modelStep) note(model agents.Model, request *agents.ModelRequest, reply *agents.ModelReply, err error, spoke bool) {
-	spent := &journal.Spent{Purpose: s.purpose, Source: journal.Source{Model: request.Model, At: time.Now().UTC()}}
-	if described, ok := model.(agents.ModelDescriber); ok {
-		info := described.Describe(request.Model)
-		spent.Provider, spent.Model = info.Provider, cmp.Or(request.Model, info.Name)
-	}
+func (s *modelStep) note(ctx context.Context, model agents.Model, request *agents.ModelRequest, reply *agents.ModelReply, err error, spoke bool) {
+	info := agents.DescribeModel(model, request.Model)
+	spent := &journal.Spent{Purpose: s.purpose, Source: journal.Source{Provider: info.Provider, Model: cmp.Or(request.Model, info.Name), At: s.host.runtime.Now().UTC()}}
 	switch failed, _ := errors.AsType[*agents.ModelError](err); {
 	case err == nil && reply != nil:
 		spent.Model, spent.Usage = cmp.Or(reply.Model, spent.Model), reply.Usage
@@ -124,6 +134,8 @@ func (s *modelStep) note(model agents.Model, request *agents.ModelRequest, reply
 	default:
 		return
 	}
+	spent.Cost = costOf(spent, info)
+	s.host.Telemetry.Spent(ctx, s.scope, spent)
 	spent.Provider, spent.Model = limits.Clip(spent.Provider, 128), limits.Clip(spent.Model, 128)
 	s.requests = append(s.requests, spent)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limiter"
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/host/telemetry"
 	"github.com/perdure-run/agents/internal/store/archive"
@@ -45,6 +46,8 @@ type Runtime interface {
 	// Announce tells the turn that a step's reply has begun, and ReportStall that a call waits for the archive.
 	Announce(ctx context.Context, step int) error
 	ReportStall(context.Context, turn.Stall) error
+	// TellLimiter sends a request to the limiter of a model. If it asks, the permit goes to the turn.
+	TellLimiter(ctx context.Context, limiterID string, request limiter.Request, asks bool) error
 	// RootView returns the view of the root above a session.
 	RootView(ctx context.Context, sessionID string) (*journal.View, error)
 	// Swap offers hook states to a turn of a subagent's root. It fails with [ErrRootEnded] once that turn is over.

@@ -89,7 +89,7 @@ func (h *Host) checkStart(in session.Opening) (err error) {
 	if m.agent, m.line, err = h.agentOf(scope); err != nil {
 		return err
 	}
-	if err := m.checkThreshold(); err != nil || scope.Subagent != nil {
+	if err := cmp.Or(m.checkThreshold(), m.checkPrices()); err != nil || scope.Subagent != nil {
 		return err
 	}
 	asked, own := in.Start.PermissionMode, m.agent.PermissionMode

@@ -136,6 +136,9 @@ func (r *review) noteVetting(ctx context.Context, call *journal.Call, given json
 func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arguments json.RawMessage, decided verdict) (err error) {
 	ruled := r.decide(r.tools, tool, arguments, decided.Action == agents.ActionAsk)
 	if refusal := r.refusalOf(tool, ruled); refusal != "" {
+		if !tool.readOnly() {
+			call.Kind = tool.spec.Kind // which enters it in the ledger
+		}
 		return r.refuse(ctx, call, refusal)
 	}
 	if tool.spec.InputSchema != nil {
@@ -146,14 +149,19 @@ func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arg
 			return err
 		}
 	}
+	asking, refusal := r.charge(ctx, call, tool, arguments)
+	if refusal != "" {
+		return r.refuse(ctx, call, refusal)
+	}
 	terms := ruled.Unmet(call, r.scope.Owner)
 	if terms != nil && decided.Action != agents.ActionAsk && len(ruled.Terms) == 1 && terms.Quorum <= 1 && r.isGranted(ctx, call.Grant(*terms, journal.Basis(*terms), r.scope.Owner)) {
 		call.Met, terms = append(slices.Clip(call.Met), journal.Basis(*terms)), nil
 	}
+	terms, charges := askBeyond(call, asking, terms, ruled.Terms[0])
 	if !call.ReadOnly {
 		call.Approvers, call.OwnerMayAnswer = ruled.Terms[0].Approvers, ruled.Terms[0].OwnerMayAnswer
 	}
-	if r.promptRoom -= journal.Size(call.Approvers) + journal.Size(terms) + journal.Size(call.Order); r.promptRoom < 0 {
+	if r.promptRoom -= journal.Size(call.Approvers) + journal.Size(terms) + journal.Size(call.Order) + 2*journal.Size(charges); r.promptRoom < 0 {
 		return r.refuse(ctx, call, "too many calls of one reply wait or need approval; make fewer at once.")
 	} else if call.Approval = nil; terms == nil {
 		return nil
@@ -165,8 +173,12 @@ func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arg
 		r.notices = append(r.notices, noticeOf(agents.LevelWarning, "permissions",
 			"The approval of "+call.Tool+" has too few approvers beside the session's owner, who may not answer. An operator can reassign it."))
 	}
-	call.Approval, err = r.prompt(ctx, journal.Approval, cmp.Or(decided.Text, "Allow "+call.Tool+"?"), tool, *terms)
-	call.Approval.Hook = decided.hook
+	title := cmp.Or(decided.Text, "Allow "+call.Tool+"?")
+	if slices.ContainsFunc(charges, func(c journal.Charge) bool { return c.Beyond }) {
+		title = "Allow " + call.Tool + " to pass its mandate?"
+	}
+	call.Approval, err = r.prompt(ctx, journal.Approval, title, tool, *terms)
+	call.Approval.Hook, call.Approval.Charges = decided.hook, charges
 	return err
 }
 

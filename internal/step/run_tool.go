@@ -42,8 +42,9 @@ func (h *Host) RunTool(ctx context.Context, call turn.ToolCall, canJudgeAgain bo
 	// Until the member is loaded, there is enough here to word a refusal.
 	r := &toolRun{ToolCall: call, member: &member{host: h, scope: call.Scope}}
 	end := r.run(ctx, canJudgeAgain)
-	attempt := ToolAttempt{ToolEnd: turn.ToolEnd{SignIn: end.signIn, Workflow: end.workflow, Stale: end.stale, Setback: end.setback, Notice: end.notice}}
-	if end.signIn == nil && end.workflow == nil && !end.stale {
+	r.release(ctx, end)
+	attempt := ToolAttempt{ToolEnd: turn.ToolEnd{SignIn: end.signIn, Workflow: end.workflow, Stale: end.stale, Reserved: end.reserved, Setback: end.setback, Notice: end.notice}}
+	if end.signIn == nil && end.workflow == nil && !end.stale && !end.reserved {
 		attempt.Result = r.keep(ctx, end)
 	}
 	if attempt.Result != nil && attempt.Result.Outcome == agents.OutcomeUnknown {
@@ -106,6 +107,14 @@ func (r *toolRun) run(ctx context.Context, canJudgeAgain bool) ending {
 	} else if listed.fault != nil {
 		return r.unavailable(listed.fault)
 	}
+	if r.Call.Client != nil {
+		// The application runs it, and it is here only for its charges.
+		question, err := r.Call.Client.Question.Load(r.store.Loader(ctx))
+		if err != nil {
+			return r.unprepared("its tool could not be loaded", err)
+		}
+		tools.offer([]agents.ToolSpec{question.Tool})
+	}
 	tool, refusal := tools.find(r.Call.Tool, arguments)
 	if tool == nil {
 		return r.refuse(refusal)
@@ -114,8 +123,10 @@ func (r *toolRun) run(ctx context.Context, canJudgeAgain bool) ending {
 	switch refusal = r.refusalOf(tool, ruled); {
 	case refusal != "":
 		return r.refuse(refusal)
-	case r.Tried == 0 && canJudgeAgain && r.isStale(ruled):
+	case r.Tried == 0 && canJudgeAgain && (r.isStale(ruled) || r.chargesChanged(tools, tool, arguments)):
 		return ending{stale: true}
+	case !canJudgeAgain && r.chargesChanged(tools, tool, arguments):
+		return r.refuse("it has come under a mandate; call it again.")
 	case r.Tried > 0 && !tool.repeatable():
 		return r.refuse("the tool could no longer be repeated.")
 	case r.Call.ReadOnly && !tool.readOnly():
@@ -125,7 +136,11 @@ func (r *toolRun) run(ctx context.Context, canJudgeAgain bool) ending {
 	case tool.spec.ID == agents.SpawnTool:
 		return r.spawn(ctx, arguments)
 	}
-	if workflow, ok := tool.Tool.(*WorkflowTool); ok {
+	if end := r.reserve(ctx); end != nil {
+		return *end
+	} else if r.Call.Client != nil {
+		return ending{reserved: true}
+	} else if workflow, ok := tool.Tool.(*WorkflowTool); ok {
 		return r.launch(workflow, arguments)
 	}
 	return r.enterTraced(ctx, tool, arguments)

@@ -11,6 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/money"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/internal/core/turn"
@@ -76,7 +77,7 @@ func (s *modelStep) planSpawn(ctx context.Context, arguments json.RawMessage) (_
 	return spawn, err
 }
 
-// shareAmongSubagents divides the session's slots and tokens, so that no counter is shared across a tree.
+// shareAmongSubagents divides the session's slots and budgets, so that no counter is shared across a tree.
 func (s *modelStep) shareAmongSubagents(calls []journal.Call) {
 	spawning := slices.DeleteFunc(slices.Clone(calls), func(c journal.Call) bool { return c.Spawn == nil })
 	slots := cmp.Or(s.agent.SubagentPolicy.MaxRunning, defaultMaxRunning)
@@ -95,6 +96,9 @@ func (s *modelStep) shareAmongSubagents(calls []journal.Call) {
 		if call.Spawn.Slots = slots / call.Spawn.Lanes; bounded {
 			call.Spawn.Budget = max(1, left/shares)
 		}
+		if cost := s.costLeft(); cost != "" {
+			call.Spawn.CostBudget = money.Share(cost, shares)
+		}
 	}
 }
 
@@ -107,7 +111,7 @@ func (r *toolRun) spawn(ctx context.Context, arguments json.RawMessage) ending {
 	}
 	sub := &signals.Subagent{
 		Parent: r.scope.ID, Call: r.Call.ID, Path: append(slices.Clip(r.scope.Path()), in.Agent),
-		Slots: r.Call.Spawn.Slots, Budget: r.Call.Spawn.Budget, Scheduled: r.scope.Scheduled, Traceparent: r.host.Telemetry.Launching(r.traced(nil).Turn, r.Call.ID),
+		Slots: r.Call.Spawn.Slots, Budget: r.Call.Spawn.Budget, CostBudget: r.Call.Spawn.CostBudget, Scheduled: r.scope.Scheduled, Traceparent: r.host.Telemetry.Launching(r.traced(nil).Turn, r.Call.ID),
 	}
 	if in.CopyConversation {
 		sub.Context = r.Call.Spawn.Context

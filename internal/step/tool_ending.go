@@ -25,6 +25,7 @@ type ending struct {
 	signIn   *journal.Prompt
 	workflow *turn.Workflow
 	stale    bool
+	reserved bool
 }
 
 const toolFailed = "The tool failed."

@@ -30,7 +30,7 @@ type Options struct {
 	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
 	StallTimeout time.Duration
 	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means
-	// 1,000,000 from Claude 4.6 on, 200,000 before, and unknown for any other model.
+	// the published one, if that is known.
 	ContextWindow int
 	// DisableCache turns prompt caching off. Writing to the cache costs extra,
 	// which does not pay if a prompt is never continued.
@@ -40,14 +40,11 @@ type Options struct {
 // largeWindow matches Claude 4.6 and later.
 var largeWindow = regexp.MustCompile(`^claude-(fable|mythos|[a-z]+-(4[-.][6-9]\b|[5-9]))`)
 
-var windows = []wire.Window{{Models: largeWindow, Tokens: 1_000_000}, {Models: regexp.MustCompile(`^claude-`), Tokens: 200_000}}
-
 // New returns the model with the given name, such as "claude-sonnet-4-6". It does no I/O.
 func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
 	return &wire.Model{
 		Info:     agents.ModelInfo{Provider: "anthropic", Name: model, ContextWindow: opts.ContextWindow},
-		Windows:  windows,
 		Origin:   "anthropic",
 		Protocol: protocol{cache: !opts.DisableCache},
 		Endpoint: wire.Endpoint{

@@ -29,7 +29,7 @@ type Options struct {
 	HTTPClient *http.Client
 	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
 	StallTimeout time.Duration
-	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means unknown.
+	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means the published one, if the host and the model are known.
 	ContextWindow int
 	// Dialect adapts requests to the server. Nil chooses by BaseURL's host and
 	// the model's name, and is the zero Dialect for those that need nothing.

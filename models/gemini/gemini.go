@@ -4,7 +4,6 @@ package gemini
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -30,12 +29,8 @@ type Options struct {
 	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
 	StallTimeout time.Duration
 	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means
-	// 1,048,576 for the Flash and Pro text models, and unknown for others.
+	// the published one, if that is known.
 	ContextWindow int
-}
-
-var windows = []wire.Window{
-	{Models: regexp.MustCompile(`^gemini-([23](\.\d)?-)?(flash|flash-lite|pro)(-preview|-latest)?[-\d]*$`), Tokens: 1_048_576},
 }
 
 // New returns the model with the given name, such as "gemini-2.5-flash". It does no I/O.
@@ -43,7 +38,6 @@ func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
 	return &wire.Model{
 		Info:     agents.ModelInfo{Provider: "gcp.gemini", Name: model, ContextWindow: opts.ContextWindow},
-		Windows:  windows,
 		Origin:   "gemini",
 		Protocol: protocol{},
 		Endpoint: wire.Endpoint{

@@ -6,7 +6,6 @@ package mistral
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -33,13 +32,8 @@ type Options struct {
 	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
 	StallTimeout time.Duration
 	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means
-	// the smallest window in the model's family, if that is known.
+	// the published one, if that is known.
 	ContextWindow int
-}
-
-var windows = []wire.Window{
-	{Models: regexp.MustCompile(`^(mistral-(small|medium|large)|(open-)?mistral-nemo|magistral|ministral|devstral|pixtral)`), Tokens: 128_000},
-	{Models: regexp.MustCompile(`^codestral`), Tokens: 256_000},
 }
 
 // New returns the model with the given name, such as "mistral-medium-latest". It does no I/O.
@@ -47,7 +41,6 @@ func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
 	return &wire.Model{
 		Info:     agents.ModelInfo{Provider: "mistral_ai", Name: model, ContextWindow: opts.ContextWindow},
-		Windows:  windows,
 		Origin:   "mistral",
 		Protocol: &completions.Codec{Dialect: completions.MistralDialect},
 		Endpoint: wire.Endpoint{

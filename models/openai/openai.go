@@ -5,7 +5,6 @@ package openai
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/perdure-run/agents"
@@ -31,17 +30,8 @@ type Options struct {
 	// StallTimeout is how long the server may send nothing. Zero means 5 minutes.
 	StallTimeout time.Duration
 	// ContextWindow is what [agents.ModelDescriber] reports, in tokens. Zero means
-	// the smallest window in the model's family, if that is known.
+	// the published one, if that is known.
 	ContextWindow int
-}
-
-var windows = []wire.Window{
-	{Models: regexp.MustCompile(`^gpt-4o(-mini)?(-20.*)?$|^gpt-5.*-(chat|spark)`), Tokens: 128_000},
-	{Models: regexp.MustCompile(`^gpt-4\.1`), Tokens: 1_000_000},
-	// The rest of their 400,000 is reserved for the reply.
-	{Models: regexp.MustCompile(`^gpt-5`), Tokens: 272_000},
-	{Models: regexp.MustCompile(`^gpt-6`), Tokens: 922_000},
-	{Models: regexp.MustCompile(`^o[34]`), Tokens: 200_000},
 }
 
 // New returns the model with the given name, such as "gpt-5". It does no I/O.
@@ -49,7 +39,6 @@ func New(model string, opts *Options) agents.Model {
 	opts = cmp.Or(opts, &Options{})
 	return &wire.Model{
 		Info:     agents.ModelInfo{Provider: "openai", Name: model, ContextWindow: opts.ContextWindow},
-		Windows:  windows,
 		Origin:   "openai",
 		Protocol: &protocol{},
 		Endpoint: wire.Endpoint{

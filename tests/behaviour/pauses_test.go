@@ -116,7 +116,7 @@ func TestAFailedTurnIsResumedWithNoMessageAndNoToolRunAgain(t *testing.T) {
 	fault := down(agentstest.Reply{Chunks: []string{"half a"}, ErrorCode: "insufficient_quota"})
 	f := setUp(t, failing(fault, 2), func(f *fixture) { f.agent.ContextTurns = 1 })
 	session := f.start()
-	_, err := session.Resume(f.ctx)
+	_, err := session.Resume(f.ctx, nil)
 	require.ErrorIs(t, err, agents.ErrTurnNotFound)
 	failed := rig.As[*agents.Failed](t, f.run(session, "call pay"))
 
@@ -124,7 +124,7 @@ func TestAFailedTurnIsResumedWithNoMessageAndNoToolRunAgain(t *testing.T) {
 	f.readUntil(session.Events(f.ctx, nil), has[*agents.TurnEnded](2))
 	rig.As[*agents.Failed](t, f.result(session.Turn("turn-2")))
 	fault.Store(nil)
-	for _, turn := range together(f, 3, func(int) (*starter.Turn, error) { return session.Turn("turn-2").Resume(f.ctx) }) {
+	for _, turn := range together(f, 3, func(int) (*starter.Turn, error) { return session.Turn("turn-2").Resume(f.ctx, nil) }) {
 		require.Equal(t, "turn-3", turn.ID())
 		require.Equal(t, "saw: paid", rig.As[*agents.Completed](t, f.result(turn)).Text)
 	}
@@ -132,7 +132,7 @@ func TestAFailedTurnIsResumedWithNoMessageAndNoToolRunAgain(t *testing.T) {
 	require.Equal(t, []string{"call pay"}, f.told(session))
 	require.Equal(t, failed, f.result(session.Turn("turn-1")))
 	require.EqualValues(t, 1, f.paid.Load())
-	_, err = session.Resume(f.ctx)
+	_, err = session.Resume(f.ctx, nil)
 	require.ErrorIs(t, err, agents.ErrNotResumable)
 }
 
@@ -150,7 +150,7 @@ func TestAResumedTurnShowsAHookThatFailedItsMessageAgain(t *testing.T) {
 	session := f.start()
 	rig.As[*agents.Failed](t, f.run(session, "card 4111"))
 	for _, want := range []string{"", "echo: masked"} {
-		turn, err := session.Resume(f.ctx)
+		turn, err := session.Resume(f.ctx, nil)
 		require.NoError(t, err)
 		require.Equal(t, want, f.result(turn).Info().Text)
 		mended.Store(true)

@@ -98,15 +98,18 @@ func TestASleepEndsEarly(t *testing.T) {
 }
 
 func TestASubagentsSleepShowsAtTheRootAndIsWokenThere(t *testing.T) {
-	f := setUp(t, having(agents.BuiltinSleep), delegating)
+	f := setUp(t, having(agents.BuiltinSleep, agents.BuiltinWaitForEvent), delegating)
 	session := f.start()
-	turn, record := f.doze(session, rig.Spawn("helper", rig.Spawn("helper", sleepADay)))
-	require.Len(t, record.Waits, 1)
-	require.NotEqual(t, session.ID(), record.Waits[0].SessionID)
-	woken, err := session.Wake(f.ctx, nil)
-	require.NoError(t, err)
-	require.Len(t, woken, 1)
-	require.Contains(t, f.end(turn).Info().Text, "saw: saw: saw: Slept for")
+	// The second turn's number is not its subagent's.
+	for _, wait := range []string{sleepADay, waitFor("")} {
+		turn, record := f.doze(session, rig.Spawn("helper", rig.Spawn("helper", wait)))
+		require.Len(t, record.Waits, 1)
+		require.NotEqual(t, session.ID(), record.Waits[0].SessionID)
+		woken, err := session.Wake(f.ctx, nil)
+		require.NoError(t, err)
+		require.Len(t, woken, 1)
+		require.Regexp(t, "^saw: saw: saw: .* An operator ended the wait early", f.end(turn).Info().Text)
+	}
 }
 
 func TestBuiltinToolsAreOffUntilNamedAndPassPermissionsAndHooks(t *testing.T) {

@@ -69,6 +69,7 @@ func runWorker(dir string) error {
 	stopTimeout, _ := time.ParseDuration(os.Getenv("CRASH_TEST_STOP")) // unset is the default
 	tuning := worker.Tuning{HeartbeatTimeout: heartbeat, StopTimeout: stopTimeout}
 	tuning.Temporal.WorkerStopTimeout, _ = time.ParseDuration(os.Getenv("CRASH_TEST_TEMPORAL_STOP"))
+	applyMandate(agent, dir)
 	if err := applyTerms(agent, &tuning); err != nil {
 		return err
 	}

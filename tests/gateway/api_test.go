@@ -111,7 +111,7 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 		"Turn.Get": "GET " + turn, "Turn.Result": "GET " + turn, "Turn.Steer": "POST " + turn + "/steer", "Turn.Interrupt": "POST " + turn + "/interrupt",
 		"Turn.Entries": "GET " + turn + "/entries", "Turn.Events": "GET " + turn + "/events", "Turn.Answer": "POST " + session + "/callbacks/{callback}/answer",
 		"Turn.Resume": "POST " + turn + "/resume", "Session.Resume": "POST " + turn + "/resume", "Client.ListFailed": "POST /v1/resume",
-		"Session.Attempts": "GET " + session + "/usage",
+		"Session.Attempts": "GET " + session + "/usage", "Client.Usage": "GET /v1/usage", "Client.ListEffects": "GET /v1/effects",
 
 		"Session.SendEvent": "POST " + session + "/events", "Session.KeptEvents": "GET " + session + "/kept-events", "Session.Wake": "POST " + session + "/wake",
 		"Client.ListSchedules": "GET /v1/schedules", "Client.PutSchedule": "POST /v1/schedules", "Client.Schedule": "GET /v1/schedules/{schedule}", "Client.Memory": "GET /v1/agents/{agent}/memory",

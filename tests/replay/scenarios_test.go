@@ -66,7 +66,7 @@ var scenarios = map[string]scenario{
 	}},
 	"resume": {play: func(s *stage) {
 		run[*agents.Failed](s, refuseOnce)
-		turn, err := s.session.Resume(s.ctx)
+		turn, err := s.session.Resume(s.ctx, nil)
 		require.NoError(s, err)
 		ends[*agents.Completed](s, turn)
 	}},
@@ -181,6 +181,14 @@ var scenarios = map[string]scenario{
 		_, err = s.session.Wake(s.ctx, nil)
 		require.NoError(s, err)
 		ends[*agents.Completed](s, turn)
+	}},
+	"money": {agent: func(a *agents.Agent) {
+		a.Model = agents.WithLimit(agents.WithPrice(a.Model, agents.Price{Input: "1000", Output: "1000"}), agents.ModelLimit{Concurrent: 4, RequestsPerMinute: 6000})
+		a.Mandates = []agents.Mandate{{Tools: []string{"client.pay"}, Argument: "amount", Max: "10", Period: agents.PeriodMonth}}
+	}, play: func(s *stage) {
+		run[*agents.Completed](s, "hello")
+		s.answer(run[*agents.Blocked](s, `call pay {"amount":6}`), agents.Allow())
+		run[*agents.Completed](s, `call pay {"amount":11}`)
 	}},
 	"firing": {agent: func(a *agents.Agent) {
 		a.Schedules = []agents.Schedule{{Name: "leap", Cron: "0 0 29 2 *", Session: "firing", Message: "hello"}}

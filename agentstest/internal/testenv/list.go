@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
@@ -58,10 +59,10 @@ func valuesOf(info *workflowpb.WorkflowExecutionInfo, field string) []string {
 // A filter tests a run, given the values of its fields.
 type filter func(values func(field string) []string) bool
 
-var token = regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|!=|\w+|\S`)
+var token = regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|!=|>=|\w+|\S`)
 
 // parseFilter reads the part of Temporal's query language that has AND, OR,
-// parentheses, =, !=, IN, STARTS_WITH and IS [NOT] NULL.
+// parentheses, =, !=, >= on times, IN, STARTS_WITH and IS [NOT] NULL.
 func parseFilter(query string) (filter, error) {
 	p := &parser{tokens: token.FindAllString(query, -1)}
 	if len(p.tokens) == 0 {
@@ -154,6 +155,14 @@ func (p *parser) comparison() func(values []string) bool {
 	case p.take("!="):
 		unwanted := p.operand()
 		return func(values []string) bool { return len(values) > 0 && !slices.Contains(values, unwanted) }
+	case p.take(">="):
+		least, _ := time.Parse(time.RFC3339, p.operand())
+		return func(values []string) bool {
+			return slices.ContainsFunc(values, func(v string) bool {
+				at, err := time.Parse(time.RFC3339, v)
+				return err == nil && !at.Before(least)
+			})
+		}
 	case p.take("STARTS_WITH"):
 		prefix := p.operand()
 		return func(values []string) bool {

@@ -11,12 +11,14 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/union"
 )
 
 func builtIn() map[reflect.Type]*jsonschema.Schema {
 	return map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[agents.Decimal]():  {AnyOf: []*jsonschema.Schema{{Type: "number", Minimum: new(0.0)}, {Type: "null"}}},
 		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
 		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
 	}

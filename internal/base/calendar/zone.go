@@ -60,3 +60,18 @@ const day = 24 * time.Hour
 
 // Words spells a time for a model, which cannot be relied on to work the weekday out.
 func Words(at time.Time) string { return at.Format("Monday " + time.RFC3339) }
+
+// Span returns the first date of the day, week or month that a time lies in, and when that ends. A week begins on Monday.
+func Span(period string, at time.Time, zone *time.Location) (first string, end time.Time) {
+	date := wallOf(at, zone).Truncate(day)
+	next := date.AddDate(0, 0, 1)
+	switch period {
+	case "week":
+		date = date.AddDate(0, 0, -(int(date.Weekday())+6)%7)
+		next = date.AddDate(0, 0, 7)
+	case "month":
+		date = date.AddDate(0, 0, 1-date.Day())
+		next = date.AddDate(0, 1, 0)
+	}
+	return date.Format(time.DateOnly), instant(next, zone)
+}

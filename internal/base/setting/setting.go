@@ -43,8 +43,11 @@ func Of[T any](holder *T) (settings []Setting) {
 	return settings
 }
 
-// Check refuses a negative number, and a string that is not among the choices.
+// Check refuses a negative number, a string that is not among the choices, and what its own Validate does.
 func (s Setting) Check() error {
+	if own, ok := s.Value.Interface().(interface{ Validate() error }); ok && own.Validate() != nil {
+		return fmt.Errorf("%s: %w", s.Name, own.Validate())
+	}
 	switch {
 	case s.Value.CanInt() && s.Value.Int() < 0 && !s.Off:
 		return fmt.Errorf("%s cannot be negative", s.Name)

@@ -37,6 +37,9 @@ type Call struct {
 	OwnerMayAnswer bool            `json:"owner_may_answer,omitempty" since:"2"`
 	Private        bool            `json:"private,omitempty" since:"2"`
 
+	// Charges are reserved before it is entered.
+	Charges []Charge `json:"charges,omitempty" since:"2"`
+
 	Clearance
 }
 
@@ -57,6 +60,8 @@ type Spawn struct {
 	Slots int `json:"slots"`
 	// Budget is in tokens; zero means none.
 	Budget int `json:"budget,omitempty"`
+	// CostBudget is the same in money.
+	CostBudget agents.Decimal `json:"cost_budget,omitempty" since:"2"`
 	// Context is the hash of the conversation, if the model asked to copy it.
 	Context string `json:"context,omitempty"`
 	// Background makes the call a task: the model gets a receipt, and goes on.
@@ -99,6 +104,8 @@ type Result struct {
 	Abandoned bool `json:"abandoned,omitempty" since:"2"`
 	// OfTask says that the model has had a receipt in its place, and is told of it in a message.
 	OfTask bool `json:"of_task,omitempty" since:"2"`
+	// Effect is set if the call's tool is not read-only, or is under a mandate.
+	Effect *Effect `json:"effect,omitempty" since:"2"`
 	// Usage and Models are a subagent's.
 	Usage  agents.Usage        `json:"usage,omitzero"`
 	Models []agents.ModelUsage `json:"models,omitempty" since:"2"`

@@ -16,6 +16,7 @@ type Clearance struct {
 	// Allowers have allowed its present arguments. One may have no name.
 	Allowers []string `json:"allowers,omitempty" since:"2"`
 	// Met holds the [Basis] of the terms that it has met: also by an allow for the session, or by those whom an escalation or a reassignment called on.
+	// It also holds the account of each mandate that the call was allowed to pass.
 	Met []string `json:"met,omitempty" since:"2"`
 	// Vetting is set if hooks have seen it. Unedited are its arguments of that time, if an approver has changed them since.
 	Vetting  *Vetting              `json:"vetting,omitempty" since:"2"`
@@ -83,4 +84,9 @@ func (c *Clearance) allow(approval *Wait) {
 		}
 	}
 	c.Met = append(slices.Clip(c.Met), approval.OpeningBasis())
+	for _, charge := range approval.Charges {
+		if charge.Beyond {
+			c.Met = append(c.Met, charge.Account)
+		}
+	}
 }

@@ -51,7 +51,7 @@ func (v *View) DoubtOf(scope *Scope, result *Result, now time.Time) (Wait, bool)
 		ID: WaitID(scope.ID, Doubt, call.ID, 0), Key: call.BusinessKey, Call: call.ID, Arguments: call.Arguments, OpenedAt: now, Suspect: suspect,
 		Owner: scope.Owner, Private: call.Private,
 		Prompt: Prompt{
-			Kind: Doubt, Title: "Did " + call.Tool + " happen?", Terms: agents.ApprovalTerms{Approvers: call.Approvers, OwnerMayAnswer: call.OwnerMayAnswer}, Notify: true,
+			Kind: Doubt, Title: "Did " + call.Tool + " happen?", Terms: agents.ApprovalTerms{Approvers: call.Approvers, OwnerMayAnswer: call.OwnerMayAnswer}, Notify: true, Charges: call.Charges,
 			Question: Inline(Question{Agent: scope.Member(), Tool: agents.ToolSpec{ID: call.Tool, Kind: call.Kind, InputSchema: json.RawMessage("{}")}}),
 		},
 	}, true

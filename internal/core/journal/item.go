@@ -45,6 +45,8 @@ type Item struct {
 	Fact
 	// When is the time of a fact that yields entries.
 	When time.Time `json:"when,omitzero" since:"2"`
+	// CostBefore is, on the first item of a chapter, the cost of those before it.
+	CostBefore *agents.Cost `json:"cost_before,omitempty" since:"2"`
 	// Dropped holds, beside a Close, the messages that Temporal had accepted and the session never took.
 	Dropped []Input `json:"dropped,omitempty" since:"2"`
 	// Unknown holds the whole item when a later release wrote its kind.
@@ -192,8 +194,10 @@ type Input struct {
 	Opens bool   `json:"opens,omitempty"`
 	Key   string `json:"key,omitempty"`
 	By    string `json:"by,omitempty" since:"2"`
-	// Resumes is set, with no message, when the turn carries on after one that failed. It is the turn that had the message.
+	// Resumes is set, with no message, when the turn carries on after one that failed or spent its budget. It is the turn that had the message.
 	Resumes int `json:"resumes,omitempty" since:"2"`
+	// Raise is what it then adds to the session's budget in money.
+	Raise agents.Decimal `json:"raise,omitempty" since:"2"`
 }
 
 // Reply is the end of a model call.

@@ -5,13 +5,17 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/money"
 )
 
 // Memory is the fold of all chapters that a model call needs. Its size does not grow with the session's age.
 type Memory struct {
 	Hooks Body[HookStates] `json:"hooks,omitzero"`
 	// Tokens counts all that the session and its subagents have spent.
-	Tokens int `json:"tokens,omitempty"`
+	Tokens int  `json:"tokens,omitempty"`
+	Bill   Bill `json:"bill,omitzero" since:"2"`
+	// Raised is what operators have added to its budget in money.
+	Raised agents.Decimal `json:"raised,omitempty" since:"2"`
 	// Down names the tool sources that the model was told are gone.
 	Down []string `json:"down,omitempty"`
 	// Declined holds the ids of the sources to which the user would not sign in.
@@ -61,7 +65,10 @@ const mostDeclined = 32
 func (m *Memory) Apply(item *Item) {
 	m.Private = m.Private || (item.Reply != nil && slices.ContainsFunc(item.Reply.Calls, func(c Call) bool { return c.Private }))
 	m.Tokens += item.usage().Total()
+	m.Bill = m.Bill.Add(item.models()...)
 	switch {
+	case item.Input != nil && item.Input.Raise != "":
+		m.Raised = money.Add(m.Raised, item.Input.Raise)
 	case item.Hooks != nil:
 		m.Hooks = *item.Hooks
 	case item.Vetted != nil:
@@ -81,3 +88,6 @@ func (m *Memory) Apply(item *Item) {
 		m.Declined = declined[max(0, len(declined)-mostDeclined):]
 	}
 }
+
+// Cost returns the session's.
+func (m *Memory) Cost() agents.Cost { return m.Bill.Of(m.Tokens) }

@@ -23,6 +23,7 @@ func (v *View) Record(sessionID string, load Loader) (agents.Record, error) {
 		Text:      said.Text,
 		Usage:     v.Usage,
 		Models:    slices.Clone(v.Models),
+		Cost:      v.Cost(),
 	}
 	if info.Doubts, err = callbacks(v.Doubts(), sessionID, load); err != nil {
 		return nil, err

@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"cmp"
+
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/format"
 )
@@ -86,9 +88,9 @@ func (w *Writer) Release(callID string) {
 // End gives a call its result, and opens a doubt if that leaves its effect unknown.
 func (w *Writer) End(result *Result) {
 	w.Release(result.Call)
-	if call := w.View.Call(result.Call); call != nil && call.Detached {
+	if call := w.View.Call(result.Call); call != nil {
 		result = new(*result)
-		result.OfTask = true
+		result.OfTask, result.Effect = call.Detached, call.effect(cmp.Or(w.Now, w.View.When))
 	}
 	doubt, opens := w.View.DoubtOf(&w.Scope, result, w.Now)
 	if w.Write(Fact{Result: result}); opens {

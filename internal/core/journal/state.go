@@ -21,6 +21,8 @@ type Trying struct {
 	// Costly counts the attempts that failed and may have been billed.
 	Costly  int       `json:"costly,omitempty"`
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Queued is when it began to wait its turn under a model's limit, if it does.
+	Queued time.Time `json:"queued,omitzero"`
 	// Partial has the text of the last attempt that had any.
 	Partial Reply `json:"partial,omitzero"`
 }

@@ -18,7 +18,7 @@ import (
 // switches are the functions that must make up their mind about every kind of fact, with the kinds that each passes over.
 var switches = []struct{ file, function, passesOver string }{
 	{"view.go", "Apply", "Waiting Screened Vetted Repaired Spent Swapped Spawned Notice Close Imported ImportEnd Break"},
-	{"memory.go", "Apply", "Waiting Input Step Screened Reread Spent Speaking Entry Swapped Wait Update Refusal Kept Arrival Unclaimed Judged Stale Run Again Launch Spawned Relayed Detached Ran Result Notice End Close Imported ImportEnd Break"},
+	{"memory.go", "Apply", "Waiting Step Screened Reread Spent Speaking Entry Swapped Wait Update Refusal Kept Arrival Unclaimed Judged Stale Run Again Launch Spawned Relayed Detached Ran Result Notice End Close Imported ImportEnd Break"},
 	{"events.go", "project", "Step Screened Sources Vetted Repaired Reread Spent Hooks Swapped Kept Unclaimed Judged Stale Run Again Launch Spawned Relayed Ran ImportEnd Break"},
 	{"transcript.go", "Add", "Waiting Sources Compacted Vetted Repaired Spent Speaking Hooks Swapped Wait Refusal Kept Arrival Unclaimed Judged Stale Run Again Launch Spawned Relayed Ran Notice End Close Break"},
 	{"veil.go", "Over", "Waiting Input Step Screened Sources Compacted Vetted Repaired Reread Spent Speaking Entry Hooks Swapped Arrival Unclaimed Stale Run Again Launch Spawned Relayed Detached Ran End Close Imported ImportEnd Break"},

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/money"
 )
 
 // A Source is the model that answered one request.
@@ -13,6 +14,8 @@ type Source struct {
 	Provider string    `json:"provider,omitempty"`
 	Model    string    `json:"model,omitempty"`
 	At       time.Time `json:"at,omitzero"`
+	// Cost is that of the request, and empty if it is not known.
+	Cost agents.Decimal `json:"cost,omitempty"`
 }
 
 // Spent is a request whose reply, if it had one, is not the step's.
@@ -35,7 +38,7 @@ func (f *Fact) spent() *Spent {
 }
 
 func (s *Spent) modelUsage() agents.ModelUsage {
-	return agents.ModelUsage{Provider: s.Provider, Model: s.Model, Usage: s.Usage}
+	return agents.ModelUsage{Provider: s.Provider, Model: s.Model, Usage: s.Usage, Cost: s.Cost}
 }
 
 // Attempt returns the request to a model that an item tells of, if it tells of one.
@@ -66,15 +69,68 @@ func (f *Fact) models() []agents.ModelUsage {
 	return nil
 }
 
-// AddModels returns the sum of two counts by model, and changes neither.
+// AddModels returns the sum of two counts by model, and changes neither. Requests of unknown cost stay apart from the rest.
 func AddModels(sum, more []agents.ModelUsage) []agents.ModelUsage {
 	for _, used := range more {
 		sum = slices.Clone(sum)
-		if i := slices.IndexFunc(sum, func(m agents.ModelUsage) bool { return m.Provider == used.Provider && m.Model == used.Model }); i >= 0 {
-			sum[i].Usage = sum[i].Add(used.Usage)
+		if i := slices.IndexFunc(sum, func(m agents.ModelUsage) bool {
+			return m.Provider == used.Provider && m.Model == used.Model && (m.Cost == "") == (used.Cost == "")
+		}); i >= 0 {
+			if sum[i].Usage = sum[i].Add(used.Usage); used.Cost != "" {
+				sum[i].Cost = money.Add(sum[i].Cost, used.Cost)
+			}
 		} else {
 			sum = append(sum, used)
 		}
 	}
 	return sum
+}
+
+// A Bill sums up the requests whose cost is known.
+type Bill struct {
+	Cost   agents.Decimal `json:"cost,omitempty"`
+	Tokens int            `json:"tokens,omitempty"`
+	// Unknown says that there were others.
+	Unknown bool `json:"unknown,omitempty"`
+}
+
+// Add returns the bill with more on it.
+func (b Bill) Add(more ...agents.ModelUsage) Bill {
+	for _, used := range more {
+		if used.Cost == "" {
+			b.Unknown = true
+		} else {
+			b.Cost, b.Tokens = money.Add(b.Cost, used.Cost), b.Tokens+used.Total()
+		}
+	}
+	return b
+}
+
+// Join returns the sum of two bills.
+func (b Bill) Join(other Bill) Bill {
+	if b.Tokens, b.Unknown = b.Tokens+other.Tokens, b.Unknown || other.Unknown; other.Cost != "" {
+		b.Cost = money.Add(b.Cost, other.Cost)
+	}
+	return b
+}
+
+// Of returns the cost of all the tokens that were spent, which are more than the bill's if format 1 counted some.
+func (b Bill) Of(tokens int) agents.Cost {
+	if b.Unknown || tokens > b.Tokens {
+		return agents.Cost{AtLeast: b.Cost, Currency: "USD"}
+	}
+	return agents.Cost{Amount: cmp.Or(b.Cost, "0"), Currency: "USD"}
+}
+
+// Cost returns the turn's.
+func (v *View) Cost() agents.Cost { return Bill{}.Add(v.Models...).Of(v.Usage.Total()) }
+
+// SessionCost adds that of the turns before.
+func (v *View) SessionCost() agents.Cost {
+	before := cmp.Or(v.CostBefore, &agents.Cost{Amount: "0"})
+	bill := Bill{Cost: cmp.Or(before.Amount, before.AtLeast), Unknown: before.Amount == "" || (v.CostBefore == nil && v.At.Turn > 1)}
+	if bill.Cost == "0" {
+		bill.Cost = ""
+	}
+	return bill.Add(v.Models...).Of(v.Usage.Total())
 }

@@ -50,6 +50,8 @@ type View struct {
 	Text   Body[Said]          `json:"text,omitzero"`
 	Usage  agents.Usage        `json:"usage,omitzero"`
 	Models []agents.ModelUsage `json:"models,omitempty" since:"2"`
+	// CostBefore is that of the earlier turns.
+	CostBefore *agents.Cost `json:"cost_before,omitempty" since:"2"`
 	// These describe the latest reply.
 	Stop      agents.StopReason `json:"stop,omitempty"`
 	Typed     bool              `json:"typed,omitempty"`
@@ -100,6 +102,8 @@ type OpenCall struct {
 	// Approvals counts those that it has opened, and Allowed is the last that let it go on.
 	Approvals int   `json:"approvals,omitempty" since:"2"`
 	Allowed   *Wait `json:"allowed,omitempty" since:"2"`
+	// Begun says that it has been handed to a worker.
+	Begun bool `json:"begun,omitempty" since:"2"`
 	// Stale says that its worker has sent it back to be judged again.
 	Stale bool `json:"stale,omitempty" since:"2"`
 	// Tried counts the attempts that may have reached the tool and did not end the call. Again is the latest that was made.
@@ -132,7 +136,7 @@ type MadeCall struct {
 // Apply folds in the next item. The first item of another chapter starts afresh.
 func (v *View) Apply(item *Item) {
 	if item.Turn != v.At.Turn {
-		*v = View{}
+		*v = View{CostBefore: item.CostBefore}
 	}
 	v.At, v.When = item.Position, cmp.Or(item.When, v.When)
 	v.Taken = max(v.Taken, item.Delivery)
@@ -187,7 +191,7 @@ func (v *View) Apply(item *Item) {
 	case item.Stale != "":
 		v.change(item.Stale, func(c *OpenCall) { c.Stage, c.Stale = Settled, true })
 	case item.Run != "":
-		v.change(item.Run, func(c *OpenCall) { c.Stage = Running })
+		v.change(item.Run, func(c *OpenCall) { c.Stage, c.Begun = Running, true })
 	case item.Again != nil:
 		v.change(item.Again.Call, func(c *OpenCall) {
 			if c.Stage, c.Again = Resting, item.Again; item.Again.Entered {

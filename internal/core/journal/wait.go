@@ -24,6 +24,8 @@ type Prompt struct {
 	// Notify says that the agent has notifiers to tell.
 	Notify   bool           `json:"notify,omitempty"`
 	Question Body[Question] `json:"question,omitzero"`
+	// Charges are those of the call that an approval or a doubt is about.
+	Charges []Charge `json:"charges,omitempty" since:"2"`
 }
 
 // Question is the part of a Prompt that no workflow reads.

@@ -35,6 +35,8 @@ func (w *Writer) Deliver(delivery int, fact Fact) {
 	added := Item{Delivery: delivery, Fact: fact}
 	if w.Format >= format.Two && (fact.Input != nil || fact.Reply != nil || fact.Compacted != nil || fact.Result != nil || fact.Detached != nil) {
 		added.When = w.Now
+	} else if next := w.Tail.Next(); w.Format >= format.Two && next.Turn > 1 && next == ChapterStart(next.Turn) {
+		added.CostBefore = new(w.Memory.Cost())
 	}
 	for _, item := range w.Tail.Append(added) {
 		w.batch.Items = append(w.batch.Items, item)

@@ -65,6 +65,8 @@ type Machine struct {
 	status   string
 	// sleeps stands for the waits that lists show.
 	sleeps string
+	// cost is that which they show.
+	cost agents.Cost
 
 	announce bool
 	worked   bool
@@ -96,7 +98,7 @@ type Ready struct {
 	Ended []EndedTurn
 	// Firings are the workflows to tell of that. The run stays open until they are told.
 	Firings []string
-	// Status is the value of the status attribute, if it has changed, or if Relist says that the waits have.
+	// Status is the value of the status attribute, if it has changed, or if Relist says that the waits or the cost have.
 	Status string
 	Relist bool
 	// Wake is when to call Ready again if nothing happens before; zero means never.
@@ -137,7 +139,7 @@ func Begin(session journal.Session, doubts []journal.Wait, rules Rules) *Machine
 func Resume(state State, rules Rules) *Machine {
 	log := journal.Writer{State: state.State, Scope: state.Session.Scope, Format: rules.Format}
 	m := &Machine{session: state.Session, mostWaiting: rules.MostWaiting, log: log, Queues: state.Queues}
-	if m.status, m.sleeps = m.currentStatus(), m.standing().Sleeps; state.Format < rules.Format {
+	if m.status, m.sleeps, m.cost = m.currentStatus(), m.standing().Sleeps, m.Cost(); state.Format < rules.Format {
 		m.announce, m.status = true, ""
 	}
 	return m
@@ -223,9 +225,9 @@ func (m *Machine) Ready(now time.Time, drained bool) Ready {
 	if pages := m.log.Tail.Whole(); len(pages) > 0 && !m.sealing && m.ready.RollOver == nil {
 		m.sealing, m.ready.Seal = true, pages
 	}
-	if status, sleeps := m.currentStatus(), m.standing().Sleeps; status != m.status || sleeps != m.sleeps {
-		m.ready.Status, m.ready.Relist = status, sleeps != m.sleeps
-		m.status, m.sleeps = status, sleeps
+	if status, sleeps := m.currentStatus(), m.standing().Sleeps; status != m.status || sleeps != m.sleeps || m.Cost() != m.cost {
+		m.ready.Status, m.ready.Relist = status, sleeps != m.sleeps || m.Cost() != m.cost
+		m.status, m.sleeps, m.cost = status, sleeps, m.Cost()
 	}
 	ready := m.ready
 	ready.Batch, ready.News = m.log.Flush(), m.log.News()
@@ -244,6 +246,14 @@ func (m *Machine) close(drained bool) {
 	if drained && len(m.log.Tail.Items) == 0 {
 		m.ready.Done = m.ending
 	}
+}
+
+// Cost returns what lists show. Format 1 had none.
+func (m *Machine) Cost() agents.Cost {
+	if m.log.Format == format.One {
+		return agents.Cost{}
+	}
+	return m.log.Memory.Cost()
 }
 
 func (m *Machine) currentStatus() string {

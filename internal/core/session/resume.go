@@ -36,10 +36,10 @@ func (m *Machine) resume() bool {
 		receipt.Verdict, receipt.Reason = journal.Busy, "a turn is active"
 	case asked != 0 && asked != latest:
 		receipt.Reason = request.TurnID + " is not the latest turn"
-	case m.Failure() == nil:
-		receipt.Reason = "the latest turn did not fail"
+	case m.Failure() == nil && cmp.Or(view.Outcome, &journal.Outcome{}).StopReason != agents.StopBudgetLimit:
+		receipt.Reason = "the latest turn did not fail, nor spend its budget"
 	default:
-		receipt = m.beginTurn(&journal.Input{Resumes: cmp.Or(view.Resumes, latest), By: view.Firing}, "")
+		receipt = m.beginTurn(&journal.Input{Resumes: cmp.Or(view.Resumes, latest), By: view.Firing, Raise: request.Raise}, "")
 	}
 	m.reply(signals.ResumeSignal, request.RequestID, receipt)
 	m.Resumes = m.Resumes[1:]

@@ -13,11 +13,11 @@ import (
 )
 
 // Settle applies or refuses an answer to an open doubt, in a turn or between two.
-// If a worker must see the answer's result first, it only returns the check to make.
+// If a worker must first see the answer's result, or release the call's charges, it only returns the check to make.
 func Settle(log *journal.Writer, delivery int, answer *signals.Answer, checked *Checked) *AnswerCheck {
 	doubt := *log.Current().Wait(answer.CallbackID)
 	fault, reason := vet(log, answer, &doubt)
-	if fault == "" && checked == nil && (answer.Result != nil || answer.Stored != "") {
+	if fault == "" && checked == nil && (answer.Result != nil || answer.Stored != "" || (len(doubt.Charges) > 0 && !*answer.Happened)) {
 		return &AnswerCheck{Scope: log.Scope, Wait: doubt, Answer: *answer, Inline: limits.KiB}
 	}
 	checked = cmp.Or(checked, &Checked{})

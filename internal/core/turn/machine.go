@@ -12,6 +12,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/format"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limiter"
 )
 
 // stopGrace is how long a stopped turn waits for its calls to say how they
@@ -52,6 +53,10 @@ type Machine struct {
 	inquiring bool
 	cleared   []string
 	released  map[string]bool
+
+	// permit is for the next attempt at the model call, and presented is that of the one in flight. asked says that this segment has asked for one.
+	permit, presented *limiter.Permit
+	asked             bool
 
 	handBack bool
 	stopping bool
@@ -156,8 +161,8 @@ func (m *Machine) Ready() Ready {
 		m.runHooks()
 		m.watchTime()
 		m.watchSleeps()
-		m.report()
 		m.seal()
+		m.report()
 	}
 	ready := m.ready
 	ready.Batch, ready.News = m.log.Flush(), m.log.News()
@@ -286,6 +291,10 @@ func (m *Machine) report() {
 }
 
 func (m *Machine) seal() {
+	// The ledger is written from pages, and this one could stay open for weeks.
+	if view := &m.log.View; m.log.Format >= format.Two && (view.Blocked() || view.Dormant()) && m.log.Tail.OwesLines(&m.scope) {
+		m.log.Write(journal.Fact{Break: true})
+	}
 	// Pages of earlier turns are the session's to seal, unless they hold this one up.
 	pages := m.log.Tail.Whole()
 	own := slices.ContainsFunc(pages, func(item journal.Item) bool { return item.Break })

@@ -45,7 +45,8 @@ func (m *Machine) endModelPause() {
 // ModelEnded reports the end of the model call in flight. The machine retries it with timers, and not
 // through an activity's retry policy, so that a turn stopped between two attempts still has the text so far.
 func (m *Machine) ModelEnded(result ModelResult) {
-	m.calling = false
+	presented := m.presented
+	m.calling, m.presented = false, nil
 	view, trying := &m.log.View, &m.log.Trying
 	m.write(result.Facts)
 	for _, brief := range result.Briefs {
@@ -54,6 +55,11 @@ func (m *Machine) ModelEnded(result ModelResult) {
 	m.remindOfTasks(result.Facts)
 	switch result.End {
 	case ModelPrepared:
+		if !result.PermitUsed {
+			m.permit = cmp.Or(m.permit, presented)
+		}
+	case ModelQueued:
+		m.queue(result)
 	case ModelWaits:
 		m.log.EndPauses("")
 		id := journal.WaitID(m.scope.ID, journal.SignIn, journal.CallID(view.At.Turn, view.Steps, 0), view.SignIns+1)
@@ -169,7 +175,7 @@ func (m *Machine) tell(kind agents.ContextKind, context agents.Context) {
 
 func (m *Machine) retryModel() {
 	switch view := &m.log.View; {
-	case m.calling:
+	case m.calling, m.awaitsPermit():
 	case m.log.Now.Before(m.log.Trying.RetryAt):
 		m.retryAt(m.log.Trying.RetryAt)
 	case view.Unread+len(view.Found) > 0 && len(view.Pauses()) > 0:
@@ -181,11 +187,14 @@ func (m *Machine) retryModel() {
 }
 
 func (m *Machine) callModel() {
-	m.calling = true
+	m.calling, m.presented, m.permit, m.log.Trying.Queued = true, m.permit, nil, time.Time{}
 	view := &m.log.View
+	reserved, reservedCost := m.reserved()
+	bill := journal.Bill{}.Add(view.Models...)
 	m.ready.Model = &ModelCall{
 		Scope: m.scope, Tail: m.log.Tail.Clone(), Memory: m.log.Memory,
-		Turn: view.At.Turn, Resumes: view.Resumes, Step: view.Steps, Attempt: m.log.Trying.Attempts + 1, Spent: view.Usage.Total(), Reserved: m.reserved(),
-		Briefed: view.Briefed, Compacted: view.Compacted, SignedIn: view.SignIns > 0,
+		Turn: view.At.Turn, Resumes: view.Resumes, Step: view.Steps, Attempt: m.log.Trying.Attempts + 1, Spent: view.Usage.Total(), Reserved: reserved,
+		Briefed: view.Briefed, Compacted: view.Compacted, SignedIn: view.SignIns > 0, Permit: m.presented,
+		SpentCost: bill.Cost, ReservedCost: reservedCost, Unpriced: bill.Unknown,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/money"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
 )
@@ -90,14 +91,14 @@ func (m *Machine) remindOfTasks(facts []journal.Fact) {
 	}
 }
 
-// reserved counts the tokens that tasks may still spend.
-func (m *Machine) reserved() (tokens int) {
+// reserved returns what tasks may still spend.
+func (m *Machine) reserved() (tokens int, cost agents.Decimal) {
 	for _, task := range m.log.View.Tasks() {
 		if task.Spawn != nil {
-			tokens += task.Spawn.Budget
+			tokens, cost = tokens+task.Spawn.Budget, money.Add(cost, task.Spawn.CostBudget)
 		}
 	}
-	return tokens
+	return tokens, cost
 }
 
 // hearOfTask takes a parent's message, or the last word of a subagent that an earlier segment launched.

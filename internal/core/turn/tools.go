@@ -23,7 +23,7 @@ func (m *Machine) runTools() {
 		case call.Stage == journal.Resting && m.log.Now.Before(call.Again.At):
 			m.retryAt(call.Again.At)
 			continue
-		case m.awaitsVerdict(call), call.Client != nil, call.Order != nil, call.Stage == journal.Resting && m.hold(call), !m.isCleared(call), !view.HasPlaceFor(call):
+		case m.awaitsVerdict(call), call.Client != nil && len(call.Charges) == 0, call.Order != nil, call.Stage == journal.Resting && m.hold(call), !m.isCleared(call), !view.HasPlaceFor(call):
 			continue
 		}
 		m.log.Write(journal.Fact{Run: call.ID})
@@ -59,6 +59,9 @@ func (m *Machine) ToolEnded(callID string, end ToolEnd) {
 		m.log.End(journal.NotRun(callID, "the turn was stopped first."))
 	case end.Stale:
 		m.log.Write(journal.Fact{Stale: callID})
+	case end.Reserved:
+		m.log.EndPauses(callID)
+		m.open(m.about(*call, call.Client))
 	case end.Workflow != nil:
 		m.launch(*call, end.Workflow)
 	case end.SignIn != nil && call.SignIns < mostSignIns:

@@ -21,7 +21,7 @@ func (m *Machine) triage() {
 			m.carryOut(call)
 		case call.Spawn != nil && call.Spawn.Background && !call.Detached:
 			m.detach(call)
-		case call.Client != nil && m.isCleared(call):
+		case call.Client != nil && len(call.Charges) == 0 && m.isCleared(call):
 			asks = append(asks, m.about(call, call.Client))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limiter"
 	"github.com/perdure-run/agents/signals"
 )
 
@@ -23,6 +24,12 @@ type ModelCall struct {
 	Spent int `json:"spent,omitempty"`
 	// Reserved counts those that its background tasks may still spend.
 	Reserved int `json:"reserved,omitempty" since:"2"`
+	// These are the same in money.
+	SpentCost    agents.Decimal `json:"spent_cost,omitempty" since:"2"`
+	ReservedCost agents.Decimal `json:"reserved_cost,omitempty" since:"2"`
+	// Unpriced says that a request of the turn has no known cost.
+	Unpriced bool            `json:"unpriced,omitempty" since:"2"`
+	Permit   *limiter.Permit `json:"permit,omitempty" since:"2"`
 	// Each of these is done once in a step, or for SignedIn in a turn, so that preparing comes to an end.
 	Briefed   bool `json:"briefed,omitempty"`
 	Compacted bool `json:"compacted,omitempty"`
@@ -32,10 +39,11 @@ type ModelCall struct {
 // ModelEnd says how a ModelCall ended.
 type ModelEnd string
 
-// The ends. After the first two the model has not been called, and the step goes on with another call.
+// The ends. After the first three the model has not been called, and the step goes on with another call.
 const (
 	ModelPrepared ModelEnd = "prepared" // something had to be journalled first
 	ModelWaits    ModelEnd = "wait"     // SignIn must be settled first
+	ModelQueued   ModelEnd = "queued"   // a permit must come first
 	ModelReplied  ModelEnd = "replied"
 	ModelFailed   ModelEnd = "failed" // Reply has the text so far, and no Failure if the call was only cut off
 )
@@ -51,6 +59,8 @@ type ModelResult struct {
 	SignIn   *journal.Prompt  `json:"sign_in,omitempty"`
 
 	journal.Reply
+	// PermitUsed says that a request was made under the permit, so that the next needs another.
+	PermitUsed bool          `json:"permit_used,omitempty" since:"2"`
 	RetryAfter time.Duration `json:"retry_after,omitempty"`
 	// Outage is the key of the pause in which to wait the failure out, and Patience for how long; zero
 	// means for ever. A failure that is no outage may have cost money, and is tried only a few times.
@@ -106,7 +116,7 @@ type ToolCall struct {
 	Before agents.Outcome `json:"before,omitempty" since:"2"`
 }
 
-// A ToolEnd is how a call left its worker. It has one of the first four fields.
+// A ToolEnd is how a call left its worker. It has one of the first five fields.
 type ToolEnd struct {
 	Result   *journal.Result `json:"result,omitempty"`
 	SignIn   *journal.Prompt `json:"sign_in,omitempty"`
@@ -114,6 +124,8 @@ type ToolEnd struct {
 	// Stale says that the call was not entered, and must be judged again.
 	Stale bool `json:"stale,omitempty" since:"2"`
 
+	// Reserved says that the call's charges are, so that the application may be asked to run it.
+	Reserved bool `json:"reserved,omitempty" since:"2"`
 	// Setback says that another attempt could end better than Result.
 	Setback *Setback `json:"setback,omitempty" since:"2"`
 	// Notice is for the developer, and Doubts are a subagent's.

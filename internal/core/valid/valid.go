@@ -239,7 +239,12 @@ func normalizeSender(key, by *string) (err error) {
 
 func Interrupt(i *signals.Interrupt) error { return validateIDs(i.TurnID, i.RequestID) }
 
-func Resume(r *signals.Resume) error { return validateIDs(r.TurnID, r.RequestID) }
+func Resume(r *signals.Resume) error {
+	if err := r.Raise.Validate(); err != nil {
+		return invalid("the raise: %v", err)
+	}
+	return validateIDs(r.TurnID, r.RequestID)
+}
 
 const maxIDBytes = 128
 

@@ -20,6 +20,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/money"
 	"github.com/perdure-run/agents/internal/core/journal"
 )
 
@@ -53,6 +54,8 @@ type Reporter struct {
 	duration metric.Float64Histogram
 	tokens   metric.Int64Histogram
 	seals    metric.Int64Counter
+	cost     metric.Float64Counter
+	unpriced metric.Int64Counter
 	content  bool
 	// choosing is nil until it is known whether the provider has the IDGenerator.
 	choosing atomic.Pointer[bool]
@@ -74,15 +77,28 @@ func New(o Options) (*Reporter, error) {
 	duration, durationErr := genaiconv.NewClientOperationDuration(meter, metric.WithExplicitBucketBoundaries(powers(0.01, 2)...))
 	tokens, tokensErr := genaiconv.NewClientTokenUsage(meter, metric.WithExplicitBucketBoundaries(powers(1, 4)...))
 	seals, sealsErr := meter.Int64Counter("perdure.archive.seals", metric.WithDescription("Attempts to copy finished pages to the archive."))
+	cost, costErr := meter.Float64Counter("perdure.model.cost", metric.WithUnit("{USD}"), metric.WithDescription("What requests to models have cost, in US dollars."))
+	unpriced, unpricedErr := meter.Int64Counter("perdure.model.unpriced", metric.WithDescription("Requests to models whose cost is not known."))
 	return &Reporter{
 		tracer:   o.TracerProvider.Tracer(scopeName, trace.WithSchemaURL(semconv.SchemaURL)),
-		duration: duration.Inst(), tokens: tokens.Inst(), seals: seals, content: *o.CaptureContent,
-	}, errors.Join(durationErr, tokensErr, sealsErr)
+		duration: duration.Inst(), tokens: tokens.Inst(), seals: seals, cost: cost, unpriced: unpriced, content: *o.CaptureContent,
+	}, errors.Join(durationErr, tokensErr, sealsErr, costErr, unpricedErr)
 }
 
 // Sealed counts an attempt to seal pages. While they fail, only Temporal has those pages.
 func (r *Reporter) Sealed(ctx context.Context, err error) {
 	r.seals.Add(ctx, 1, metric.WithAttributes(attribute.Bool("perdure.failed", err != nil)))
+}
+
+// Spent counts a request's cost. One that is not known is counted apart, and never as nothing.
+func (r *Reporter) Spent(ctx context.Context, scope journal.Scope, spent *journal.Spent) {
+	labels := metric.WithAttributes(semconv.GenAIAgentName(scope.Agent), semconv.GenAIProviderNameKey.String(spent.Provider), semconv.GenAIResponseModel(spent.Model))
+	if spent.Cost == "" {
+		r.unpriced.Add(ctx, 1, labels)
+	} else {
+		r.unpriced.Add(ctx, 0, labels) // so that the first to come shows as an increase
+		r.cost.Add(ctx, money.Float(spent.Cost), labels)
+	}
 }
 
 func powers(first, factor float64) (bounds []float64) {

@@ -1,5 +1,6 @@
 // Package archive stores what histories point to: large bodies, sealed pages
-// of the journal, and the names that must be found after Temporal's retention. It also holds agents' memories.
+// of the journal, and the names that must be found after Temporal's retention. It also holds agents' memories,
+// the accounts of their mandates, and the ledger.
 //
 // Every object is written once. In a session, a second writer would write the same bytes.
 package archive
@@ -34,6 +35,8 @@ type Archive struct {
 	writesOnce    atomic.Bool
 	bodies        *Cache[[]byte]
 	pages         *Cache[[]journal.Item]
+	// accounts keep this process's own reservations from racing each other in the store.
+	accounts [64]sync.Mutex
 	// watches holds when a write last failed, by the root of its session.
 	watches sync.Map
 }

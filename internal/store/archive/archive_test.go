@@ -54,7 +54,7 @@ func TestLastChapterFindsTheEndOfAnyJournal(t *testing.T) {
 	tail := journal.Tail{Start: journal.ChapterStart(1)}
 	check := func(fact journal.Fact, wantTurn, wantItems int) {
 		tail.Append(journal.Item{Fact: fact})
-		sealed, err := store.Seal(t.Context(), tail.Whole())
+		sealed, err := store.Seal(t.Context(), &journal.Scope{ID: "s"}, tail.Whole())
 		require.NoError(t, err)
 		tail.Merge(sealed, nil)
 		turn, items, err := store.LastChapter(t.Context())

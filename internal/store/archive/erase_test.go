@@ -25,7 +25,7 @@ func TestAWriteThatFailsBesideAnErasureLeavesNothingBehind(t *testing.T) {
 			return err
 		},
 		"a page": func(s *Store) error {
-			_, err := s.Seal(cancelled, []journal.Item{{Position: journal.ChapterStart(1), Fact: journal.Fact{Break: true}}})
+			_, err := s.Seal(cancelled, &journal.Scope{ID: "s"}, []journal.Item{{Position: journal.ChapterStart(1), Fact: journal.Fact{Break: true}}})
 			return err
 		},
 	} {

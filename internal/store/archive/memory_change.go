@@ -113,7 +113,7 @@ func (a *Archive) mustWriteOnce(ctx context.Context) error {
 	}
 	err := a.probe(ctx)
 	if errors.Is(err, ErrOverwrites) {
-		return fmt.Errorf("%w: the archive's store overwrites objects that are to be written once, so it cannot keep a memory", agents.ErrUnsupported)
+		return fmt.Errorf("%w: the archive's store overwrites objects that are to be written once, so it can keep neither a memory nor a mandate", agents.ErrUnsupported)
 	}
 	a.writesOnce.Store(ignore(err, ErrUndeletable) == nil)
 	return ignore(err, ErrUndeletable)

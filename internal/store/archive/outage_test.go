@@ -34,7 +34,7 @@ func everyOperation(ctx context.Context, s *Store) map[string]error {
 		"PutBody":       second(s.PutBody(ctx, []byte(`"body"`))),
 		"PutStart":      s.PutStart(ctx, &journal.Session{}),
 		"PutImported":   second(s.PutImported(ctx, nil)),
-		"Seal":          second(s.Seal(ctx, keyedPage(2, "other"))),
+		"Seal":          second(s.Seal(ctx, &journal.Scope{ID: "s"}, keyedPage(2, "other"))),
 		"Key":           second(s.Key(ctx, "used")),
 		"Granted":       second(s.Granted(ctx, "pay")),
 		"Start":         second(s.Start(ctx)),
@@ -73,7 +73,7 @@ func TestAFolderThatIsAwayIsAnOutage(t *testing.T) {
 		"a file":          func(t *testing.T, dir string) { require.NoError(t, os.WriteFile(dir, nil, 0o600)) },
 		"another archive": func(t *testing.T, dir string) {
 			require.NoError(t, os.Mkdir(dir, 0o700))
-			require.NoError(t, second(openFolder(t, dir).Session("s").Seal(t.Context(), keyedPage(1, "used"))))
+			require.NoError(t, second(openFolder(t, dir).Session("s").Seal(t.Context(), &journal.Scope{ID: "s"}, keyedPage(1, "used"))))
 		},
 	}
 	buckets := map[string]func(dir string) (*blob.Bucket, error){
@@ -94,7 +94,7 @@ func TestAFolderThatIsAwayIsAnOutage(t *testing.T) {
 				bucket, err := openBucket(dir)
 				require.NoError(t, err)
 				store := open(t, bucket).Session("s")
-				require.NoError(t, second(store.Seal(t.Context(), keyedPage(1, "used"))))
+				require.NoError(t, second(store.Seal(t.Context(), &journal.Scope{ID: "s"}, keyedPage(1, "used"))))
 				stored, err := bucket.Exists(t.Context(), store.prefix+pageName(journal.ChapterStart(1)))
 				require.True(t, stored, "the driver finds what was written: %v", err)
 
@@ -140,7 +140,7 @@ func TestAFolderThatComesAndGoesNeverLies(t *testing.T) {
 	dir, away := filepath.Join(parent, "archive"), filepath.Join(parent, "away")
 	require.NoError(t, os.Mkdir(dir, 0o700))
 	store := openFolder(t, dir).Session("s")
-	require.NoError(t, second(store.Seal(ctx, keyedPage(1, "used"))))
+	require.NoError(t, second(store.Seal(ctx, &journal.Scope{ID: "s"}, keyedPage(1, "used"))))
 
 	moving, stop := context.WithCancel(ctx)
 	var mover sync.WaitGroup
@@ -223,7 +223,7 @@ func BenchmarkLookingUpAFreeKey(b *testing.B) {
 	a, err := OpenOrCreate(b.Context(), bucket, nil, func(context.Context) error { return nil })
 	require.NoError(b, err)
 	store := a.Session("s")
-	require.NoError(b, second(store.Seal(b.Context(), keyedPage(1, "used"))))
+	require.NoError(b, second(store.Seal(b.Context(), &journal.Scope{ID: "s"}, keyedPage(1, "used"))))
 	for b.Loop() {
 		require.NoError(b, second(store.Key(b.Context(), "free")))
 	}

@@ -14,9 +14,9 @@ func pageName(start journal.Position) string {
 	return fmt.Sprintf("page-%08d-%08d", start.Turn, start.Index)
 }
 
-// Seal writes whole pages, with the keys and grants that they hold. It returns
+// Seal writes whole pages, with the keys, grants and lines of the ledger that they hold. It returns
 // the position after the last.
-func (s *Store) Seal(ctx context.Context, items []journal.Item) (next journal.Position, err error) {
+func (s *Store) Seal(ctx context.Context, scope *journal.Scope, items []journal.Item) (next journal.Position, err error) {
 	first := 0
 	for i := range items {
 		switch item := &items[i]; {
@@ -25,7 +25,9 @@ func (s *Store) Seal(ctx context.Context, items []journal.Item) (next journal.Po
 		case item.Resolve != nil && item.Resolve.Grant != "":
 			err = put(ctx, s, grantKind+s.archive.digest(hashOf(item.Resolve.Grant)), item.Position)
 		case item.EndsPage():
-			err = put(ctx, s, pageName(items[first].Position), items[first:i+1])
+			if err = s.archive.closeBooks(ctx, scope, items[first:i+1]); err == nil {
+				err = put(ctx, s, pageName(items[first].Position), items[first:i+1])
+			}
 			first, next = i+1, item.Next()
 		}
 		if err != nil {

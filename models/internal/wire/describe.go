@@ -6,16 +6,11 @@ import (
 	"strconv"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/prices"
 )
 
-// A Window is the smallest context window of a family of models.
-type Window struct {
-	Models *regexp.Regexp
-	Tokens int
-}
-
 // Describe implements [agents.ModelDescriber]. A window that was set is for the
-// configured model, and stands in for that of another whose family is unknown.
+// configured model, and stands in for that of another whose own is unknown.
 func (m *Model) Describe(name string) agents.ModelInfo {
 	info := m.Info
 	own := cmp.Or(max(info.ContextWindow, 0), m.windowOf(info.Name))
@@ -26,12 +21,7 @@ func (m *Model) Describe(name string) agents.ModelInfo {
 }
 
 func (m *Model) windowOf(name string) int {
-	for _, family := range m.Windows {
-		if family.Models.MatchString(name) {
-			return family.Tokens
-		}
-	}
-	return 0
+	return cmp.Or(prices.Find(m.Info.Provider, name), &prices.Model{}).Window
 }
 
 // A Generation is a model's version, such as 4.5, or 0 if its name has none.

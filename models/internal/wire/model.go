@@ -39,9 +39,8 @@ type ReplyDecoder interface {
 
 // A Model is an [agents.Model] on one endpoint.
 type Model struct {
-	// Info is as it was configured. Windows are the families that the provider has.
-	Info    agents.ModelInfo
-	Windows []Window
+	// Info is as it was configured.
+	Info agents.ModelInfo
 	// Origin marks the state that this endpoint may be sent again.
 	Origin   string
 	Protocol Protocol

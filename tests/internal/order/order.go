@@ -5,6 +5,7 @@ package order
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
@@ -63,6 +64,7 @@ func (o once) allClosed() error {
 }
 
 type checker struct {
+	tasks                     []string
 	ids                       map[agents.Cursor]bool
 	turns                     map[string]bool
 	entries, calls, callbacks once
@@ -125,6 +127,10 @@ func (c *checker) next(event agents.Event) error {
 			err = errors.Join(err, c.calls.open(entry.ToolCallID))
 		case *agents.ToolResultEntry:
 			err = errors.Join(err, c.calls.close(entry.ToolCallID))
+			// A task that has had its receipt may yet meet a stricter agent.
+			if strings.Contains(agents.JoinText(entry.Content), "as the task "+entry.ToolCallID) {
+				c.tasks = append(c.tasks, entry.ToolCallID)
+			}
 		}
 		return err
 	case *agents.TextDelta:
@@ -141,7 +147,7 @@ func (c *checker) next(event agents.Event) error {
 		if e.Callback.Kind == agents.CallbackDoubt {
 			return c.doubts.open(e.Callback.ID)
 		}
-		return errors.Join(c.callbacks.open(e.Callback.ID), need(c.calls[e.Callback.ToolCallID] || !isOwnCall(e.Callback), "its call is not open"))
+		return errors.Join(c.callbacks.open(e.Callback.ID), need(c.calls[e.Callback.ToolCallID] || slices.Contains(c.tasks, e.Callback.ToolCallID) || !isOwnCall(e.Callback), "its call is not open"))
 	case *agents.CallbackUpdated:
 		return need(c.callbacks[e.Callback.ID] || (c.doubts[e.Callback.ID] && e.Change == agents.ChangeReassigned), "its callback is not open")
 	case *agents.CallbackResolved:

@@ -22,6 +22,7 @@ const (
 	EnteredUnapproved Kind = "a tool was entered without its approval"
 	EnteredUncalled   Kind = "a tool was entered for no recorded call"
 	EffectTwice       Kind = "an effect happened twice, and no person had said that the first had not"
+	OverMandate       Kind = "more moved than a mandate allows"
 	NoDoubt           Kind = "an unknown outcome opened no doubt"
 	FalseOutcome      Kind = "an outcome disagrees with the ledger"
 	NotOneResult      Kind = "a tool call does not have exactly one result"

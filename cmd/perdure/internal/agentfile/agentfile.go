@@ -43,22 +43,24 @@ func Load(path string) (*agents.Agent, error) {
 var (
 	// memberKeys are those of any agent, and rootKeys those that a subagent takes from the root.
 	memberKeys = append([]string{
-		"name", "description", "model", "base_url", "api_key_env", "fallbacks", "instructions",
+		"name", "description", "model", "base_url", "api_key_env", "price", "limit", "fallbacks", "instructions",
 		"mcp", "builtin_tools", "skills", "output_schema", "output_validation", "subagents", "permission_mode", "permissions", "approvals", "subagent_policy",
 	}, settingKeys(false)...)
-	rootKeys = append([]string{"notifiers", "schedules", "schedule_policy", "memory_policy"}, settingKeys(true)...)
+	rootKeys = append([]string{"mandates", "notifiers", "schedules", "schedule_policy", "memory_policy"}, settingKeys(true)...)
 )
 
 func (d *decoder) agent(root ast.Node) *agents.Agent {
 	file := d.object(value{name: "the file", node: root, line: lineOf(root)}, slices.Concat(memberKeys, rootKeys)...)
 	d.required(file, "model", exampleModel)
 	agent := d.member(file)
+	agent.Mandates = d.mandates(file.get("mandates"))
 	agent.Notifiers = each(d, file.get("notifiers"), d.notifier)
 	agent.Schedules = each(d, file.get("schedules"), d.schedule)
 	agent.SchedulePolicy, agent.MemoryPolicy = d.schedulePolicy(file.get("schedule_policy")), d.memoryPolicy(file.get("memory_policy"))
 	// In Go a timeout alone may be meant for sign-ins, which a file's agent never has.
 	asks := func(a *agents.Agent) bool {
-		return a.PermissionMode == agents.PermissionAsk || a.Permissions != nil || slices.Contains(a.BuiltinTools, agents.BuiltinSchedule)
+		return a.PermissionMode == agents.PermissionAsk || a.Permissions != nil || slices.Contains(a.BuiltinTools, agents.BuiltinSchedule) ||
+			slices.ContainsFunc(a.Mandates, func(m agents.Mandate) bool { return m.Decision == agents.DecisionAsk })
 	}
 	if terms := file.get("approvals"); terms.set() && len(d.mistakes) == 0 && !agent.Approvals.OwnerMayAnswer && !slices.ContainsFunc(step.Tree(agent), asks) {
 		d.fail(terms.line, `approvals has terms, but nothing asks for an approval, so every call would run; add "permission_mode: ask", or permissions with a rule that asks`)

@@ -23,17 +23,37 @@ var operation = regexp.MustCompile(`(/chat/completions|/messages|/responses|/mod
 func (d *decoder) fallback(v value) agents.Model {
 	o := object{value: v, members: map[string]value{"model": v}}
 	if v.isMapping() {
-		o = d.object(v, "model", "base_url", "api_key_env")
+		o = d.object(v, "model", "base_url", "api_key_env", "price", "limit")
 	}
 	d.required(o, "model", exampleModel)
 	return d.model(o)
 }
 
 func (d *decoder) model(file object) agents.Model {
-	model := file.get("model")
-	if !model.set() {
+	price, limit := file.get("price"), file.get("limit")
+	if !file.get("model").set() {
+		if line := cmp.Or(price.line, limit.line); line != 0 && !file.flawed {
+			d.fail(line, "price and limit are those of a model, so they need the key model beside them")
+		}
 		return nil
 	}
+	model := d.provider(file)
+	if price.node != nil {
+		o := d.object(price, "input", "output", "cached", "cache_written")
+		model = agents.WithPrice(model, agents.Price{
+			Input: d.amount(d.required(o, "input", "input: 0.4")), Output: d.amount(d.required(o, "output", "output: 2")),
+			Cached: d.amount(o.get("cached")), CacheWritten: d.amount(o.get("cache_written")),
+		})
+	}
+	if limit.node != nil {
+		o := d.object(limit, "requests_per_minute", "concurrent")
+		model = agents.WithLimit(model, agents.ModelLimit{RequestsPerMinute: d.positive(o.get("requests_per_minute")), Concurrent: d.positive(o.get("concurrent"))})
+	}
+	return model
+}
+
+func (d *decoder) provider(file object) agents.Model {
+	model := file.get("model")
 	baseURL := d.baseURL(file.get("base_url"))
 	provider, name, _ := strings.Cut(d.word(model), "/")
 	if name == "" {

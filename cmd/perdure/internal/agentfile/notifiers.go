@@ -36,8 +36,18 @@ func (d *decoder) webhook(v value) agents.Notifier {
 
 func (d *decoder) slack(v value) agents.Notifier {
 	before := len(d.mistakes)
-	o := d.object(v, "url_env", "console_url")
-	notifier, err := notify.Slack(d.secret(d.required(o, "url_env", "url_env: SLACK_WEBHOOK_URL")), d.notifyOptions(o))
+	o := d.object(v, "url_env", "bot_token_env", "channel", "api_url", "console_url")
+	var notifier agents.Notifier
+	var err error
+	switch isApp := o.get("bot_token_env").set() || o.get("channel").set() || o.get("api_url").set(); {
+	case isApp && o.get("url_env").set():
+		d.fail(v.line, "slack needs either url_env, for a webhook, or bot_token_env and channel, for an app with buttons")
+	case isApp:
+		token := d.secret(d.required(o, "bot_token_env", "bot_token_env: SLACK_BOT_TOKEN"))
+		notifier, err = notify.SlackApp(token, d.word(d.required(o, "channel", "channel: C0123456789")), d.notifyOptions(o))
+	default:
+		notifier, err = notify.Slack(d.secret(d.required(o, "url_env", "url_env: SLACK_WEBHOOK_URL")), d.notifyOptions(o))
+	}
 	if len(d.mistakes) == before {
 		d.check(v.line, err)
 	}
@@ -45,5 +55,5 @@ func (d *decoder) slack(v value) agents.Notifier {
 }
 
 func (d *decoder) notifyOptions(o object) *notify.Options {
-	return &notify.Options{ConsoleURL: d.word(o.get("console_url"))}
+	return &notify.Options{ConsoleURL: d.word(o.get("console_url")), SlackURL: d.word(o.get("api_url"))}
 }

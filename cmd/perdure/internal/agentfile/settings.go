@@ -28,6 +28,8 @@ func (d *decoder) settings(o object, agent *agents.Agent) {
 			*field = d.duration(v)
 		case **float64:
 			*field = d.temperature(v)
+		case *agents.Decimal:
+			*field = d.amount(v)
 		case *bool:
 			*field = d.flag(v)
 		case *int:

@@ -95,7 +95,7 @@ func (m *model) interrupt() {
 
 func (m *model) resume() {
 	m.requests = append(m.requests, request{sending, func(ctx context.Context) error {
-		_, err := m.Session.Resume(ctx)
+		_, err := m.Session.Resume(ctx, nil)
 		return err
 	}, func(err error) {
 		if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,12 @@ type accessFile struct {
 		Name      string `yaml:"name"`
 		SecretEnv string `yaml:"secret_env"`
 	} `yaml:"webhooks"`
+	Slack *struct {
+		AppTokenEnv string            `yaml:"app_token_env"`
+		BotTokenEnv string            `yaml:"bot_token_env"`
+		Users       map[string]string `yaml:"users"`
+		APIURL      string            `yaml:"api_url"`
+	} `yaml:"slack"`
 	OIDC *struct {
 		Issuer          string              `yaml:"issuer"`
 		ClientID        string              `yaml:"client_id"`
@@ -97,6 +104,17 @@ func (file accessFile) apply(o *gateway.Options) (err error) {
 			return fmt.Errorf("the webhook of %.80q: %w", w.Name, err)
 		}
 		o.Webhooks = append(o.Webhooks, gateway.Webhook{Name: w.Name, Secret: secret})
+	}
+	if s := file.Slack; s != nil {
+		app, appErr := secretFrom("app_token_env", s.AppTokenEnv)
+		bot, botErr := secretFrom("bot_token_env", s.BotTokenEnv)
+		if err := cmp.Or(appErr, botErr); err != nil {
+			return fmt.Errorf("slack: %w", err)
+		}
+		for id, name := range s.Users {
+			s.Users[id] = norm.NFC.String(name)
+		}
+		o.Slack = &gateway.Slack{AppToken: app, BotToken: bot, Users: s.Users, URL: s.APIURL}
 	}
 	c := file.OIDC
 	if c == nil {

@@ -85,6 +85,10 @@ func (a *app) conclude(record agents.Record) exitStatus {
 		if r.StopReason != "" || r.InvalidOutput != nil {
 			a.log.linef("The turn %s.", describe.End(r))
 		}
+		if r.StopReason == agents.StopBudgetLimit && signals.RootOf(r.SessionID) == r.SessionID {
+			a.log.linef("Carry on from there with: %s", a.command("resume", r.SessionID))
+			a.log.linef("If it was the session's budget in money, add --raise DOLLARS.")
+		}
 		return exitDone
 	case *agents.Blocked:
 		a.log.linef("")

@@ -126,6 +126,11 @@ func listSources(ctx context.Context, root *agents.Agent) (listed catalogues, fa
 }
 
 func (c catalogues) misfits(root *agents.Agent) (found []error) {
+	for _, mandate := range root.Mandates {
+		if misfit := c.misfitOf(mandate); misfit != nil {
+			found = append(found, fmt.Errorf("the mandate %q: %w", mandate.Title(), misfit))
+		}
+	}
 	for _, agent := range step.Tree(root) {
 		for _, specs := range c {
 			for i := 0; agent.Permissions != nil && i < len(specs); i++ {
@@ -136,6 +141,23 @@ func (c catalogues) misfits(root *agents.Agent) (found []error) {
 		}
 	}
 	return found
+}
+
+// misfitOf holds a mandate's tools and arguments to the catalogues, as it would those of a rule.
+func (c catalogues) misfitOf(m agents.Mandate) (misfit error) {
+	rule := agents.PermissionRule{Tools: m.Tools, Decision: agents.DecisionAsk}
+	for _, argument := range []string{m.Argument, m.CurrencyArgument, m.PerArgument} {
+		if argument != "" {
+			rule.When = append(rule.When, agents.ArgumentPattern{Argument: argument, Min: "0"})
+		}
+	}
+	policy := agents.PermissionPolicy{Rules: []agents.PermissionRule{rule}}
+	for _, specs := range c {
+		for _, spec := range specs {
+			misfit = cmp.Or(misfit, policy.Misfit(spec, specs))
+		}
+	}
+	return misfit
 }
 
 // sample returns the call as a worker would judge it, or why the model would be turned down before any rule is read.

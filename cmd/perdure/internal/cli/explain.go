@@ -53,7 +53,7 @@ func (a *app) explain(err error) advisedError {
 	case errors.Is(err, agents.ErrSessionTerminated):
 		advice = "Start a new session with: " + a.command("run", "AGENT", "MESSAGE").String()
 	case errors.Is(err, agents.ErrNotResumable):
-		advice = `Only a session's latest turn can be resumed, and only if it failed. "perdure result" shows how it ended.`
+		advice = `Only a session's latest turn can be resumed, and only if it failed or spent its budget. "perdure result" shows how it ended.`
 	case errors.Is(err, agents.ErrSessionBusy):
 		advice = "Nothing was applied. Try again in a moment."
 	case errors.Is(err, context.Canceled):

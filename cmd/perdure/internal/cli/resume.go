@@ -12,23 +12,24 @@ import (
 )
 
 type resumeFlags struct {
-	turn, agent, code string
-	all, list         bool
-	timeout           duration
+	turn, agent, code, raise string
+	all, list                bool
+	timeout                  duration
 }
 
 func (a *app) resumeCommand() *cobra.Command {
 	f := &resumeFlags{}
 	cmd := &cobra.Command{
 		Use:   "resume [SESSION]",
-		Short: "Carry on after a turn that failed",
-		Long: `Start a turn that carries on from where the session's latest turn failed, with no
+		Short: "Carry on after a turn that failed or spent its budget",
+		Long: `Start a turn that carries on from where the session's latest turn stopped, with no
 new message and no tool run again, and print its result as "perdure run" does.
 
 With --agent, --code or --all in place of a session, resume every session whose
 latest turn failed so. That prints each new turn, and does not wait for them.
 A turn that failed with repeated_tool_call is resumed only if --code names that.`,
 		Example: `  perdure resume review
+  perdure resume review --raise 5
   perdure resume --agent payment-reviewer --code completion_unauthorized`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch bulk := f.all || f.agent != "" || f.code != ""; {
@@ -36,8 +37,8 @@ A turn that failed with repeated_tool_call is resumed only if --code names that.
 				return errors.New("--list needs --agent, --code or --all")
 			case !bulk:
 				return arguments("SESSION")(cmd, args)
-			case len(args) > 0 || f.turn != "" || f.timeout.value != nil:
-				return errors.New("--agent, --code and --all choose the sessions, so they cannot go with a SESSION, --turn or --timeout")
+			case len(args) > 0 || f.turn+f.raise != "" || f.timeout.value != nil:
+				return errors.New("--agent, --code and --all choose the sessions, so they cannot go with a SESSION, --turn, --raise or --timeout")
 			}
 			return nil
 		},
@@ -51,6 +52,7 @@ A turn that failed with repeated_tool_call is resumed only if --code names that.
 		},
 	}
 	cmd.Flags().Var(nonBlank{&f.turn}, "turn", "resume only the turn with this `id`; a repeat then gives the same new turn")
+	cmd.Flags().Var(nonBlank{&f.raise}, "raise", "add this many US `dollars` to the session's budget")
 	addTimeoutFlag(cmd, &f.timeout)
 	cmd.Flags().Var(nonBlank{&f.agent}, "agent", "resume the sessions of the agent with this `name`")
 	cmd.Flags().Var(nonBlank{&f.code}, "code", "resume the turns that failed with this error `code`")
@@ -62,7 +64,7 @@ A turn that failed with repeated_tool_call is resumed only if --code names that.
 func (a *app) resume(ctx context.Context, session *starter.Session, f *resumeFlags) error {
 	turn, err := findTurn(ctx, session, f.turn)
 	if err == nil {
-		turn, err = turn.Resume(ctx)
+		turn, err = turn.Resume(ctx, &starter.ResumeOptions{Raise: agents.Decimal(f.raise)})
 	}
 	if err != nil {
 		return err
@@ -85,7 +87,7 @@ func (a *app) resumeAll(ctx context.Context, c *starter.Client, f *resumeFlags) 
 			a.showFailed(failed, failed, "failed")
 			continue
 		}
-		turn, err := c.Session(failed.SessionID).Turn(failed.TurnID).Resume(ctx)
+		turn, err := c.Session(failed.SessionID).Turn(failed.TurnID).Resume(ctx, nil)
 		var record agents.Record
 		if err == nil {
 			record, err = turn.Get(ctx)

@@ -47,7 +47,7 @@ func (a *app) showSessions(all []*agents.SessionInfo) {
 		a.log.linef("There is no session. Start one with: %s", a.command("run", "AGENT", "MESSAGE"))
 		return
 	}
-	rows := [][]string{{"SESSION", "AGENT", "STATUS", "UPDATED", "TITLE"}}
+	rows := [][]string{{"SESSION", "AGENT", "STATUS", "UPDATED", "COST", "TITLE"}}
 	for _, s := range all {
 		status := describe.Status(s.Status, s.Termination)
 		if len(s.Waits) > 0 && s.Standing != "" && s.Standing != agents.StandingBlocked {
@@ -55,7 +55,7 @@ func (a *app) showSessions(all []*agents.SessionInfo) {
 		} else if s.Standing != "" {
 			status += " (" + string(s.Standing) + ")"
 		}
-		rows = append(rows, []string{s.ID, s.Agent, status, s.UpdatedAt.Local().Format("Jan _2 15:04"), s.Title})
+		rows = append(rows, []string{s.ID, s.Agent, status, s.UpdatedAt.Local().Format("Jan _2 15:04"), s.Cost.String(), s.Title})
 	}
 	a.out.table(rows)
 }

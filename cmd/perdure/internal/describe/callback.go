@@ -34,6 +34,13 @@ func Callback(c agents.Callback, now time.Time) (lines []string) {
 	for _, remark := range b.Since {
 		fact("SINCE", fmt.Sprintf("%s wrote: %s", cmp.Or(remark.By, "someone"), remark.Text))
 	}
+	for _, m := range b.Mandates {
+		if line := m.Name + ": " + m.String() + " until " + Clock(m.Until); m.Beyond {
+			fact("BEYOND", line+"; to allow this call goes beyond it")
+		} else {
+			fact("Mandate", line)
+		}
+	}
 	fact("Hook", c.Hook)
 	if !c.Deadline.IsZero() {
 		fact("Expires", fmt.Sprintf("%s, %s", Clock(c.Deadline), timeLeft(c.Deadline.Sub(now))))

@@ -18,7 +18,7 @@ func Event(event agents.Event) string {
 	switch e := event.(type) {
 	case *agents.TurnStarted:
 		if e.Resumed {
-			return "turn started, to carry on from the one that failed"
+			return "turn started, to carry on from the one that stopped"
 		}
 		return "turn started"
 	case *agents.WaitStarted:
@@ -64,6 +64,9 @@ func Wait(w agents.Wait) string {
 	}
 	switch w.Kind {
 	case agents.WaitPause:
+		if w.Key == string(agents.PauseLimit) {
+			return who + "in line for the model: " + w.Title
+		}
 		return fmt.Sprintf("%spaused for the %s, and trying again%s: %s", who, w.Key, until, w.Title)
 	case agents.WaitSleep:
 		return who + "sleeping" + until
@@ -167,7 +170,7 @@ func End(record agents.Record) string {
 var stopReasons = map[agents.StopReason]string{
 	agents.StopIterationLimit: "it used up its model calls",
 	agents.StopOutputLimit:    "the reply is longer than the model may write",
-	agents.StopBudgetLimit:    "the token budget ran out",
+	agents.StopBudgetLimit:    "the budget ran out",
 	agents.StopSkipped:        "a hook skipped it",
 	agents.StopRejected:       "a hook rejected the reply",
 	agents.StopEmptyReply:     "the model gave no answer after using its tools",
