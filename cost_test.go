@@ -17,8 +17,13 @@ func TestListPricesCoverEveryProvider(t *testing.T) {
 		require.NotEqual(t, agents.Decimal("0"), price.Of(agents.Usage{Input: 1}), name)
 		require.Nil(t, agents.ModelInfo{Provider: provider, Name: "unheard-of"}.PriceAt(time.Now(), 0))
 	}
-	tiered := agents.ModelInfo{Provider: "gcp.gemini", Name: "gemini-2.5-pro"}
-	require.NotEqual(t, tiered.PriceAt(time.Now(), 1000).Input, tiered.PriceAt(time.Now(), 500_000).Input)
+}
+
+func TestAListPriceGoesByTheDayAndTheSizeOfTheRequest(t *testing.T) {
+	model, november := agents.ModelInfo{Provider: "gcp.gemini", Name: "gemini-2.5-pro"}, time.Date(2026, time.November, 30, 23, 0, 0, 0, time.UTC)
+	require.Equal(t, agents.Decimal("1.25"), model.PriceAt(november, 200_000).Input)
+	require.Equal(t, agents.Decimal("2.5"), model.PriceAt(november, 200_001).Input)
+	require.Equal(t, agents.Decimal("0.75"), model.PriceAt(november.Add(time.Hour), 200_001).Input)
 }
 
 func TestAPriceIsExact(t *testing.T) {

@@ -73,5 +73,6 @@ func ModelVia(client *http.Client) (model agents.Model, label string, stop func(
 		return reply
 	})
 	model = mistral.New("scripted", &mistral.Options{BaseURL: server.URL(), APIKey: "no-key-needed", HTTPClient: client})
+	model = agents.WithPrice(model, agents.Price{Input: "0", Output: "0"})
 	return model, "scripted model (set " + mistral.DefaultAPIKeyEnv + " to use Mistral)", server.Close
 }

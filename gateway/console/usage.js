@@ -21,9 +21,9 @@ function chart(rows, { from = rows[0].day, until }) {
 const labels = { agent: ({ agent }) => agent, model: ({ provider, model }) => [provider, model].filter(Boolean).join("/"), owner: ({ owner }) => owner, day: ({ day }) => day };
 
 const table = (rows, by) => h("table.figures", null,
-  h("tr", null, [by, "requests", "tokens in", "cached", "tokens out", "cost"].map((name) => h("th", null, name))),
-  rows.map((row) => h("tr", null, h("td", null, visible(labels[by](row) || "(none)")),
-    [row.requests, row.input, row.cached ?? 0, row.output].map((count) => h("td", null, count.toLocaleString())), h("td", { title: row.cost.amount }, costWords(row.cost)))));
+  h("tr", null, [by, "cost", "requests", "tokens in", "cached", "tokens out"].map((name) => h("th", null, name))),
+  rows.map((row) => h("tr", null, h("td", null, visible(labels[by](row) || "(none)")), h("td", { title: row.cost.amount }, costWords(row.cost)),
+    [row.requests, row.input, row.cached ?? 0, row.output].map((count) => h("td", null, count.toLocaleString())))));
 
 export function usagePage({ me }, signal) {
   const isOperator = me.roles.includes("operator");

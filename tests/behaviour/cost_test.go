@@ -48,9 +48,11 @@ func (f *fixture) usageBy(by ...starter.Grouping) *starter.UsageReport {
 
 func TestCostIsExactAndCountsTheCacheAndSubagents(t *testing.T) {
 	f := setUp(t, delegating, priced)
-	ada, bo := f.startFor("ada"), f.startFor("bo")
+	ada, err := f.client.StartSession(f.ctx, f.agent.Name, &starter.SessionOptions{Owner: "ada"})
+	require.NoError(t, err)
+	bo := f.startFor("bo")
 	require.Equal(t, dollars("0.25"), f.complete(ada, "hello").Cost)
-	delegated := f.complete(ada, rig.Spawn("clerk", "hello"))
+	delegated := f.complete(ada, rig.Spawn("helper", "hello"))
 	require.Equal(t, dollars("0.75"), delegated.Cost)
 	require.Equal(t, dollars("1"), f.info(ada).Cost)
 	f.complete(bo, "hello")
@@ -115,7 +117,7 @@ func TestASpentBudgetIsRaisedAndResumedWithNoToolRunAgain(t *testing.T) {
 
 func TestATurnsBudgetInMoneyBindsItsSubagents(t *testing.T) {
 	f := setUp(t, delegating, priced, func(f *fixture) { f.agent.TurnCostBudget = "0.5" })
-	record := f.complete(f.start(), rig.Spawn("clerk", "call pay"))
+	record := f.complete(f.start(), rig.Spawn("helper", "call pay"))
 	require.Equal(t, agents.StopBudgetLimit, record.StopReason)
 	require.Equal(t, dollars("0.5"), record.Cost)
 }

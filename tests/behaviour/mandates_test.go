@@ -57,8 +57,8 @@ func (f *fixture) effects(opts starter.EffectsOptions) []*agents.Effect {
 func TestAMandateHoldsAcrossSessionsSubagentsAndDeploys(t *testing.T) {
 	f := setUp(t, delegating, mandated(nil))
 	require.Equal(t, "saw: paid", f.complete(f.start(), pays(60)).Text)
-	require.Contains(t, f.complete(f.start(), rig.Spawn("clerk", pays(41))).Text, `it would pass the mandate "monthly"`)
-	require.Equal(t, "saw: saw: paid", f.complete(f.start(), rig.Spawn("clerk", pays(40))).Text)
+	require.Contains(t, f.complete(f.start(), rig.Spawn("helper", pays(41))).Text, `it would pass the mandate "monthly"`)
+	require.Equal(t, "saw: saw: paid", f.complete(f.start(), rig.Spawn("helper", pays(40))).Text)
 
 	f.redeploy(func(f *fixture) {
 		f.agent.Mandates = slices.Clone(f.agent.Mandates)

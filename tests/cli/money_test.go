@@ -22,10 +22,11 @@ func TestCostBudgetsMandatesAndEffectsFromTheCommandLine(t *testing.T) {
 		a.SessionCostBudget = "0.25"
 		a.Mandates = []agents.Mandate{{Name: "suppliers", Tools: []string{"client.pay"}, Argument: "amount", Max: "1000", Period: agents.PeriodMonth}}
 	})
-	require.Contains(t, perdure(t, "run", clerk.name, `call pay {"to":"mill","amount":900}`, "--session", id).exits(3).out, "suppliers: 1000 of 1000 left")
+	perdure(t, "run", clerk.name, `call pay {"to":"mill","amount":900}`, "--session", id).exits(3)
+	eventually(t, "suppliers: 1000 of 1000 left", "approvals", "--agent", clerk.name)
 	perdure(t, "approve", id, "approval-1-1-1", "--by", "=treasurer").exits(0)
 	perdure(t, "result", id).exits(0).says("the budget ran out", "--raise")
-	perdure(t, "resume", id, "--raise", "1,5").exits(1).says("1,5")
+	perdure(t, "resume", id, "--raise", "1,5").exits(2).says("1,5")
 	require.Contains(t, perdure(t, "resume", id, "--raise", "1", "--json").exits(0).out, `"cost":{"amount":0.25,"currency":"USD"}`)
 
 	require.Regexp(t, `(?s)^AGENT +REQUESTS.*\n`+clerk.name+` +2 +400 +0 +100 +\$0.5\ntotal `, perdure(t, "usage", "--agent", clerk.name, "--by", "Agent").exits(0).out)

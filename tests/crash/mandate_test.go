@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,7 @@ func applyMandate(agent *agents.Agent, dir string) {
 		return
 	}
 	agent.Mandates = []agents.Mandate{{Tools: []string{"client.move"}, Argument: "amount", Max: agents.Decimal(most), Period: agents.PeriodMonth, Zone: zone}}
+	var entered atomic.Bool
 	agent.Tools = append(agent.Tools, agents.NewTool("move", "", func(ctx context.Context, in struct {
 		Amount int `json:"amount"`
 	}) (string, error) {
@@ -40,7 +42,10 @@ func applyMandate(agent *agents.Agent, dir string) {
 		}
 		defer ledger.Close()
 		_, err = fmt.Fprintf(ledger, "%s=%d\n", agents.CallFrom(ctx).Key(), in.Amount)
-		time.Sleep(100 * time.Millisecond) // so that a kill finds calls in flight
+		// A worker's first call lasts until the worker is killed, so that some are sure to end in doubt.
+		if _, unreleased := os.Stat(filepath.Join(dir, "released")); !entered.Swap(true) && unreleased != nil {
+			<-ctx.Done()
+		}
 		return "moved", err
 	}, nil))
 }
@@ -53,10 +58,15 @@ func TestRacingSessionsAndKillsNeverPassAMandate(t *testing.T) {
 		zone = "Etc/GMT+12" // where the month is not about to end
 	}
 	terms := fmt.Sprintf("CRASH_TEST_MANDATE=%d %s", mandate.Max, zone)
-	s.worker.Kill()
-	s.startWorker(terms)
 	other := s.worker
-	s.startWorker(terms)
+	replaceBothWorkers := func() {
+		other.Kill()
+		s.worker.Kill()
+		s.startWorker(terms)
+		other = s.worker
+		s.startWorker(terms)
+	}
+	replaceBothWorkers()
 
 	records := make([]agents.Record, *racers)
 	var racing sync.WaitGroup
@@ -75,9 +85,10 @@ func TestRacingSessionsAndKillsNeverPassAMandate(t *testing.T) {
 	}
 	for kill := range 3 {
 		s.awaitLedger(1 + kill**racers/8)
-		other.Kill()
-		other = s.worker
-		s.startWorker(terms)
+		if kill == 2 {
+			s.release()
+		}
+		replaceBothWorkers()
 	}
 	racing.Wait()
 
@@ -103,5 +114,6 @@ func TestRacingSessionsAndKillsNeverPassAMandate(t *testing.T) {
 	}
 	require.LessOrEqual(t, reserved, mandate.Max)
 	require.Greater(t, reserved, mandate.Max-10, "a call was refused that the mandate had room for")
+	require.Positive(t, doubts)
 	t.Logf("%d sessions: %d moved of %d, and %d calls are in doubt", *racers, sum, mandate.Max, doubts)
 }

@@ -71,11 +71,17 @@ func TestTheConsoleShowsCostMandatesAndEffects(t *testing.T) {
 	b.look("mandate")
 	b.click(".approval .primary")
 	b.sees(".approval", "Allowed")
-	state, err := session.Turn(callback.TurnID).Result(f.ctx, nil)
-	require.NoError(t, err)
-	if beyond, asks := state.(*agents.Blocked); asks {
-		f.treasurer.post(pathTo(beyond.Callbacks[0])+"/answer", `{"decision":"allow"}`).is(200)
-	}
+	// That was the permissions' approval, which the owner could have given. The mandate's is another.
+	var beyond agents.Callback
+	f.eventually("the mandate asks", func() bool {
+		opened := rig.Only[*agents.CallbackOpened](f.stored(session))
+		beyond = opened[len(opened)-1].Callback
+		return beyond.ID != callback.ID
+	})
+	b.goTo("#/approvals/" + session.ID() + "/" + beyond.ID)
+	b.sees(".mandate", "To allow this goes beyond a mandate.")
+	b.look("beyond")
+	f.treasurer.post(pathTo(beyond)+"/answer", `{"decision":"allow"}`).is(200)
 
 	b.goTo("#/sessions/" + session.ID())
 	b.sees(".pane", "budget limit")

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -39,10 +40,14 @@ func portable(t *testing.T, dir string) fs.FS {
 		output, err := exec.CommandContext(t.Context(), "sqlite3", filepath.Join(dir, name), statements).CombinedOutput()
 		require.NoError(t, err, "recording needs the sqlite3 command\n%s", output)
 	}
+	host, err := os.Hostname()
+	require.NoError(t, err)
+	// The server's own worker runs the schedules. Its name keeps its length, so that the database stays whole.
+	named, nameless := "temporal-system@"+host+"@", "temporal-system@"+strings.Repeat("_", len(host))+"@"
 	files := fstest.MapFS{}
 	eachFile(t, os.DirFS(dir), func(name string, data []byte) {
 		if databases[name] != "" || filepath.Dir(name) != "." {
-			files[name] = &fstest.MapFile{Data: data}
+			files[name] = &fstest.MapFile{Data: bytes.ReplaceAll(data, []byte(named), []byte(nameless))}
 		}
 	})
 	return files
