@@ -108,7 +108,7 @@ func (m *Mandate) Draw(tool ToolSpec, listed []ToolSpec, arguments json.RawMessa
 func (m *Mandate) currencyOf(tool ToolSpec, arguments json.RawMessage) (string, error) {
 	path, want := cmp.Or(m.CurrencyArgument, "currency"), strings.ToUpper(m.Currency)
 	// One that the call leaves out could be any that the tool takes by default.
-	isDue := m.CurrencyArgument != "" || (want != "" && slices.Contains(schema.PlaceOf(tool.InputSchema, "\x00").Beside, path))
+	isDue := m.CurrencyArgument != "" || slices.Contains(schema.PlaceOf(tool.InputSchema, "\x00").Beside, path)
 	if !isDue && len(valuesAt(arguments, path).All) == 0 {
 		return want, nil
 	}

@@ -37,7 +37,7 @@ type UsageRow struct {
 	Agent    string `json:"agent,omitempty"`
 	Provider string `json:"provider,omitempty"`
 	Model    string `json:"model,omitempty"`
-	// Owner is [ErasedOwner] if all the sessions in the report that could say who it was are erased.
+	// Owner is [ErasedOwner] for sessions that are erased.
 	Owner    string `json:"owner,omitempty"`
 	Requests int    `json:"requests"`
 	Usage

@@ -49,7 +49,8 @@ func (c *Client) ListEffects(ctx context.Context, opts *EffectsOptions) iter.Seq
 				}
 				seen[line.Key()] = true
 				effect, err := l.effect(ctx, line, lines)
-				if (err != nil || !o.InDoubt || effect.Doubt.Open) && (!yield(effect, err) || err != nil) {
+				wanted := err != nil || ((!o.InDoubt || effect.Doubt.Open) && (o.Owner == "" || !effect.Erased))
+				if wanted && (!yield(effect, err) || err != nil) {
 					return
 				}
 			}

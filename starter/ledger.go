@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/internal/store/history"
@@ -38,9 +39,10 @@ func (c *Client) ledger(span Span) *ledger { return &ledger{c, span, map[string]
 // sealLag is how long after a session has come to rest its last page may still be on its way to the archive.
 const sealLag = 30 * time.Second
 
-// unsealed returns the lines of the sessions that are at work, or just were, by day. Any other has sealed its own.
+// unsealed returns the lines of the sessions that may be at work, or just were, by day. Any other has sealed its own.
+// One that is blocked may have calls that run beside its approval or its doubt.
 func (l *ledger) unsealed(ctx context.Context) (map[string][]journal.Line, error) {
-	filter := fmt.Sprintf("%s AND ((%s) OR %s >= '%s')", everySession, openWith(string(agents.SessionRunning), signals.StatusPaused),
+	filter := fmt.Sprintf("%s AND ((%s) OR %s >= '%s')", everySession, openWith(string(agents.SessionRunning), signals.StatusPaused, signals.StatusBlocked),
 		signals.UpdatedAtAttribute, history.Now(l.temporal).Add(-sealLag).UTC().Format(time.RFC3339))
 	days := map[string][]journal.Line{}
 	for info, err := range l.list(ctx, &ListOptions{Agent: l.Agent, Owner: l.Owner}, filter) {
@@ -122,7 +124,7 @@ func (l *ledger) days(ctx context.Context) iter.Seq2[map[string]journal.Line, er
 }
 
 func (l *ledger) merge(lines []journal.Line) map[string]journal.Line {
-	tags, merged := l.archive.Tags(l.Owner), map[string]journal.Line{}
+	tags, merged := l.archive.Tags(names.FoldPerson(l.Owner)), map[string]journal.Line{}
 	for _, line := range lines {
 		within := line.Finding != nil || (!line.At.Before(l.From) && (l.Until.IsZero() || line.At.Before(l.Until)))
 		if !within || (l.Agent != "" && line.Agent != l.Agent) || (l.Owner != "" && !slices.Contains(tags[:], line.Owner)) {

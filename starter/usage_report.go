@@ -9,6 +9,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/calendar"
+	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/core/journal"
 )
 
@@ -65,8 +66,8 @@ func (c *Client) Usage(ctx context.Context, opts *UsageOptions) (*UsageReport, e
 		return nil, fmt.Errorf("%w: %w", agents.ErrInvalidArgument, err)
 	}
 	l, sums, total := c.ledger(o.Span), map[agents.UsageRow]*usageSum{}, &usageSum{}
-	// Until the end, a row's owner is a tag.
-	owners := map[string]string{"": ""}
+	// One owner may be spelt in several letter cases.
+	spellings := map[string]string{}
 	for lines, err := range l.days(ctx) {
 		if err != nil {
 			return nil, err
@@ -76,10 +77,17 @@ func (c *Client) Usage(ctx context.Context, opts *UsageOptions) (*UsageReport, e
 				continue
 			}
 			labels := o.labels(line, zone)
-			if name, known := owners[labels.Owner]; !known || name == agents.ErasedOwner {
-				owner, err := l.ownerOf(ctx, line.Session)
-				if owners[labels.Owner] = *cmp.Or(owner, new(agents.ErasedOwner)); err != nil {
+			if labels.Owner != "" || o.Owner != "" {
+				switch owner, err := l.ownerOf(ctx, line.Session); {
+				case err != nil:
 					return nil, err
+				case owner == nil && o.Owner != "":
+					continue
+				case owner == nil:
+					labels.Owner = agents.ErasedOwner
+				case labels.Owner != "":
+					folded := names.FoldPerson(*owner)
+					labels.Owner, spellings[folded] = folded, min(cmp.Or(spellings[folded], *owner), *owner)
 				}
 			}
 			sums[labels] = cmp.Or(sums[labels], &usageSum{UsageRow: labels})
@@ -87,7 +95,7 @@ func (c *Client) Usage(ctx context.Context, opts *UsageOptions) (*UsageReport, e
 			total.add(*line.Spent)
 		}
 	}
-	return &UsageReport{Rows: named(sums, owners), Total: total.row()}, nil
+	return &UsageReport{Rows: sortedRows(sums, spellings), Total: total.row()}, nil
 }
 
 func (o *UsageOptions) labels(line journal.Line, zone *time.Location) (row agents.UsageRow) {
@@ -107,17 +115,10 @@ func (o *UsageOptions) labels(line journal.Line, zone *time.Location) (row agent
 	return row
 }
 
-// named joins the rows whose tags turn out to have one name: those that are erased, and those from before and after the archive had a key.
-func named(sums map[agents.UsageRow]*usageSum, owners map[string]string) []agents.UsageRow {
-	joined := map[agents.UsageRow]*usageSum{}
-	for labels, sum := range sums {
-		labels.Owner = owners[labels.Owner]
-		into := cmp.Or(joined[labels], &usageSum{UsageRow: labels})
-		into.Requests, into.Usage, into.bill = into.Requests+sum.Requests, into.Add(sum.Usage), into.bill.Join(sum.bill)
-		joined[labels] = into
-	}
+func sortedRows(sums map[agents.UsageRow]*usageSum, spellings map[string]string) []agents.UsageRow {
 	rows := []agents.UsageRow{}
-	for _, sum := range joined {
+	for _, sum := range sums {
+		sum.Owner = cmp.Or(spellings[sum.Owner], sum.Owner)
 		rows = append(rows, sum.row())
 	}
 	slices.SortFunc(rows, func(a, b agents.UsageRow) int {

@@ -82,12 +82,12 @@ func (m *member) checkPrices() error {
 	return nil
 }
 
-// costOf goes by the name that the model answered under, if that has a price. A reply with no count has not cost nothing.
+// costOf goes by the name that the model answered under, if that has a price. A request with no count has not cost nothing.
 func costOf(spent *journal.Spent, asked agents.ModelInfo) agents.Decimal {
 	answered := asked
 	answered.Name = spent.Model
 	price := cmp.Or(answered.PriceAt(spent.At, spent.Usage.Input), asked.PriceAt(spent.At, spent.Usage.Input))
-	if price == nil || (spent.Usage.Total() == 0 && spent.Error == "") {
+	if price == nil || spent.Usage.Total() == 0 {
 		return ""
 	}
 	return price.Of(spent.Usage)

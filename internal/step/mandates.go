@@ -117,7 +117,9 @@ func askBeyond(call *journal.Call, asking []claim, unmet *agents.ApprovalTerms, 
 			terms := *cmp.Or(asking[j].mandate.Approvals, &own)
 			terms.OwnerMayAnswer = terms.OwnerMayAnswer && !call.Private
 			unmet = cmp.Or(unmet, &terms)
-			shown[i].Beyond = journal.Basis(*unmet) == journal.Basis(terms)
+			if shown[i].Beyond = journal.Basis(*unmet) == journal.Basis(terms); shown[i].Beyond {
+				unmet = new(tightened(*unmet, terms))
+			}
 		}
 	}
 	return unmet, shown
@@ -150,7 +152,9 @@ func (r *toolRun) reserve(ctx context.Context) *ending {
 
 // release follows an attempt that is known to have had no effect. If it fails, sealing the call's result does it.
 func (r *toolRun) release(ctx context.Context, end ending) {
-	if r.Tried == 0 && (end.outcome == agents.OutcomeNotRun || end.signIn != nil || end.stale) {
+	// If the call may be repeated, this attempt may have been given up for lost, and the reservation be that of the next.
+	isSole := !r.Call.Repeatable || (end.signIn != nil && ctx.Err() == nil)
+	if r.Tried == 0 && isSole && (end.outcome == agents.OutcomeNotRun || end.signIn != nil || end.stale) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), smallBodyTimeout)
 		defer cancel()
 		_ = r.host.Archive.Release(ctx, r.Scope.ID, r.Call.ID, r.Call.Charges)

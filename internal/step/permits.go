@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limiter"
 	"github.com/perdure-run/agents/internal/core/limits"
@@ -43,7 +44,7 @@ func (m *member) gate(fallback int) gate {
 func (s *modelStep) tell(ctx context.Context, g gate, request limiter.Request, asks bool) error {
 	request.Caller, request.Fallback, request.Limit = journal.Hash([]byte(s.scope.ID))[:16], g.fallback, g.limit
 	if s.scope.Owner != "" {
-		request.Party = s.host.Archive.Tags(s.scope.Owner)[0][:16]
+		request.Party = s.host.Archive.Tags(names.FoldPerson(s.scope.Owner))[0][:16]
 	}
 	return s.host.runtime.TellLimiter(ctx, g.limiterID, request, asks)
 }

@@ -66,6 +66,9 @@ func (r *review) first(ctx context.Context, call *journal.Call, given json.RawMe
 	arguments, decided, refusal := given, verdict{}, ""
 	r.hooks.counted = map[string]journal.StateChange{}
 	if tool := r.tools.get(call.Tool); tool != nil {
+		if !tool.readOnly() {
+			call.Kind = tool.spec.Kind // which enters it in the ledger, even if a hook refuses it
+		}
 		if call.Private = tool.spec.Private; isObject(given) {
 			arguments, decided, refusal = r.hook(ctx, call, given)
 		}

@@ -58,7 +58,7 @@ func (h *Host) RunTool(ctx context.Context, call turn.ToolCall, canJudgeAgain bo
 
 func (r *toolRun) lateAnswer() (_ agents.Answer, tells bool) {
 	late, returned := <-r.returned
-	if told, _ := errors.AsType[*agents.ToolError](late.err); told != nil && told.NotRun && r.Before != agents.OutcomeUnknown {
+	if told, _ := errors.AsType[*agents.ToolError](late.err); told != nil && told.NotRun && r.Tried == 0 && !r.Call.Repeatable { // else another attempt may have run
 		return agents.DidNotHappen(), true
 	}
 	return agents.Happened(late.output), returned && late.err == nil

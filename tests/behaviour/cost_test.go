@@ -68,9 +68,13 @@ func TestCostIsExactAndCountsTheCacheAndSubagents(t *testing.T) {
 	require.Equal(t, dollars("1.25"), f.usageBy().Total.Cost)
 	require.Equal(t, 5, f.usageBy().Total.Requests)
 
-	fork := f.forkOf(bo)
+	f.forkOf(bo)
+	f.complete(f.startFor("Ada"), "hello")
 	require.NoError(t, ada.Erase(f.ctx))
-	require.Equal(t, map[string]agents.Cost{agents.ErasedOwner: dollars("1"), "bo": dollars("0.25")}, costs(), "an erasure saves nothing, and %s has cost nothing yet", fork.ID())
+	require.Equal(t, map[string]agents.Cost{agents.ErasedOwner: dollars("1"), "Ada": dollars("0.25"), "bo": dollars("0.25")}, costs())
+	hers, err := f.client.Usage(f.ctx, &starter.UsageOptions{Span: starter.Span{Agent: f.agent.Name, Owner: "ada"}})
+	require.NoError(t, err)
+	require.Equal(t, dollars("0.25"), hers.Total.Cost)
 
 	later, err := f.client.Usage(f.ctx, &starter.UsageOptions{Span: starter.Span{Agent: f.agent.Name, From: time.Now().Add(time.Minute)}})
 	require.NoError(t, err)
@@ -92,6 +96,26 @@ func TestACostThatIsNotKnownIsNeverZero(t *testing.T) {
 	require.Equal(t, "$0.25", f.complete(session, "hello").Cost.String())
 	require.Equal(t, "over $0.25", f.info(session).Cost.String())
 	require.Equal(t, "over $0.25", f.usageBy().Total.Cost.String())
+}
+
+func TestAReplyThatBrokeOffUncountedHasAnUnknownCostAndStopsNoTurn(t *testing.T) {
+	var attempts atomic.Int32
+	f := setUp(t, scripted(func(ctx context.Context, req *agents.ModelRequest) agentstest.Reply {
+		if attempts.Add(1) == 1 {
+			return agentstest.Reply{Chunks: []string{"half", " a"}, Cut: true}
+		}
+		return rig.Puppet(ctx, req)
+	}), priced, func(f *fixture) { f.agent.TurnCostBudget = "10" })
+	record := f.complete(f.start(), "call pay")
+	require.Equal(t, "saw: paid", record.Text)
+	require.Equal(t, "over $0.5", record.Cost.String())
+}
+
+func TestABudgetThatCannotBeKeptStopsTheTurn(t *testing.T) {
+	f := setUp(t, func(f *fixture) {
+		f.agent.Model, f.agent.TurnCostBudget = agents.WithPrice(f.agent.Model, listPrice), "10"
+	})
+	require.Equal(t, agents.StopBudgetLimit, f.complete(f.start(), "call pay").StopReason, "Puppet gives no count with a call")
 }
 
 func TestASpentBudgetIsRaisedAndResumedWithNoToolRunAgain(t *testing.T) {

@@ -128,6 +128,32 @@ func TestPastAMandateACallAsksAndShowsWhatIsLeft(t *testing.T) {
 	f.block(session, pays(50)) // the allow for the session does not stretch the mandate again
 }
 
+func TestAMandatesTermsSayWhatMayBeEditedWhenOneApprovalServesForBoth(t *testing.T) {
+	f := setUp(t, asking, mandated(func(m *agents.Mandate) {
+		m.Decision, m.Approvals = agents.DecisionAsk, &agents.ApprovalTerms{Editable: []string{"to"}}
+	}))
+	turn, blocked := f.block(f.start(), pays(150))
+	_, err := turn.Answer(f.ctx, blocked.Callbacks[0].ID, agents.Answer{Decision: agents.DecisionAllow, Arguments: json.RawMessage(`{"amount":150000}`)}, nil)
+	require.ErrorContains(t, err, "may not be edited")
+}
+
+func TestACallThatAHookRefusesIsListed(t *testing.T) {
+	f := setUp(t, capped(5))
+	f.complete(f.start(), pays(6))
+	listed := f.effects(starter.EffectsOptions{})
+	require.Len(t, listed, 1)
+	require.Equal(t, agents.OutcomeNotRun, listed[0].Outcome)
+}
+
+func TestAMandateWithNoCurrencyKeepsToThatOfItsFirstCall(t *testing.T) {
+	f := setUp(t, with(agents.NewTool("move", "", func(context.Context, transfer) (string, error) { return "moved", nil }, nil)),
+		mandated(func(m *agents.Mandate) { m.Tools = []string{"client.move"} }))
+	session := f.start()
+	require.Contains(t, f.complete(session, `call move {"amount":1}`).Text, "currency must be given")
+	require.Equal(t, "saw: moved", f.complete(session, `call move {"amount":1,"currency":"usd"}`).Text)
+	require.Contains(t, f.complete(session, `call move {"amount":1,"currency":"KWD"}`).Text, "counts in USD")
+}
+
 func TestAnApprovalThatWaitedDoesNotPassAMandateThatHasRunOutSince(t *testing.T) {
 	f := setUp(t, asking, mandated(nil))
 	first, one := f.block(f.start(), pays(60))
@@ -187,6 +213,7 @@ func TestEffectsOutlastRetentionAndErasureFreesNothing(t *testing.T) {
 	}, all[0])
 	require.JSONEq(t, `{"amount":30,"to":"mill"}`, string(all[1].Arguments))
 	require.Equal(t, "ada", all[1].Owner)
+	require.Empty(t, f.effects(starter.EffectsOptions{Span: starter.Span{Owner: "bo"}}))
 	require.Equal(t, all[1:], f.effects(starter.EffectsOptions{After: all[0].Cursor}))
 	require.Contains(t, f.complete(f.start(), pays(1)).Text, "mandate")
 }

@@ -43,11 +43,12 @@ func portable(t *testing.T, dir string) fs.FS {
 	host, err := os.Hostname()
 	require.NoError(t, err)
 	// The server's own worker runs the schedules. Its name keeps its length, so that the database stays whole.
-	named, nameless := "temporal-system@"+host+"@", "temporal-system@"+strings.Repeat("_", len(host))+"@"
+	named := regexp.MustCompile(`(temporal-system@)` + regexp.QuoteMeta(host) + `|` + regexp.QuoteMeta(host) + `(:[0-9a-f]{8}-)`)
+	nameless := "${1}" + strings.Repeat("_", len(host)) + "${2}"
 	files := fstest.MapFS{}
 	eachFile(t, os.DirFS(dir), func(name string, data []byte) {
 		if databases[name] != "" || filepath.Dir(name) != "." {
-			files[name] = &fstest.MapFile{Data: bytes.ReplaceAll(data, []byte(named), []byte(nameless))}
+			files[name] = &fstest.MapFile{Data: named.ReplaceAll(data, []byte(nameless))}
 		}
 	})
 	return files

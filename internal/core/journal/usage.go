@@ -106,14 +106,6 @@ func (b Bill) Add(more ...agents.ModelUsage) Bill {
 	return b
 }
 
-// Join returns the sum of two bills.
-func (b Bill) Join(other Bill) Bill {
-	if b.Tokens, b.Unknown = b.Tokens+other.Tokens, b.Unknown || other.Unknown; other.Cost != "" {
-		b.Cost = money.Add(b.Cost, other.Cost)
-	}
-	return b
-}
-
 // Of returns the cost of all the tokens that were spent, which are more than the bill's if format 1 counted some.
 func (b Bill) Of(tokens int) agents.Cost {
 	if b.Unknown || tokens > b.Tokens {

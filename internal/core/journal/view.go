@@ -50,6 +50,8 @@ type View struct {
 	Text   Body[Said]          `json:"text,omitzero"`
 	Usage  agents.Usage        `json:"usage,omitzero"`
 	Models []agents.ModelUsage `json:"models,omitempty" since:"2"`
+	// Unpriced says that a whole reply had no known cost. One that broke off often has none, and is no sign that the next will not.
+	Unpriced bool `json:"unpriced,omitempty" since:"2"`
 	// CostBefore is that of the earlier turns.
 	CostBefore *agents.Cost `json:"cost_before,omitempty" since:"2"`
 	// These describe the latest reply.
@@ -141,6 +143,9 @@ func (v *View) Apply(item *Item) {
 	v.At, v.When = item.Position, cmp.Or(item.When, v.When)
 	v.Taken = max(v.Taken, item.Delivery)
 	v.Usage, v.Models = v.Usage.Add(item.usage()), AddModels(v.Models, item.models())
+	if spent := item.spent(); spent != nil && spent.Source != (Source{}) && spent.Cost == "" && spent.Error == "" {
+		v.Unpriced = true
+	}
 	switch {
 	case item.Input != nil:
 		v.Started, v.Resumes, v.Rut, v.Heard = true, max(v.Resumes, item.Input.Resumes), Rut{}, nil

@@ -195,6 +195,6 @@ func (m *Machine) callModel() {
 		Scope: m.scope, Tail: m.log.Tail.Clone(), Memory: m.log.Memory,
 		Turn: view.At.Turn, Resumes: view.Resumes, Step: view.Steps, Attempt: m.log.Trying.Attempts + 1, Spent: view.Usage.Total(), Reserved: reserved,
 		Briefed: view.Briefed, Compacted: view.Compacted, SignedIn: view.SignIns > 0, Permit: m.presented,
-		SpentCost: bill.Cost, ReservedCost: reservedCost, Unpriced: bill.Unknown,
+		SpentCost: bill.Cost, ReservedCost: reservedCost, Unpriced: view.Unpriced,
 	}
 }

@@ -27,7 +27,7 @@ type ModelCall struct {
 	// These are the same in money.
 	SpentCost    agents.Decimal `json:"spent_cost,omitempty" since:"2"`
 	ReservedCost agents.Decimal `json:"reserved_cost,omitempty" since:"2"`
-	// Unpriced says that a request of the turn has no known cost.
+	// Unpriced says that a whole reply of the turn has no known cost.
 	Unpriced bool            `json:"unpriced,omitempty" since:"2"`
 	Permit   *limiter.Permit `json:"permit,omitempty" since:"2"`
 	// Each of these is done once in a step, or for SignedIn in a turn, so that preparing comes to an end.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/core/journal"
 )
 
@@ -52,7 +53,7 @@ func (a *Archive) Enter(ctx context.Context, scope *journal.Scope, lines []journ
 // Owned gives a session's lines their owner's tag.
 func (a *Archive) Owned(scope *journal.Scope, lines []journal.Line) []journal.Line {
 	for i := 0; i < len(lines) && scope.Owner != ""; i++ {
-		lines[i].Owner = a.Tags(scope.Owner)[0]
+		lines[i].Owner = a.Tags(names.FoldPerson(scope.Owner))[0]
 	}
 	return lines
 }
