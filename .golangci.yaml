@@ -26,10 +26,13 @@ linters:
       rules:
         # Imports point one way. Each layer lists what it may import of ours, and none lists a later one.
         base:
+          list-mode: lax
           files: ["**/internal/base/**", "!$test"]
           deny: &ours
             - pkg: github.com/perdure-run/agents
               desc: imports point one way, as docs/architecture.md shows
+          allow:
+            - github.com/perdure-run/agents/internal/base
         vocabulary:
           list-mode: lax
           files: ["${base-path}/*.go", "**/signals/*.go", "!$test"]

@@ -34,11 +34,12 @@ type Slack struct {
 var slackUserID = regexp.MustCompile(`^[UW][A-Z0-9]{2,}$`)
 
 func (s *Slack) validate() error {
-	if s == nil {
+	switch {
+	case s == nil:
 		return nil
-	} else if !strings.HasPrefix(s.AppToken, "xapp-") || !strings.HasPrefix(s.BotToken, "xoxb-") {
+	case !strings.HasPrefix(s.AppToken, "xapp-") || !strings.HasPrefix(s.BotToken, "xoxb-"):
 		return errors.New("a Slack app token starts with xapp-, and a bot token with xoxb-")
-	} else if len(s.Users) == 0 {
+	case len(s.Users) == 0:
 		return errors.New("the Slack app has no users, so nobody could answer")
 	}
 	for id, name := range s.Users {

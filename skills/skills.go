@@ -32,11 +32,11 @@ func Load(folders ...fs.FS) (agents.Tool, error) {
 	if len(all) == 0 {
 		return nil, fmt.Errorf("%w: no folder of skills is given", agents.ErrInvalidArgument)
 	}
-	description := "Load a skill: instructions for one kind of task. Load it before you begin such a task, and then any of its files that you need. You cannot run its scripts. The skills are:"
+	lines := []string{"Load a skill: instructions for one kind of task. Load it before you begin such a task, and then any of its files that you need. You cannot run its scripts. The skills are:"}
 	for _, name := range all.names() {
-		description += "\n- " + name + ": " + all[name].description
+		lines = append(lines, "- "+name+": "+all[name].description)
 	}
-	return agents.NewTool("load", description, all.serve, &agents.ToolOptions{Namespace: "skills", ReadOnly: true, OpenWorld: new(false)}), nil
+	return agents.NewTool("load", strings.Join(lines, "\n"), all.serve, &agents.ToolOptions{Namespace: "skills", ReadOnly: true, OpenWorld: new(false)}), nil
 }
 
 // A shelf holds skills by name.

@@ -59,13 +59,13 @@ func (c *conversation) dispatch() agentstest.Reply {
 	for _, d := range taken {
 		c.call(agents.SpawnTool, `{"agent": "handler", "background": true, "task": %q}`, d)
 	}
-	report := fmt.Sprintf("New disputes: %d.", len(taken))
+	report := []string{fmt.Sprintf("New disputes: %d.", len(taken))}
 	for _, text := range c.told {
 		if _, outcome, ok := strings.Cut(text, "(scripted)"); ok {
-			report += outcome
+			report = append(report, outcome)
 		}
 	}
-	return c.say(report)
+	return c.say(strings.Join(report, ""))
 }
 
 func (c *conversation) handle(d dispute, day time.Duration) agentstest.Reply {

@@ -40,7 +40,8 @@ func (s *modelStep) complete(ctx context.Context, request *agents.ModelRequest, 
 		failed, ok := errors.AsType[*agents.ModelError](err)
 		if !ok || (i == 1 && !slices.Contains(outages, failed.Code)) {
 			break
-		} else if i < from {
+		}
+		if i < from {
 			continue
 		} else if i > from {
 			s.notice(agents.LevelWarning, "model", fmt.Sprintf("Fallback model %d is asked, after this: %s", i, failed.Message), "code", string(failed.Code))

@@ -159,8 +159,8 @@ func TestABadEventIsRefusedWithItsCause(t *testing.T) {
 		require.ErrorIs(t, err, agents.ErrInvalidArgument)
 		require.ErrorContains(t, err, cause)
 	}
-	f.signal(session, signals.EventSignal, `{"nmae": "paid"}`)
-	require.Contains(t, last(f.readUntil(session.Events(f.ctx, nil), has[*agents.Notice](1))).(*agents.Notice).Message, "nmae")
+	f.signal(session, signals.EventSignal, `{"naming": "paid"}`)
+	require.Contains(t, last(f.readUntil(session.Events(f.ctx, nil), has[*agents.Notice](1))).(*agents.Notice).Message, "naming")
 	require.NoError(t, session.Cancel(f.ctx, nil))
 	require.ErrorIs(t, session.SendEvent(f.ctx, event("paid", "", "1"), nil), agents.ErrSessionTerminated)
 }

@@ -48,7 +48,7 @@ func TestUsageAndEffectsOverHTTP(t *testing.T) {
 	effects, pages := all[agents.Effect](f.operator, "/v1/effects"+ours+"&limit=1")
 	require.Len(t, effects, 2)
 	require.Equal(t, 2, pages)
-	rows, err := csv.NewReader(strings.NewReader(string(f.operator.get("/v1/effects.csv" + ours).is(200).body))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(f.operator.get("/v1/effects.csv" + ours).is(200).body)).ReadAll()
 	require.NoError(t, err)
 	require.Len(t, rows, 3)
 	require.Subset(t, rows[1], []string{"client.pay", "ran", f.treasurer.name, "suppliers", "6", "EUR", `{"amount":6,"to":"a;'=1+1"}`})

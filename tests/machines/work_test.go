@@ -92,11 +92,12 @@ func (w *world) propose(id string) journal.Call {
 			terms.Approvers, terms.Quorum = []string{"first", "second"}, 2
 		}
 	}
-	if w.chance(6, "client tool") {
+	switch {
+	case w.chance(6, "client tool"):
 		call.Client = &journal.Prompt{Kind: journal.ClientTool, Notify: true}
-	} else if w.chance(4, "subagent") {
+	case w.chance(4, "subagent"):
 		call.Spawn = &journal.Spawn{Lanes: 1, Slots: 1, Background: w.chance(3, "in the background")}
-	} else if w.chance(6, "built in") {
+	case w.chance(6, "built in"):
 		call = w.proposeBuiltin(call)
 	}
 	return call

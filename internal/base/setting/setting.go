@@ -45,7 +45,7 @@ func Of[T any](holder *T) (settings []Setting) {
 
 // Check refuses a negative number, a string that is not among the choices, and what its own Validate does.
 func (s Setting) Check() error {
-	if own, ok := s.Value.Interface().(interface{ Validate() error }); ok && own.Validate() != nil {
+	if own, ok := reflect.TypeAssert[interface{ Validate() error }](s.Value); ok && own.Validate() != nil {
 		return fmt.Errorf("%s: %w", s.Name, own.Validate())
 	}
 	switch {

@@ -77,13 +77,14 @@ func NotFound(id string) error { return fmt.Errorf("%w: %.200q", agents.ErrSched
 
 // Check reports what is wrong with a schedule that is being made.
 func Check(s agents.Schedule, now time.Time) error {
-	if err := s.Validate(); err != nil {
+	switch err := s.Validate(); {
+	case err != nil:
 		return err
-	} else if !s.At.IsZero() && !s.At.After(now) {
+	case !s.At.IsZero() && !s.At.After(now):
 		return fmt.Errorf("%w: schedule %q: the time %s has passed; it is now %s", agents.ErrInvalidArgument, s.Name, s.At.Format(time.RFC3339), now.UTC().Format(time.RFC3339))
-	} else if s.Session != "" && signals.RootOf(s.Session) != s.Session {
+	case s.Session != "" && signals.RootOf(s.Session) != s.Session:
 		return fmt.Errorf("%w: schedule %q: a subagent's session takes no messages", agents.ErrInvalidArgument, s.Name)
-	} else if s.Session != "" {
+	case s.Session != "":
 		return valid.NewSessionID(s.Session)
 	}
 	return nil

@@ -109,11 +109,12 @@ func backlogged[T interface{ bytes() int }](queue []T) bool {
 // reply tells a request's sender what became of it: by a receipt if it asked
 // for one, and otherwise, for a refusal, by a notice.
 func (m *Machine) reply(signal, requestID string, receipt journal.Receipt) {
-	if receipt.Repeat && signal == signals.EventSignal {
+	switch {
+	case receipt.Repeat && signal == signals.EventSignal:
 		m.ready.Fates = append(m.ready.Fates, turn.Fate{Text: "An event was repeated, and changed nothing."})
-	} else if receipt.Repeat {
+	case receipt.Repeat:
 		m.ready.Fates = append(m.ready.Fates, turn.Fate{Text: fmt.Sprintf("A %s was repeated, and changed nothing: turn %d had taken it.", signal, receipt.Turn)})
-	} else if requestID != "" && receipt.Reason != "" {
+	case requestID != "" && receipt.Reason != "":
 		m.ready.Fates = append(m.ready.Fates, turn.Fate{Text: fmt.Sprintf("REFUSED, the %s: %s.", signal, limits.Clip(receipt.Reason, 256))})
 	}
 	if requestID != "" {

@@ -54,7 +54,10 @@ func write[T any](w io.Writer, header []string, items iter.Seq2[T, error], row f
 func Usage(w io.Writer, rows []agents.UsageRow) error {
 	header := []string{"day", "agent", "provider", "model", "owner", "requests", "input", "cached", "cache_written", "output", "cost_usd", "cost_usd_at_least"}
 	return write(w, header, func(yield func(agents.UsageRow, error) bool) {
-		for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
 		}
 	}, func(r agents.UsageRow) []string {
 		cost, least := string(r.Cost.Amount), string(r.Cost.Amount)

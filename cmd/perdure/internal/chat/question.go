@@ -89,13 +89,14 @@ func (m *model) prompt(c agents.Callback) string {
 		return paragraph(fmt.Sprintf("Waiting for other approvers: %s allows.", describe.Tally(c)), width, caution)
 	}
 	asked, choices := "Allow "+c.Tool.ID+"?", "Type /approve, /deny [reason] or /edit"
-	if c.Kind == agents.CallbackDoubt {
+	switch {
+	case c.Kind == agents.CallbackDoubt:
 		asked, choices = c.Title, "Later calls of it are held. Type /happened [result] or /not-happened [reason]"
-	} else if c.Kind == agents.CallbackQuestion {
+	case c.Kind == agents.CallbackQuestion:
 		if asked, choices = safe.Line(c.Title), "Type your answer"; len(c.Choices) > 0 {
 			choices += ", or /choose and the number of a choice"
 		}
-	} else if c.Hook == "" && c.Quorum <= 1 {
+	case c.Hook == "" && c.Quorum <= 1:
 		choices = "Type /approve, /always, /deny [reason] or /edit"
 	}
 	line := caution.Bold(true).Render(brief(asked+others, width))

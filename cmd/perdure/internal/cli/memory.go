@@ -22,7 +22,7 @@ func (a *app) memoryCommand() *cobra.Command {
 		Long: `Read, write and erase what an agent remembers. With --owner that is its memory of
 one owner, and without it the memory that all its sessions share.`,
 		Args: arguments(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(*cobra.Command, []string) error {
 			return usagef("say what to do: list, read, versions, write or erase")
 		},
 	}

@@ -29,7 +29,7 @@ A SCHEDULE is an id from that list, or a name that only one of them has.`,
 	cmd.Flags().Var(nonBlank{&options.Agent}, "agent", "list only those of the agent with this `name`")
 	cmd.Flags().Var(nonBlank{&options.Owner}, "owner", "list only those of the owner with this `name`")
 	var note string
-	pause := a.scheduleCommand("pause", "Stop a schedule's firings", "paused", func(s *starter.Schedule, ctx context.Context) error { return s.Pause(ctx, note) }) //nolint:revive // in the order of a method's expression
+	pause := a.scheduleCommand("pause", "Stop a schedule's firings", "paused", func(s *starter.Schedule, ctx context.Context) error { return s.Pause(ctx, note) })
 	pause.Flags().StringVar(&note, "note", "", "the `text` that says why")
 	cmd.AddCommand(
 		a.putScheduleCommand(), a.scheduleCommand("show", "Print a schedule's next firings and last outcomes", "", nil), pause,
