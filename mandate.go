@@ -46,7 +46,7 @@ type Mandate struct {
 	// Period is in the IANA time zone Zone, or else in UTC.
 	Period Period
 	Zone   string
-	// Decision is for a call that would pass a bound: [DecisionAsk], or by default [DecisionDeny].
+	// Decision is for a call that would go beyond a bound: [DecisionAsk], or by default [DecisionDeny].
 	Decision Decision
 	// Approvals are the terms on which it asks. Nil means the call's own, except that its owner may not answer.
 	Approvals *ApprovalTerms
@@ -192,7 +192,7 @@ type MandateBalance struct {
 	MaxCalls  int `json:"max_calls,omitempty"`
 	// Until is the end of the period.
 	Until time.Time `json:"until"`
-	// Beyond says that to allow the call lets it pass the mandate.
+	// Beyond says that to allow the call lets it go beyond the mandate.
 	Beyond bool `json:"beyond,omitempty"`
 }
 

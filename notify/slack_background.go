@@ -24,7 +24,7 @@ func background(b *agents.Background) (blocks []slackBlock) {
 	}
 	var edits, mandates []fact
 	for _, m := range b.Mandates {
-		// The mandates that the call would pass come first, so that none of those is left out.
+		// The mandates that the call would go beyond come first, so that none of those is left out.
 		if line := m.String() + " of " + m.Name; m.Beyond {
 			mandates = slices.Insert(mandates, 0, fact{"To allow goes beyond a mandate", line})
 		} else {

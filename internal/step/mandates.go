@@ -97,7 +97,7 @@ func (r *review) charge(ctx context.Context, call *journal.Call, tool *tool, arg
 			refusal = fmt.Sprintf("the mandate %q counts in %s.", c.Mandate, balance.Currency)
 		case !charge.Beyond:
 		case c.mandate.Decision != agents.DecisionAsk:
-			refusal = fmt.Sprintf("it would pass the mandate %q, whose period ends at %s.", c.Mandate, until.UTC().Format(time.RFC3339))
+			refusal = fmt.Sprintf("it would go beyond the mandate %q, whose period ends at %s.", c.Mandate, until.UTC().Format(time.RFC3339))
 		case !slices.Contains(call.Met, c.Account):
 			asking = append(asking, c)
 		}

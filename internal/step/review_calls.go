@@ -178,7 +178,7 @@ func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arg
 	}
 	title := cmp.Or(decided.Text, "Allow "+call.Tool+"?")
 	if slices.ContainsFunc(charges, func(c journal.Charge) bool { return c.Beyond }) {
-		title = "Allow " + call.Tool + " to pass its mandate?"
+		title = "Allow " + call.Tool + " to go beyond its mandate?"
 	}
 	call.Approval, err = r.prompt(ctx, journal.Approval, title, tool, *terms)
 	call.Approval.Hook, call.Approval.Charges = decided.hook, charges

@@ -57,7 +57,7 @@ func (f *fixture) effects(opts starter.EffectsOptions) []*agents.Effect {
 func TestAMandateHoldsAcrossSessionsSubagentsAndDeploys(t *testing.T) {
 	f := setUp(t, delegating, mandated(nil))
 	require.Equal(t, "saw: paid", f.complete(f.start(), pays(60)).Text)
-	require.Contains(t, f.complete(f.start(), rig.Spawn("helper", pays(41))).Text, `it would pass the mandate "monthly"`)
+	require.Contains(t, f.complete(f.start(), rig.Spawn("helper", pays(41))).Text, `it would go beyond the mandate "monthly"`)
 	require.Equal(t, "saw: saw: paid", f.complete(f.start(), rig.Spawn("helper", pays(40))).Text)
 
 	f.redeploy(func(f *fixture) {
@@ -230,4 +230,21 @@ func TestARunningCallIsAnEffectAlready(t *testing.T) {
 	require.Len(t, ended, 1)
 	require.Equal(t, agents.OutcomeRan, ended[0].Outcome)
 	require.Equal(t, agents.AllowedByPermissions, ended[0].AllowedBy)
+}
+
+func TestAClientToolHasItsAmountReservedBeforeTheApplicationIsAsked(t *testing.T) {
+	f := setUp(t, locating, mandated(nil))
+	_, blocked := f.block(f.start(), `call locate {"amount":60}`)
+	require.Equal(t, agents.CallbackClientTool, blocked.Callbacks[0].Kind)
+	require.Contains(t, f.complete(f.start(), `call locate {"amount":60}`).Text, "mandate")
+	require.Len(t, f.effects(starter.EffectsOptions{Tool: "client.locate"}), 2)
+}
+
+func TestAToolThatSaysItDidNotRunHasItsAmountGivenBack(t *testing.T) {
+	decline := func(context.Context, payment) (string, error) {
+		return "", &agents.ToolError{Message: "Declined.", NotRun: true}
+	}
+	f := setUp(t, with(agents.NewTool("once", "", decline, nil), agents.NewTool("repeatable", "", decline, &agents.ToolOptions{Idempotent: true})), mandated(nil))
+	f.complete(f.start(), `call once {"amount":50}; repeatable {"amount":50}`)
+	f.eventually("both are released", func() bool { return f.complete(f.start(), pays(100)).Text == "saw: paid" })
 }

@@ -157,7 +157,7 @@ func (c catalogues) misfitOf(m agents.Mandate) (misfit error) {
 			misfit = cmp.Or(misfit, policy.Misfit(spec, specs))
 		}
 	}
-	return misfit
+	return cmp.Or(errors.Unwrap(misfit), misfit) // without the rule's number
 }
 
 // sample returns the call as a worker would judge it, or why the model would be turned down before any rule is read.
