@@ -23,7 +23,7 @@ func (s *Session) Export(ctx context.Context) (entries []agents.Entry, _ error) 
 	return entries, nil
 }
 
-// ReadHistory reads entries as `perdure export` writes them, one JSON object on each line.
+// ReadHistory reads entries as `perdure export` writes them, or a list of messages in the form of OpenAI or Anthropic.
 func ReadHistory(r io.Reader) ([]agents.Entry, error) { return importer.Read(r) }
 
 // ForkOptions are the optional parts of a fork. See [SessionOptions].

@@ -19,9 +19,24 @@ import (
 // maxLine holds the largest result by default, however its text is escaped.
 const maxLine = 256 * limits.MiB
 
-// Read decodes one entry from each line that is not blank.
+// Read decodes a history of our own, or a provider's list of messages.
 func Read(r io.Reader) ([]agents.Entry, error) {
-	lines := bufio.NewScanner(safe.NewTextReader(r))
+	var begun bytes.Buffer
+	text := safe.NewTextReader(r)
+	isList := isMessageList(io.TeeReader(io.LimitReader(text, maxLine), &begun))
+	if !isList {
+		return readEntries(io.MultiReader(&begun, text))
+	}
+	entries, err := readMessageList(io.MultiReader(&begun, text))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", agents.ErrInvalidArgument, err)
+	}
+	return entries, nil
+}
+
+// readEntries decodes one from each line that is not blank.
+func readEntries(r io.Reader) ([]agents.Entry, error) {
+	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxLine)
 	lines.Split(splitLines())
 	var entries []agents.Entry

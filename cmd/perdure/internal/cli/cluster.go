@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -43,15 +44,23 @@ It refuses to give a namespace that has sessions a new archive, unless told to.
 func (a *app) doctorCommand() *cobra.Command {
 	var agents []string
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Check a cluster, and say how to mend what is wrong",
+		Use:   "doctor [FILE...]",
+		Short: "Check a cluster or agent files, and say how to mend what is wrong",
 		Long: `Check Temporal, the namespace, the archive, the keys, the live feed, and the
 workers of every agent that has open sessions. It exits 1 if a check fails.
 
 ` + clusterSettings + ` Without them, it checks
-the "perdure dev" of the data folder.`,
-		Args: arguments(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+the "perdure dev" of the data folder.
+
+With agent files, it tries those instead. It asks each model for one word, which
+the provider bills, and lists the tools of each MCP server. No tool is run.`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, files []string) error {
+			if len(files) > 0 && len(agents) > 0 {
+				return usagef("--agent is for a cluster's workers, so it cannot go with a FILE")
+			} else if len(files) > 0 {
+				return a.tryAgents(cmd.Context(), files)
+			}
 			for _, name := range agents {
 				if err := names.CheckAgent(name); err != nil {
 					return usagef("--agent takes a name: %w", err)
@@ -62,6 +71,14 @@ the "perdure dev" of the data folder.`,
 	}
 	cmd.Flags().StringArrayVar(&agents, "agent", nil, "also look for workers of the agent with this `name`; may be repeated")
 	return cmd
+}
+
+func (a *app) tryAgents(ctx context.Context, files []string) error {
+	loaded, err := (&hostFlags{files: files}).load()
+	for _, agent := range loaded {
+		err = cmp.Or(a.showFindings(ctx, cluster.TryAgent(ctx, agent)), err)
+	}
+	return err
 }
 
 func (a *app) showFindings(ctx context.Context, findings iter.Seq[cluster.Finding]) (err error) {

@@ -53,7 +53,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 		cmd := commands[0]
 		if kinds := strings.Fields(cmd.Use)[1:]; len(kinds) > 0 && !strings.HasPrefix(kinds[0], "-") {
 			cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-				if kinds[0] == "FILE..." {
+				if strings.Trim(kinds[0], "[]") == "FILE..." {
 					return a.complete("FILE")(cmd, args, typed)
 				} else if len(args) >= len(kinds) {
 					return nil, cobra.ShellCompDirectiveNoFileComp

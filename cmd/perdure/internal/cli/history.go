@@ -46,8 +46,9 @@ func newSessionFlags(cmd *cobra.Command) *starter.ForkOptions {
 func (a *app) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import AGENT FILE",
-		Short: "Start a session from an exported history",
-		Long: `Start a session from an exported history, and print its id. A FILE of - is standard input.
+		Short: "Start a session from an exported history, or a provider's messages",
+		Long: `Start a session from an exported history, or from a list of messages in OpenAI's
+or Anthropic's form, and print its id. A FILE of - is standard input.
 
 No tool runs. A tool call without a result is given one whose outcome is unknown.`,
 		Example: "  perdure import payment-reviewer review.jsonl --session review-2",
