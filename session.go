@@ -49,7 +49,7 @@ type SessionInfo struct {
 	Waits     []Wait    `json:"waits,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
-	// Cost is that of all its turns, with their subagents. In a list it is as of the last turn's end.
+	// Cost is that of all its turns, with their subagents. While a turn is active, a list has only AtLeast.
 	Cost Cost `json:"cost"`
 	// Termination is nil until the session ends.
 	Termination *Termination `json:"termination,omitempty"`

@@ -249,6 +249,12 @@ func (c *Client) describe(run *workflowpb.WorkflowExecutionInfo) (*agents.Sessio
 			info.Status = status
 		}
 	}
+	// The listing lacks what the active turn has spent.
+	if cost := &info.Cost; info.Status == agents.SessionRunning && cost.Amount != "" {
+		if cost.Amount, cost.AtLeast = "", cost.Amount; cost.AtLeast == "0" {
+			cost.AtLeast = ""
+		}
+	}
 	if status := run.GetStatus(); status != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING && info.Status != agents.SessionTerminated {
 		info.Status, info.UpdatedAt = agents.SessionTerminated, run.GetCloseTime().AsTime()
 		cutOff := journal.Killed

@@ -23,7 +23,7 @@ func TestASessionRemembersItsTurnsInAnyProcess(t *testing.T) {
 	first := f.complete(session, "one")
 	require.Equal(t, agents.RecordInfo{
 		SessionID: session.ID(), TurnID: "turn-1", Cursor: first.Cursor, Text: "echo: one", Usage: agents.Usage{Input: 10, Output: 2}, ToolCalls: []agents.ToolCall{},
-		Models: []agents.ModelUsage{{Provider: "openai_compatible", Model: "scripted", Usage: agents.Usage{Input: 10, Output: 2}}},
+		Models: []agents.ModelUsage{{Provider: "openai_compatible", Model: "scripted", Usage: agents.Usage{Input: 10, Output: 2}}}, Cost: agents.Cost{Currency: "USD"},
 	}, first.RecordInfo)
 	require.JSONEq(t, strconv.Quote(first.Text), string(first.Output))
 

@@ -68,7 +68,7 @@ func TestFailedTurnsAreResumedOneByOneAndInBulk(t *testing.T) {
 
 	paste(t, failed.log, "resume").exits(0).prints("echo: one\n")
 	perdure(t, "resume", one).exits(1).says("did not fail")
-	require.Regexp(t, `turn-2 +scripted +reply +10 +0 +0 +2\n$`, perdure(t, "usage", one).exits(0).out)
+	require.Regexp(t, `turn-2 +scripted +reply +10 +0 +0 +2 +unknown\n$`, perdure(t, "usage", one).exits(0).out)
 
 	eventually(t, other, "resume", "--agent", teller.name, "--list")
 	perdure(t, "resume", "--agent", teller.name, "--code", "completion_rejected").exits(1).prints("").says("perdure resume --all --list")
