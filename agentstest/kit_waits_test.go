@@ -17,15 +17,15 @@ func calling(tool agents.BuiltinTool, arguments string) *agents.Agent {
 	return agent
 }
 
-func from(year int, month time.Month, day int) *agentstest.Options {
-	return &agentstest.Options{Now: time.Date(year, month, day, 12, 0, 0, 0, time.UTC)}
+func from(month time.Month, day int) *agentstest.Options {
+	return &agentstest.Options{Now: time.Date(2030, month, day, 12, 0, 0, 0, time.UTC)}
 }
 
 func TestASleepUntilALocalTimeAddsNoHistoryAndIsNotIdle(t *testing.T) {
 	t.Parallel()
 	agent := calling(agents.BuiltinSleep, `{"until": "2030-04-05T09:00", "zone": "Europe/Paris"}`)
 	agent.IdleLimit = time.Hour
-	f := newFixture(t, agent, from(2030, time.March, 25))
+	f := newFixture(t, agent, from(time.March, 25))
 	turn := f.start("Wait until Friday week.")
 	f.Skip(time.Minute)
 	asleep := f.histories()
@@ -55,8 +55,8 @@ func TestAnEventAfterTheTimeoutIsKept(t *testing.T) {
 func TestADailyJobRunsOnceOnEachDayThatTheClocksChange(t *testing.T) {
 	t.Parallel()
 	for start, want := range map[*agentstest.Options][]string{
-		from(2030, time.March, 29):   {"30 02:30 CET", "31 03:30 CEST", "01 02:30 CEST"},
-		from(2030, time.October, 25): {"26 02:30 CEST", "27 02:30 CEST", "28 02:30 CET"},
+		from(time.March, 29):   {"30 02:30 CET", "31 03:30 CEST", "01 02:30 CEST"},
+		from(time.October, 25): {"26 02:30 CEST", "27 02:30 CEST", "28 02:30 CET"},
 	} {
 		agent := saying(agentstest.Say("Done."))
 		agent.Schedules = []agents.Schedule{{Name: "nightly", Cron: "30 2 * * *", Zone: "Europe/Paris", Session: "desk", Message: "Go."}}

@@ -29,7 +29,7 @@ func TestMandatesLimitsAndReportsGoByTheKitsClock(t *testing.T) {
 		Model:    agents.WithLimit(agents.WithPrice(model, agents.Price{Input: "1", Output: "1"}), agents.ModelLimit{RequestsPerMinute: 10, Concurrent: 1}),
 		Tools:    []agents.Tool{agents.NewTool("pay", "", func(context.Context, payment) (string, error) { return "paid", nil }, nil)},
 		Mandates: []agents.Mandate{{Tools: []string{"client.pay"}, Argument: "amount", Max: "100", Period: agents.PeriodMonth, Zone: "Europe/Paris"}},
-	}, from(2030, time.March, 31))
+	}, from(time.March, 31))
 	pay := func() string {
 		session, err := kit.Client().StartSession(t.Context(), "", nil)
 		require.NoError(t, err)

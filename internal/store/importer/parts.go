@@ -83,9 +83,10 @@ func (p part) block() (agents.Block, error) {
 		f := cmp.Or(p.File, p.file)
 		return linked(f.Data, f.Filename)
 	case "image", "document":
-		if p.Source.Type == "text" {
+		switch p.Source.Type {
+		case "text":
 			return agents.TextBlock(p.Source.Data), nil
-		} else if p.Source.Type == "base64" {
+		case "base64":
 			return attached(p.Source.MediaType, p.Source.Data, "")
 		}
 		return linked(p.Source.URL, "")
