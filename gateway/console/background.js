@@ -2,7 +2,7 @@ import { fill, h } from "./dom.js";
 import * as json from "./json.js";
 import { ago, when } from "./time.js";
 
-const quoted = (label, text, at) => text && h("div.quote", null, h("h3", null, label, at && [" · ", ago(at)]), h("p.verbatim", null, text.split("\n").map(json.visible).join("\n")));
+const quoted = (label, text, at) => text && h("div.quote", null, h("h3", null, label, at && [" · ", ago(at)]), h("p.verbatim", null, json.visibleLines(text)));
 
 const saysWhat = ({ decision, happened, text }) => ({ allow: "An allow", deny: "A denial" })[decision] ?? (text ? "An answer" : happened ? "“It happened”" : "“It did not happen”");
 

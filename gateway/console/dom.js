@@ -86,6 +86,8 @@ export function alertLine() {
       element.classList.toggle("passing", Boolean(error && error.status !== undefined && (!error.code || error.code === "unavailable")));
       element.textContent = error ? sentence(error.message) : "";
     },
+    // reporting returns a listener that does some work, and shows its failure here.
+    reporting: (work) => () => (element.show(null), work().catch(element.show)),
   });
 }
 

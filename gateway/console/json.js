@@ -26,6 +26,9 @@ export function parse(source) {
 export const visible = (text) => text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, (found) =>
   found.split("").map((unit) => "\\u" + unit.charCodeAt(0).toString(16).padStart(4, "0")).join(""));
 
+// visibleLines does so too, but keeps the line breaks.
+export const visibleLines = (text) => text.split("\n").map(visible).join("\n");
+
 const spelled = (text) => (text[0] === '"' ? visible(JSON.stringify(JSON.parse(text))) : text);
 
 // lines lays JSON out as a depth and tokens for each line.

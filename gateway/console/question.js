@@ -3,8 +3,6 @@ import { button, chip, fill, h, icon } from "./dom.js";
 import * as json from "./json.js";
 import { ago, left } from "./time.js";
 
-const lines = (text) => text.split("\n").map(json.visible).join("\n");
-
 // A Question is the card on which someone answers an agent, with one of its choices or in their own words.
 export class Question extends Card {
   #text = this.field("text", "Your answer", "Your answer", 2000);
@@ -17,7 +15,7 @@ export class Question extends Card {
     fill(this.controls, callback.choices && h("div.actions", null, callback.choices.map(choice)),
       h("form.fields", { onsubmit: submit }, this.#text, h("button.primary.answer", null, icon("send"), "Answer")), this.signer() && h("p.dim.hint", null, this.signer()));
     this.element = h("section.approval.question", { "aria-label": "Question", tabindex: -1 },
-      h("h2.verbatim", null, lines(callback.question)),
+      h("h2.verbatim", null, json.visibleLines(callback.question)),
       h("div.facts", null, h("div.chips", null, chip("warn", icon("chat"), "Question"), this.#deadline, h("span.dim", null, `Asked by ${callback.agent} `, ago(callback.opened_at)))),
       this.background.story, this.background.news, this.error, this.controls);
     this.update(callback);
@@ -38,7 +36,7 @@ export class Question extends Card {
     if (this.settled) return;
     this.settled = true;
     this.#deadline.remove();
-    if (answer) this.conclude("good", "check", answer.by ? `Answered by ${answer.by}` : "Answered", answer.at, lines(answer.text));
+    if (answer) this.conclude("good", "check", answer.by ? `Answered by ${answer.by}` : "Answered", answer.at, json.visibleLines(answer.text));
     else this.conclude("neutral", "clock", resolution === "expired" ? "Nobody answered in time" : "Closed, as its turn ended");
   }
 

@@ -1,7 +1,7 @@
 import { pages, poll, request, sessionLink } from "./api.js";
 import { once } from "./card.js";
 import { alertLine, button, chip, dialog, h, icon, loading, redraw, sentence, state } from "./dom.js";
-import { visible } from "./json.js";
+import { visible, visibleLines } from "./json.js";
 import { duration, when } from "./time.js";
 
 const outcomes = { completed: "good", running: "live", blocked: "warn", pending: "warn", failed: "bad", refused: "bad" };
@@ -42,7 +42,7 @@ export function schedulesPage({ me }, signal) {
       h("div.top", null, h("h2", null, s.name), s.declared && chip("neutral", "Declared"), s.paused && chip("warn", "Paused")),
       h("p.dim", null, timing(s), " · ", [s.agent, s.owner !== me.name && s.owner].filter(Boolean).join(" · "),
         s.session && [" · ", h("a", { href: sessionLink(s.session) }, "Its session")], s.made_in && [" · ", h("a", { href: sessionLink(s.made_in) }, "Made by the agent")]),
-      h("p.verbatim", null, s.message.split("\n").map(visible).join("\n")), s.note && h("p.note", null, visible(s.note)),
+      h("p.verbatim", null, visibleLines(s.message)), s.note && h("p.note", null, visible(s.note)),
       h("div.pair", null,
         h("div", null, h("h3", null, "Next"), s.next.length ? h("ul", null, s.next.slice(0, 3).map((at) => h("li", null, when(at)))) : h("p.dim", null, s.paused ? "Not while it is paused" : "Never again")),
         h("div", null, h("h3", null, "Last"), s.firings.length ? h("ul", null, s.firings.slice(0, 3).map(firing)) : h("p.dim", null, "Not yet"),

@@ -19,7 +19,6 @@ export function waitWords({ kind, key, title, until }, own = true) {
 
 export function waitNotice(me, wait, own) {
   const chosen = ["sleep", "event", "tasks"].includes(wait.kind), path = sessionPath(rootOf(wait.session_id)), post = poster(), error = alertLine();
-  const act = (work) => () => (error.show(null), work().catch((failure) => error.show(failure)));
   const name = h("select", { name: "name" }, wait.names?.map((one) => h("option", null, one))), subject = h("input", { name: "subject", value: wait.key, autocomplete: "off" });
   const payload = h("textarea.code", { name: "payload", rows: 4, spellcheck: "false" }, "{}");
   async function sendEvent() {
@@ -35,7 +34,7 @@ export function waitNotice(me, wait, own) {
     await post(`${path}/events`, `{"name":${JSON.stringify(name.value)},"subject":${JSON.stringify(subject.value)},"payload":${text}}`);
   }
   const controls = me.roles.includes("operator") && chosen && wait.kind !== "tasks" && h("span.actions", null,
-    wait.kind === "event" && button(".send-event", act(sendEvent), "Send the event…"),
-    button(".wake", act(() => post(`${path}/wake`, JSON.stringify({ wait_id: wait.id }))), "Wake now"));
+    wait.kind === "event" && button(".send-event", error.reporting(sendEvent), "Send the event…"),
+    button(".wake", error.reporting(() => post(`${path}/wake`, JSON.stringify({ wait_id: wait.id }))), "Wake now"));
   return h("div.stacked", null, h(`p.notice.wait.${chosen ? "neutral" : "warn"}`, { role: "status" }, icon("clock"), h("span", null, waitWords(wait, own)), controls), error);
 }
