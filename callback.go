@@ -68,6 +68,8 @@ type Callback struct {
 
 	// ToolErrors is the agent's, for the handler of a client tool.
 	ToolErrors ToolErrorMode `json:"tool_errors,omitempty"`
+	// Claim is set while a process runs a client tool's call.
+	Claim *Claim `json:"claim,omitempty"`
 	// Question is the whole of what the model asks, and Choices are the answers that it suggests.
 	Question string   `json:"question,omitempty"`
 	Choices  []string `json:"choices,omitempty"`
@@ -109,6 +111,7 @@ const (
 	ChangeEscalated  Change = "escalated"  // an escalation fell due
 	ChangeExtended   Change = "extended"   // the deadline was moved
 	ChangeReassigned Change = "reassigned" // the approvers were replaced
+	ChangeClaimed    Change = "claimed"    // a claim was taken, renewed or released
 )
 
 // An Extension moves an open callback's deadline.
@@ -129,4 +132,17 @@ type Reassignment struct {
 	By     string    `json:"by,omitempty"`
 	Reason string    `json:"reason,omitempty"`
 	At     time.Time `json:"at,omitzero"`
+}
+
+// A Claim reserves a client tool's call for one process, which then runs it. To repeat a claim renews it.
+// If it lapses before the call is answered, the call's outcome is unknown.
+type Claim struct {
+	// Claimant names the process, and no other. A random text will do.
+	Claimant string `json:"claimant"`
+	// Seconds is how long the claim lasts from now; zero means 60.
+	Seconds int `json:"seconds,omitempty"`
+	// Release gives the claim up, and promises that the call had no effect, so that another process may run it.
+	Release bool `json:"release,omitempty"`
+	// Until is when it lapses. The runtime sets it.
+	Until time.Time `json:"until,omitzero"`
 }

@@ -15,6 +15,8 @@ var (
 	ErrSessionTerminated   = errors.New("session has ended")
 	ErrIdempotencyConflict = errors.New("idempotency key was used for another request")
 	ErrUnsupported         = errors.New("unsupported")
+	// ErrClaimed means that another process runs the client tool's call. See [Claim].
+	ErrClaimed = errors.New("another process has claimed the call")
 	// ErrNotApprover means that a callback names its approvers, and the answer is by
 	// someone else, or that it is by the session's owner, whom its terms do not let answer.
 	ErrNotApprover = errors.New("not an approver")

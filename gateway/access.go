@@ -27,6 +27,7 @@ var (
 	users       = access{who: "users and operators", check: (*call).mustBeUser}
 	owners      = access{who: "the session's owner, and operators", check: (*call).mustReachSession}
 	answerers   = access{who: "the session's owner, approvers who may answer, and operators", check: (*call).mustReachCallback}
+	claimants   = access{who: owners.who, check: func(c *call) error { return cmp.Or(c.mustReachSession(), c.mustReachCallback()) }}
 	dispatchers = access{who: "operators", check: func(c *call) error { return cmp.Or(c.mustBeOperator(), c.mustReachCallback()) }}
 	// Outside events are not for owners, who could forge what another system is to say.
 	senders    = access{who: "operators", check: func(c *call) error { return cmp.Or(c.mustBeOperator(), c.mustReachSession()) }}

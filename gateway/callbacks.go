@@ -82,6 +82,10 @@ func (c *call) reassign(to agents.Reassignment) (*answered, error) {
 	return c.counted(c.asker().Reassign(c.ctx, c.callback.Callback.ID, to, &starter.AnswerOptions{IdempotencyKey: c.ownKey()}))
 }
 
+func (c *call) claim(claim agents.Claim) (*answered, error) {
+	return c.counted(c.asker().Claim(c.ctx, c.callback.Callback.ID, claim))
+}
+
 // answered has the form that the command line prints.
 type answered struct {
 	starter.AnswerResult

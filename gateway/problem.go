@@ -73,6 +73,7 @@ var refusals = []struct {
 	{agents.ErrInvalidArgument, invalid},
 	{agents.ErrInvalidCursor, fault{http.StatusBadRequest, "invalid_cursor", "Invalid cursor"}},
 	{agents.ErrNotApprover, fault{http.StatusForbidden, "not_approver", "Not an approver"}},
+	{agents.ErrClaimed, fault{http.StatusConflict, "claimed", "Another process runs the call"}},
 	{agents.ErrTurnNotFound, fault{http.StatusNotFound, "turn_not_found", "Turn not found"}},
 	{agents.ErrNotResumable, fault{http.StatusConflict, "not_resumable", "Nothing to resume"}},
 	{agents.ErrSessionTerminated, fault{http.StatusConflict, "session_terminated", "The session has ended"}},

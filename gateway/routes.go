@@ -99,6 +99,7 @@ func routes() []route {
 		{"GET " + callbackPath, "getCallback", "Read a callback, open or settled", answerers, nil, plain((*call).getCallback)},
 		{"POST " + callbackPath + "/answer", "answerCallback", "Answer a callback, as the caller", answerers, keyed, posted(http.StatusOK, (*call).answer)},
 		{"POST " + callbackPath + "/extend", "extendCallback", "Move a callback's deadline, as the caller", answerers, keyed, posted(http.StatusOK, (*call).extend)},
+		{"POST " + callbackPath + "/claim", "claimCallback", "Reserve a client tool's call for one process, or renew or release that", claimants, nil, posted(http.StatusOK, (*call).claim)},
 		{"POST " + callbackPath + "/reassign", "reassignCallback", "Hand an approval or a doubt to other people", dispatchers, keyed, posted(http.StatusOK, (*call).reassign)},
 
 		{"GET /v1/schedules", "listSchedules", "List schedules, with their next firings and last outcomes", users, append(paged, agentParameter, ownerParameter), plain((*call).listSchedules)},

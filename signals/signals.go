@@ -13,6 +13,7 @@ const (
 	AnswerSignal    = "answer"    // takes an [Answer]
 	ExtendSignal    = "extend"    // takes an [Extension]
 	ReassignSignal  = "reassign"  // takes a [Reassignment]
+	ClaimSignal     = "claim"     // takes a [Claim]
 	InterruptSignal = "interrupt" // takes an [Interrupt], or nothing
 	ResumeSignal    = "resume"    // takes a [Resume], or nothing
 	EventSignal     = "event"     // takes an [Event]
@@ -77,6 +78,13 @@ type Extension struct {
 type Reassignment struct {
 	CallbackID string `json:"callback_id"`
 	agents.Reassignment
+	Key string `json:"key,omitempty"`
+}
+
+// Claim is the payload of [ClaimSignal].
+type Claim struct {
+	CallbackID string `json:"callback_id"`
+	agents.Claim
 	Key string `json:"key,omitempty"`
 }
 

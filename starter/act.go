@@ -140,6 +140,8 @@ func (a act) result(item *journal.Item, load journal.Loader) (result *AnswerResu
 		result.Status = NotFound
 	case item.Refusal != nil && item.Refusal.Fault == journal.NotApprover:
 		return nil, fmt.Errorf("%w: %q: %s", agents.ErrNotApprover, item.Refusal.By, item.Refusal.Reason)
+	case item.Refusal != nil && item.Refusal.Fault == journal.Claimed:
+		return nil, fmt.Errorf("%w of %s", agents.ErrClaimed, a.callbackID)
 	case item.Refusal != nil:
 		return nil, fmt.Errorf("%w: %s", agents.ErrInvalidArgument, item.Refusal.Reason)
 	case item.Update != nil && a.conflicts(&item.Update.Act), item.Resolve != nil && a.conflicts(&item.Resolve.Act):

@@ -37,6 +37,7 @@ const (
 	Counted        AnswerStatus = "counted"         // this allow counts, and the quorum needs more
 	Extended       AnswerStatus = "extended"        // the deadline was moved
 	Reassigned     AnswerStatus = "reassigned"      // the approvers were replaced
+	Claimed        AnswerStatus = "claimed"         // the claim was taken, renewed or released
 	AlreadySettled AnswerStatus = "already_settled" // another answer, a deadline or the turn's end was first
 	NotFound       AnswerStatus = "not_found"       // the session never had the callback, or it was a subagent's and is settled
 )
@@ -118,6 +119,17 @@ func (s *Session) Reassign(ctx context.Context, callbackID string, to agents.Rea
 		return nil, err
 	}
 	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ReassignSignal, amended: Reassigned, payload: func(format.Number) any { return payload }})
+}
+
+// Claim reserves a client tool's call for one process, or renews or releases that. Run the tool only after the status
+// [Claimed]; [Handlers] do all this themselves. If another process has the call, it fails with [agents.ErrClaimed].
+// It takes no idempotency key: a repeat is a renewal, and must not be told of a claim that has lapsed since.
+func (s *Session) Claim(ctx context.Context, callbackID string, claim agents.Claim) (*AnswerResult, error) {
+	payload := signals.Claim{CallbackID: callbackID, Claim: claim, Key: rand.Text()}
+	if err := valid.Claim(&payload); err != nil {
+		return nil, err
+	}
+	return s.act(ctx, act{callbackID: callbackID, key: payload.Key, signal: signals.ClaimSignal, amended: Claimed, payload: func(format.Number) any { return payload }})
 }
 
 func (s *Session) storeLargeAnswer(ctx context.Context, payload *signals.Answer) error {

@@ -2,8 +2,10 @@ package starter
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -11,12 +13,12 @@ import (
 	"github.com/perdure-run/agents/internal/core/limits"
 )
 
-// A toolRun is the one call of a handler for a client tool's callback.
+// A toolRun is this process's part in a client tool's callback. Its waits take turns at it.
 type toolRun struct {
-	ended chan struct{}
-	err   error
+	mu sync.Mutex
+	// entered says that the handler has been called, and may not be again.
+	entered bool
 	// unsent is the answer until it has been delivered, so that a later wait sends it and runs nothing.
-	mu     sync.Mutex
 	unsent *agents.Answer
 }
 
@@ -24,61 +26,117 @@ type toolRun struct {
 // have been answered, since another wait may not have read that far.
 var toolRuns, _ = lru.New[string, *toolRun](16384) // fails only for a size below 1
 
-func (h *handlers) runClientTool(ctx context.Context, callback agents.Callback) error {
-	key, run := h.session.client.archive.ID()+"/"+callback.SessionID+"/"+callback.ID, &toolRun{ended: make(chan struct{})}
+// claimant stands for this process.
+var claimant = rand.Text()
+
+// renewal leaves room for two renewals of a claim to fail.
+const renewal = limits.UsualClaimSeconds * time.Second / 4
+
+// runClientTool returns once the call is answered, or left open for any process. While another has it, it waits.
+func (h *handlers) runClientTool(ctx context.Context, r *handling) error {
+	key, run := h.session.client.archive.ID()+"/"+r.SessionID+"/"+r.ID, &toolRun{}
 	if earlier, ok, _ := toolRuns.PeekOrAdd(key, run); ok {
 		run = earlier
-	} else {
-		if run.unsent, run.err = h.toolAnswer(ctx, callback); run.unsent == nil {
-			toolRuns.Remove(key)
+	}
+	for taken := r.Claim != nil && r.Claim.Claimant != claimant; ; taken = true {
+		if taken {
+			select {
+			case <-r.unclaimed:
+			case <-ctx.Done():
+				return nil
+			}
 		}
-		close(run.ended)
-		// The work is done, so its result is sent even if the wait has ended.
-		ctx = context.WithoutCancel(ctx)
+		if err := h.serve(ctx, run, r.Callback); !errors.Is(err, agents.ErrClaimed) {
+			return err
+		}
 	}
-	select {
-	case <-run.ended:
-	case <-ctx.Done():
-		return nil
-	}
+}
 
+func (h *handlers) serve(ctx context.Context, run *toolRun, callback agents.Callback) error {
 	run.mu.Lock()
 	defer run.mu.Unlock()
-	if run.err != nil {
-		return run.err
-	} else if run.unsent == nil {
-		// Another client may have sent it, and this wait must not end on a callback that is answered.
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // the wait has ended, and says so itself
+	} else if !run.entered {
+		if kept, err := h.enter(ctx, run, callback); kept || err != nil {
+			return err
+		}
+	}
+	if run.unsent == nil {
+		// Another client may have settled it, and this wait must not end on a callback that is answered.
 		f, err := h.session.sync(ctx)
 		if err == nil {
 			f.Release()
 		}
 		return err
 	}
-	_, err := h.session.Answer(ctx, callback.ID, *run.unsent, nil)
-	if errors.Is(err, agents.ErrInvalidArgument) {
-		toolRuns.Remove(key)
-		run.unsent, run.err = nil, err
-	} else if err == nil {
+	// The work is done, so its result is sent even if the wait has ended.
+	_, err := h.session.Answer(context.WithoutCancel(ctx), callback.ID, *run.unsent, nil)
+	// After a result that does not fit the claim stays, since the tool has run. It lapses unless someone gives a better one.
+	if err == nil || errors.Is(err, agents.ErrInvalidArgument) {
 		run.unsent = nil
 	}
 	return err
 }
 
-// toolAnswer returns nil for a callback that is to stay open.
-func (h *handlers) toolAnswer(ctx context.Context, callback agents.Callback) (*agents.Answer, error) {
-	answer, err := h.call(ctx, callback)
+// enter claims the call and runs its handler. It reports whether that left the call open for any process.
+func (h *handlers) enter(ctx context.Context, run *toolRun, callback agents.Callback) (kept bool, _ error) {
+	lasting, claim := context.WithoutCancel(ctx), agents.Claim{Claimant: claimant}
+	if result, err := h.session.Claim(lasting, callback.ID, claim); err != nil || result.Status != Claimed {
+		return false, err
+	}
+	var answer agents.Answer
+	err := ErrKeepOpen
+	if ctx.Err() == nil {
+		stop := h.keepClaim(lasting, callback.ID)
+		answer, err = h.call(ctx, callback)
+		stop()
+	}
+	switch _, told := errors.AsType[*agents.ToolError](err); {
+	case errors.Is(err, ErrKeepOpen), err != nil && ctx.Err() != nil && (callback.Tool.Annotations.ReadOnly || callback.Tool.Annotations.Idempotent):
+		claim.Release, err = true, nil
+	case err != nil && ctx.Err() != nil:
+		// Cut short, it may have had its effect. The claim lapses now, which opens a doubt.
+		run.entered, claim.Seconds, err = true, 1, nil
+	case err != nil && !told && callback.ToolErrors == agents.RaiseToolErrors:
+		claim.Release = true
+	default:
+		run.entered, run.unsent = true, h.toolAnswer(callback, answer, err)
+		return false, nil
+	}
+	_, unsent := h.session.Claim(lasting, callback.ID, claim)
+	return true, errors.Join(err, unsent)
+}
+
+// keepClaim renews a claim until it is stopped. If that fails for too long, a result still settles the doubt.
+func (h *handlers) keepClaim(ctx context.Context, callbackID string) (stop func()) {
+	stopped := make(chan struct{})
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for ticks := time.Tick(renewal); ; {
+			select {
+			case <-ticks:
+				bounded, cancel := context.WithTimeout(ctx, renewal)
+				_, _ = h.session.Claim(bounded, callbackID, agents.Claim{Claimant: claimant})
+				cancel()
+			case <-stopped:
+				return
+			}
+		}
+	})
+	// A renewal must not overtake a release.
+	return func() { close(stopped); renewing.Wait() }
+}
+
+func (h *handlers) toolAnswer(callback agents.Callback, answer agents.Answer, err error) *agents.Answer {
 	text := "The tool failed."
 	switch told, ok := errors.AsType[*agents.ToolError](err); {
-	case errors.Is(err, ErrKeepOpen), err != nil && ctx.Err() != nil:
-		return nil, nil //nolint:nilerr // a tool that its wait cut short is for the next wait to run
 	case err == nil:
-		return &answer, nil
+		return &answer
 	case ok && told.Message != "":
 		text = told.Message
-	case callback.ToolErrors == agents.RaiseToolErrors:
-		return nil, err
 	case callback.ToolErrors == agents.ShowToolErrors:
 		text = "The tool failed: " + err.Error()
 	}
-	return &agents.Answer{Error: limits.Clip(text, h.session.client.limits.ErrorBytes)}, nil
+	return &agents.Answer{Error: limits.Clip(text, h.session.client.limits.ErrorBytes)}
 }

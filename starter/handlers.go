@@ -13,7 +13,7 @@ import (
 // Handlers answer callbacks during a wait, each those of one kind. A callback that
 // no handler takes ends the wait, but only once none is at work, so that none is cut short.
 //
-// Client tools are handled side by side, once in a process however many calls wait, and their
+// Client tools are handled side by side, each by the one process that claims it, and their
 // errors go to the model as those of any tool do. Other kinds are handled one at a time.
 // A doubt is handled only while it holds a call of the turn.
 type Handlers map[agents.CallbackKind]CallbackHandler
@@ -24,7 +24,7 @@ type Handlers map[agents.CallbackKind]CallbackHandler
 type CallbackHandler func(context.Context, agents.Callback) (agents.Answer, error)
 
 // ErrKeepOpen is what a handler returns to leave a callback for someone else. It is no error of the wait.
-// A sign-in cannot be kept open.
+// For a client tool it promises that nothing was done. A sign-in cannot be kept open.
 var ErrKeepOpen = errors.New("keep the callback open")
 
 // check refuses a misspelt kind, whose handler would never run.
@@ -50,6 +50,8 @@ type handling struct {
 	agents.Callback
 	cancel context.CancelFunc
 	err    error
+	// unclaimed tells a client tool's handling that the callback was last seen with no claim.
+	unclaimed chan struct{}
 }
 
 func newHandlers(session *Session, byKind Handlers) *handlers {
@@ -62,8 +64,14 @@ func (h *handlers) offer(ctx context.Context, open []agents.Callback) (busy bool
 		return !slices.ContainsFunc(open, func(c agents.Callback) bool { return c.ID == r.ID })
 	})
 	for _, callback := range open {
+		if i := slices.IndexFunc(h.running, func(r *handling) bool { return r.ID == callback.ID }); i >= 0 && callback.Claim == nil {
+			select {
+			case h.running[i].unclaimed <- struct{}{}:
+			default:
+			}
+		}
 		asking := slices.ContainsFunc(h.running, func(r *handling) bool { return !r.isTool() })
-		if r := (&handling{Callback: callback}); h.byKind[r.Kind] != nil && !h.offered[r.ID] && (r.isTool() || !asking) {
+		if r := (&handling{Callback: callback, unclaimed: make(chan struct{}, 1)}); h.byKind[r.Kind] != nil && !h.offered[r.ID] && (r.isTool() || !asking) {
 			h.start(ctx, r)
 		}
 	}
@@ -82,7 +90,7 @@ func (h *handlers) start(ctx context.Context, r *handling) {
 		if r.isTool() {
 			handle = h.runClientTool
 		}
-		if err := handle(ctx, r.Callback); err != nil {
+		if err := handle(ctx, r); err != nil {
 			r.err = fmt.Errorf("handling %s %s of session %q: %w", r.Kind, r.ID, r.SessionID, err)
 		}
 		select {
@@ -121,7 +129,8 @@ func (h *handlers) call(ctx context.Context, callback agents.Callback) (_ agents
 	return h.byKind[callback.Kind](ctx, callback)
 }
 
-func (h *handlers) ask(ctx context.Context, callback agents.Callback) error {
+func (h *handlers) ask(ctx context.Context, r *handling) error {
+	callback := r.Callback
 	answer, err := h.call(ctx, callback)
 	switch kept := errors.Is(err, ErrKeepOpen); {
 	case kept && callback.Kind == agents.CallbackSignIn:

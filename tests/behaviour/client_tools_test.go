@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -179,4 +181,89 @@ func TestAToolWaitsForASignInAndIsCalledAgain(t *testing.T) {
 	}}})
 	require.NoError(t, err)
 	require.Equal(t, "saw: 12 EUR", record.Info().Text)
+}
+
+func (f *fixture) claim(session *starter.Session, callback agents.Callback, claim agents.Claim) starter.AnswerStatus {
+	f.Helper()
+	result, err := session.Claim(f.ctx, callback.ID, claim)
+	require.NoError(f, err)
+	return result.Status
+}
+
+func TestOneOfManyClaimantsGetsACall(t *testing.T) {
+	f := setUp(t, locating)
+	session := f.start()
+	_, blocked := f.block(session, "call locate")
+	won := together(f, 8, func(i int) (bool, error) {
+		_, err := f.newClient().Session(session.ID()).Claim(f.ctx, blocked.Callbacks[0].ID, agents.Claim{Claimant: fmt.Sprint("process-", i)})
+		if errors.Is(err, agents.ErrClaimed) {
+			return false, nil
+		}
+		return true, err
+	})
+	require.Len(t, slices.DeleteFunc(won, func(won bool) bool { return !won }), 1)
+	require.Empty(t, rig.Only[*agents.Notice](f.stored(session)))
+}
+
+func TestAHandlerWaitsWhileAnotherProcessHasTheCallAndTakesItOnceReleased(t *testing.T) {
+	f := setUp(t, locating, delegating)
+	session := f.start()
+	turn, blocked := f.block(session, rig.Spawn("helper", "call locate"))
+	callback := blocked.Callbacks[0]
+	require.Equal(t, starter.Claimed, f.claim(session, callback, agents.Claim{Claimant: "other"}))
+	var released atomic.Bool
+	record, err := turn.Result(f.ctx, &starter.ResultOptions{
+		OnEvent: func(event agents.Event) error {
+			if updated, ok := event.(*agents.CallbackUpdated); ok && updated.Callback.Claim != nil && updated.Callback.Claim.Claimant == "other" {
+				time.AfterFunc(time.Second, func() {
+					released.Store(true)
+					_, _ = session.Claim(f.ctx, callback.ID, agents.Claim{Claimant: "other", Release: true}) // or the wait never ends
+				})
+			}
+			return nil
+		},
+		Handlers: starter.Handlers{agents.CallbackClientTool: func(context.Context, agents.Callback) (agents.Answer, error) {
+			return agents.ToolResult(place{fmt.Sprint("released: ", released.Load())}), nil
+		}},
+	})
+	require.NoError(t, err)
+	require.Contains(t, rig.As[*agents.Completed](t, record).Text, "released: true")
+}
+
+func TestAClaimantThatGoesSilentLeavesADoubtWhichItsLateResultSettles(t *testing.T) {
+	f := setUp(t, locating)
+	session := f.start()
+	turn, blocked := f.block(session, "call locate")
+	callback := blocked.Callbacks[0]
+	f.claim(session, callback, agents.Claim{Claimant: "dying", Seconds: 1})
+	ended := f.end(turn).Info()
+	require.Contains(t, ended.Text, "went silent")
+	require.Len(t, ended.Doubts, 1)
+	require.Equal(t, starter.AlreadySettled, f.claim(session, callback, agents.Claim{Claimant: "dying"}))
+
+	f.answer(turn, callback, agents.ToolResult(place{"Lyon"}))
+	doubt, err := session.Callback(f.ctx, ended.Doubts[0].ID)
+	require.NoError(t, err)
+	require.Equal(t, agents.ByLateReturn, doubt.Answer.By)
+}
+
+func TestAHandlerThatIsCutShortIsNotRunAgainUnlessThatIsHarmless(t *testing.T) {
+	for name, harmless := range map[string]bool{"with an effect": false, "read-only": true} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t, with(agents.NewClientTool[payment, place]("locate", "", &agents.ToolOptions{ReadOnly: harmless})))
+			session := f.start()
+			turn, _ := f.block(session, "call locate")
+			ctx, cancel := context.WithCancel(f.ctx)
+			_, err := turn.Result(ctx, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackClientTool: func(ctx context.Context, _ agents.Callback) (agents.Answer, error) {
+				cancel()
+				return agents.Answer{}, ctx.Err()
+			}}})
+			require.ErrorIs(t, err, context.Canceled)
+			_, err = turn.Result(f.ctx, &starter.ResultOptions{Handlers: starter.Handlers{agents.CallbackClientTool: always(agents.ToolResult(place{"Lyon"}))}})
+			require.NoError(t, err)
+			ended := f.end(turn).Info()
+			require.Equal(t, harmless, strings.Contains(ended.Text, "Lyon"), ended.Text)
+			require.Equal(t, harmless, len(ended.Doubts) == 0)
+		})
+	}
 }

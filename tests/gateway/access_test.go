@@ -78,6 +78,7 @@ var accessTable = map[string]row{
 	"POST /v1/sessions/{session}/callbacks/{callback}/answer":   {forApprovers, `{"decision":"allow"}`},
 	"POST /v1/sessions/{session}/callbacks/{callback}/extend":   {forApprovers, `{"deadline":"{later}"}`},
 	"POST /v1/sessions/{session}/callbacks/{callback}/reassign": {forOperators, `{"approvers":{approvers}}`},
+	"POST /v1/sessions/{session}/callbacks/{callback}/claim":    {gives(400, forOwner), `{"claimant":"me"}`},
 	"POST /v1/agui/{agent}":                                     {forUsers, `{"threadId":"t","runId":"r","messages":[{"id":"m","role":"user","content":"hello"}]}`},
 	"POST /v1/sessions/{session}/events":                        {gives(204, forOperators), `{"name":"paid"}`},
 	"POST /v1/webhooks/events":                                  {gives(401, forAnyone), `{"type":"paid","session_id":"{session}"}`},

@@ -106,6 +106,7 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 		"Session.Run": "POST " + session + "/turns", "Session.StartTurn": "POST " + session + "/turns",
 		"Session.SendMessage": "POST " + session + "/messages", "Session.LatestTurn": "GET " + turn,
 		"Session.Callback": "GET " + session + "/callbacks/{callback}", "Session.Answer": "POST " + session + "/callbacks/{callback}/answer",
+		"Session.Claim":  "POST " + session + "/callbacks/{callback}/claim",
 		"Session.Extend": "POST " + session + "/callbacks/{callback}/extend", "Session.Reassign": "POST " + session + "/callbacks/{callback}/reassign",
 
 		"Turn.Get": "GET " + turn, "Turn.Result": "GET " + turn, "Turn.Steer": "POST " + turn + "/steer", "Turn.Interrupt": "POST " + turn + "/interrupt",

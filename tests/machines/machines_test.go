@@ -1,6 +1,7 @@
 package machines_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -139,6 +140,9 @@ func (c *caller) answerAnyhow(pending journal.Wait) {
 	case c.chance(8, "extends instead"):
 		extension := agents.Extension{Deadline: c.now.Add(20 * time.Second), By: answer.By}
 		c.accept(signals.ExtendSignal, journal.Inline(signals.Extension{CallbackID: pending.ID, Extension: extension, Key: c.nextKey()}).JSON)
+	case pending.Kind == journal.ClientTool && c.chance(50, "claims instead"):
+		claim := agents.Claim{Claimant: cmp.Or(answer.By, "another"), Seconds: 10, Release: c.chance(20, "releases")}
+		c.accept(signals.ClaimSignal, journal.Inline(signals.Claim{CallbackID: pending.ID, Claim: claim, Key: c.nextKey()}).JSON)
 	case c.chance(10, "reassigns instead"):
 		to := agents.Reassignment{Approvers: rapid.SampledFrom([][]string{{"first", "second"}, {"first"}}).Draw(c.t, "to")}
 		c.accept(signals.ReassignSignal, journal.Inline(signals.Reassignment{CallbackID: pending.ID, Reassignment: to, Key: c.nextKey()}).JSON)
@@ -293,6 +297,13 @@ func (c *caller) checkCalls() {
 					c.entered[pending.Call]++
 				}
 			}
+		case item.Update != nil && item.Update.Change == agents.ChangeClaimed:
+			pending := asked[item.Update.Callback]
+			if pending.Claim != nil && item.Update.Claim != nil {
+				require.Equal(c.t, pending.Claim.Claimant, item.Update.Claim.Claimant, "two processes have claimed %s", pending.ID)
+			}
+			pending.Claim = item.Update.Claim
+			asked[pending.ID] = pending
 		case item.Update != nil:
 			if count(item.Update.Act); item.Update.Reassignment != nil {
 				pending := asked[item.Update.Callback]

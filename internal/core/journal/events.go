@@ -80,7 +80,9 @@ func (p *projection) project() error {
 	case item.Resolve != nil:
 		return p.resolve(item.Resolve)
 	case item.Refusal != nil:
-		p.notice(item.Refusal.notice())
+		if !item.Refusal.OfClaim {
+			p.notice(item.Refusal.notice())
+		}
 	case item.Arrival != nil:
 		event, err := item.Arrival.Public(p.load)
 		e := &agents.EventReceived{Event: event}

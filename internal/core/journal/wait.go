@@ -65,8 +65,25 @@ type Wait struct {
 
 	// Error began a pause.
 	Error *agents.Failure `json:"error,omitempty" since:"2"`
-	// Suspect is a doubt's.
-	Suspect *Suspect `json:"suspect,omitempty" since:"2"`
+	// Suspect is a doubt's, and Claim a client tool's.
+	Suspect *Suspect      `json:"suspect,omitempty" since:"2"`
+	Claim   *agents.Claim `json:"claim,omitempty" since:"2"`
+}
+
+// Due returns when the wait expires, by its deadline or its claim. Zero means never.
+func (w *Wait) Due() time.Time {
+	if w.Claim != nil && (w.Until.IsZero() || w.Claim.Until.Before(w.Until)) {
+		return w.Claim.Until
+	}
+	return w.Until
+}
+
+// WhyExpired tells the model why the call of an overdue wait ended.
+func (w *Wait) WhyExpired() string {
+	if !w.Due().Equal(w.Until) {
+		return "the process that claimed the call went silent."
+	}
+	return w.Kind.Rules().Expired
 }
 
 // IsOwn reports whether the turn itself waits, and not one of its subagents.
@@ -108,6 +125,9 @@ func (w *Wait) Callback(sessionID string, load Loader) (agents.Callback, error) 
 		Approvers: slices.Clone(w.Terms.Approvers), Allows: slices.Clone(w.Allows), Revision: w.Revision,
 		Owner: w.Owner, OwnerMayAnswer: w.Terms.OwnerMayAnswer, Editable: slices.Clone(w.Terms.Editable), Private: w.Private, ApprovedBy: slices.Clone(w.ApprovedBy),
 		ToolErrors: question.ToolErrors, Sources: slices.Clone(w.Sources),
+	}
+	if w.Claim != nil {
+		callback.Claim = new(*w.Claim)
 	}
 	if w.Kind == Approval {
 		callback.Quorum = cmp.Or(w.Terms.Quorum, 1)
@@ -173,6 +193,8 @@ type Update struct {
 	To           []string             `json:"to,omitempty"`
 	Extension    *agents.Extension    `json:"extension,omitempty"`
 	Reassignment *agents.Reassignment `json:"reassignment,omitempty" since:"2"`
+	// Claim is nil for one that was released.
+	Claim *agents.Claim `json:"claim,omitempty" since:"2"`
 }
 
 // clone shares no amendment with the update.
@@ -217,6 +239,8 @@ func (w *Wait) apply(u *Update) {
 	case u.Reassignment != nil:
 		w.Basis, w.Terms.Approvers = w.OpeningBasis(), u.Reassignment.Approvers
 		w.Allows = slices.DeleteFunc(slices.Clone(w.Allows), func(allow agents.Answer) bool { return !w.MayAnswer(allow.By) })
+	case u.Change == agents.ChangeClaimed:
+		w.Claim = u.Claim
 	case u.Extension != nil:
 		w.Until = u.Extension.Deadline
 	case u.Change == agents.ChangeReminded, u.Change == agents.ChangeEscalated:
@@ -270,6 +294,7 @@ const (
 	NotApprover Fault = "not_approver"
 	Unfit       Fault = "invalid"
 	Full        Fault = "full"
+	Claimed     Fault = "claimed"
 )
 
 // A Refusal is the receipt of an answer or an extension that changed nothing. Its event is a notice.
@@ -281,6 +306,8 @@ type Refusal struct {
 	Reason   string `json:"reason"`
 	// Signal is set for a request that is about no callback.
 	Signal string `json:"signal,omitempty" since:"2"`
+	// OfClaim marks a claim that came second or too late. Processes race for claims, so that is no news.
+	OfClaim bool `json:"of_claim,omitempty" since:"2"`
 }
 
 func (r *Refusal) notice() *Notice {

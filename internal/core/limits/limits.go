@@ -102,3 +102,9 @@ func TooDeep(text []byte) bool {
 	}
 	return depth > JSONDepth
 }
+
+// How long a claim on a client tool's call lasts.
+const (
+	UsualClaimSeconds   = 60
+	LongestClaimSeconds = 365 * 24 * 60 * 60
+)

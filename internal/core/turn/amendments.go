@@ -1,12 +1,14 @@
 package turn
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/limits"
 )
 
 func extend(log *journal.Writer, d Delivery, wait journal.Wait, at time.Time) {
@@ -48,4 +50,24 @@ func reassign(log *journal.Writer, d Delivery, wait journal.Wait, _ time.Time) {
 		return
 	}
 	log.Deliver(delivery, journal.Fact{Refusal: refusal})
+}
+
+func claim(log *journal.Writer, d Delivery, wait journal.Wait, at time.Time) {
+	request := d.Claim
+	refusal := &journal.Refusal{Callback: wait.ID, Key: request.Key, Fault: journal.Unfit}
+	switch {
+	case wait.Kind != journal.ClientTool:
+		refusal.Reason = "only a client tool's call can be claimed"
+	case wait.Claim != nil && wait.Claim.Claimant != request.Claimant:
+		refusal.Fault, refusal.Reason, refusal.OfClaim = journal.Claimed, "another process has claimed the call", true
+	default:
+		update := &journal.Update{Act: journal.Act{Callback: wait.ID, At: log.Now, Key: request.Key}, Change: agents.ChangeClaimed}
+		if !request.Release {
+			lease := time.Duration(cmp.Or(request.Seconds, limits.UsualClaimSeconds)) * time.Second
+			update.Claim = &agents.Claim{Claimant: request.Claimant, Until: at.Add(lease)}
+		}
+		log.Deliver(d.Number, journal.Fact{Update: update})
+		return
+	}
+	log.Deliver(d.Number, journal.Fact{Refusal: refusal})
 }

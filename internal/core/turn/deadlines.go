@@ -34,17 +34,17 @@ func (m *Machine) timed() []journal.Wait {
 func (m *Machine) keepTime() {
 	now := m.log.Now
 	for _, wait := range m.timed() {
-		switch late := m.overdue[wait.ID]; {
-		case wait.Until.IsZero() || now.Before(wait.Until):
+		switch late, due := m.overdue[wait.ID], wait.Due(); {
+		case due.IsZero() || now.Before(due):
 			m.alert(wait, now)
 		case m.log.Format == format.One:
 			m.log.Abandon(wait, agents.ResolutionExpired, wait.Kind.Rules().Expired)
 		case late == nil:
-			m.overdue[wait.ID] = &overdue{deadline: wait.Until}
+			m.overdue[wait.ID] = &overdue{deadline: due}
 			m.look(wait.ID)
 		case len(late.punctual) > 0:
 			// Someone whom an escalation has called on may be among those who answered.
-			m.alert(wait, wait.Until)
+			m.alert(wait, due)
 		}
 	}
 	m.expire()
@@ -83,7 +83,7 @@ func (m *Machine) expire() {
 		case late == nil || m.isBusy(late):
 		case len(late.punctual) == 0 || late.looks == mostLooks:
 			delete(m.overdue, wait.ID)
-			m.log.Abandon(wait, agents.ResolutionExpired, wait.Kind.Rules().Expired)
+			m.log.Abandon(wait, agents.ResolutionExpired, wait.WhyExpired())
 		case !m.log.Now.Before(late.nextLook):
 			m.look(wait.ID)
 		}
@@ -103,7 +103,7 @@ func (m *Machine) applyOverdue(d Delivery, wait journal.Wait) (taken bool) {
 		return false
 	}
 	delete(late.punctual, d.Digest())
-	if now := m.log.View.Wait(wait.ID); now == nil || !now.Until.Equal(late.deadline) {
+	if now := m.log.View.Wait(wait.ID); now == nil || !now.Due().Equal(late.deadline) {
 		delete(m.overdue, wait.ID)
 	}
 	m.keepTime()
@@ -118,8 +118,8 @@ func (m *Machine) watchTime() {
 			}
 			continue
 		}
-		if !wait.Until.IsZero() {
-			m.wakeAt(wait.Until)
+		if due := wait.Due(); !due.IsZero() {
+			m.wakeAt(due)
 		}
 		if alert, ok := wait.NextAlert(); ok {
 			m.wakeAt(alert.At)

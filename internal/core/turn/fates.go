@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/safe"
@@ -63,6 +64,8 @@ func fateOf(item *journal.Item) string {
 		return fmt.Sprintf("The event %s was taken, as %s.", item.Arrival.Name, item.Arrival.ID)
 	case item.Resolve != nil && item.Resolve.Waking != nil && item.Resolve.Waking.EndedBy == agents.EndedByOperator:
 		return fmt.Sprintf("%s was ended by %q.", item.Resolve.Callback, item.Resolve.Waking.By)
+	case item.Update != nil && item.Update.Claim != nil:
+		return fmt.Sprintf("%s is claimed by %q until %s.", item.Update.Callback, item.Update.Claim.Claimant, item.Update.Claim.Until.Format(time.RFC3339))
 	case item.Refusal != nil:
 		return fmt.Sprintf("REFUSED, about %s: %s.", item.Refusal.Callback, item.Refusal.Reason)
 	case item.Notice != nil && strings.HasPrefix(item.Notice.Message, "The signal "):

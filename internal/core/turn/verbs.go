@@ -56,6 +56,10 @@ var Verbs = []Verb{{
 	Signal: signals.WakeSignal, Since: format.Two,
 	Help: `Ends the sleeps and the waits for events. It needs no data, or for one of them: {"wait_id": "…", "by": "…"}`,
 	act:  actIn(func(d *Delivery) **signals.Wake { return &d.Wake }, valid.Wake, func(w *signals.Wake) (_, _, _ string) { return w.WaitID, w.Key, w.By }),
+}, {
+	Signal: signals.ClaimSignal, Since: format.Two, Change: agents.ChangeClaimed, Amend: claim,
+	Help: `Reserves a client tool's call for the process that runs it: {"callback_id": "…", "claimant": "…", "seconds": 60}`,
+	act:  actIn(func(d *Delivery) **signals.Claim { return &d.Claim }, valid.Claim, func(c *signals.Claim) (_, _, _ string) { return c.CallbackID, c.Key, "" }),
 }}
 
 // VerbOf returns nil for a signal that is no verb in a format.
@@ -139,6 +143,7 @@ type Delivery struct {
 	Relay        *Relay                `json:"relay,omitempty"`
 	Reassignment *signals.Reassignment `json:"reassignment,omitempty" since:"2"`
 	Wake         *signals.Wake         `json:"wake,omitempty" since:"2"`
+	Claim        *signals.Claim        `json:"claim,omitempty" since:"2"`
 	Arrival      *journal.Arrival      `json:"arrival,omitempty" since:"2"`
 }
 
@@ -160,7 +165,7 @@ func (a *Act) NotOpen() *journal.Refusal {
 	if a.Signal == signals.WakeSignal {
 		return &journal.Refusal{Callback: a.Callback, Key: a.Key, By: a.By, Fault: journal.NotOpen, Signal: a.Signal, Reason: "there is no such sleep or wait for an event"}
 	}
-	return &journal.Refusal{Callback: a.Callback, Key: a.Key, By: a.By, Fault: journal.NotOpen, Reason: "its callback is not open"}
+	return &journal.Refusal{Callback: a.Callback, Key: a.Key, By: a.By, Fault: journal.NotOpen, Reason: "its callback is not open", OfClaim: a.Signal == signals.ClaimSignal}
 }
 
 // Needs returns the earliest format whose segment takes all of the delivery.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/perdure-run/agents"
@@ -209,6 +210,16 @@ func Reassignment(r *signals.Reassignment) error {
 		}
 	}
 	return normalizeAct(r.CallbackID, &r.Key, &r.By, r.Reason)
+}
+
+func Claim(c *signals.Claim) error {
+	switch c.Until = (time.Time{}); {
+	case c.Claimant == "" || len(c.Claimant) > maxIDBytes:
+		return invalid("a claim needs a claimant of at most %d bytes", maxIDBytes)
+	case c.Seconds < 0 || c.Seconds > limits.LongestClaimSeconds:
+		return invalid("a claim lasts from 1 to %d seconds", limits.LongestClaimSeconds)
+	}
+	return normalizeAct(c.CallbackID, &c.Key, new(string), "")
 }
 
 func normalizeAct(callbackID string, key, by *string, reason string) error {

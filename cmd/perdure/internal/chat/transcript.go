@@ -59,7 +59,9 @@ func (t *transcript) apply(event agents.Event) {
 		if i := t.find(e.Callback.ID); i >= 0 {
 			t.open[i] = e.Callback
 		}
-		t.note(caution, subject(e.Callback)+" "+describe.Change(e))
+		if e.Change != agents.ChangeClaimed {
+			t.note(caution, subject(e.Callback)+" "+describe.Change(e))
+		}
 	case *agents.CallbackResolved:
 		if i := t.find(e.CallbackID); i >= 0 {
 			t.note(caution, subject(t.open[i])+" "+describe.Resolution(e.CallbackID, e.Resolution, e.Answer))

@@ -150,6 +150,8 @@ func Change(e *agents.CallbackUpdated) string {
 		return Extension(*e.Extension)
 	case e.Reassignment != nil:
 		return Reassignment(*e.Reassignment)
+	case e.Change == agents.ChangeClaimed && e.Callback.Claim == nil:
+		return "released by the process that had claimed it"
 	case e.Change == agents.ChangeEscalated:
 		return Escalation(e.Callback.Approvers)
 	}
