@@ -21,7 +21,7 @@ TEST_FLAGS = $(RACE) -vet=off -count=1 -p 2 -timeout 30m
 # The suites in tests/ are a module of their own.
 SUITE = $(WITH_BINARY) $(GO) test -C tests
 
-.PHONY: help build demo test test-fast simulate test-cluster test-upgrade check-newest lint bench soak long fixtures prices dist check-api
+.PHONY: help build demo test test-fast simulate test-cluster test-clients test-live test-conformance node-modules test-upgrade check-newest lint bench soak long fixtures prices dist check-api
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -60,6 +60,23 @@ test-cluster: build ## Run the behaviour suite on PostgreSQL and on a stock Temp
 	for cluster in $(CLUSTERS); do \
 		$(WITH_BINARY) PERDURE_SERVERS="$(CURDIR)/bin/servers" $(GO) test -C tests/behaviour -timeout 20m -run '$(RUN)' -cluster $$cluster || exit; \
 	done
+
+# Python's tools are kept outside the checkout, where they outlast a clean one.
+CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/perdure
+PYTHON_TOOLS = $(CACHE)/python/bin
+PIP_INSTALL = test -x $(PYTHON_TOOLS)/pip || python3 -m venv $(CACHE)/python; $(PYTHON_TOOLS)/pip install -q --disable-pip-version-check
+
+node-modules: ## Install what the tests of the AG-UI, AI SDK and TypeScript clients need; this needs npm
+	for folder in tests/gateway/testdata/agui examples/use-chat clients/typescript; do \
+		npm ci --prefix $$folder --loglevel error --prefer-offline --ignore-scripts --no-audit --no-fund || exit; \
+	done
+
+test-clients: build ## Lint the TypeScript and Python clients, and test their packages; this needs Python, and node-modules first
+	npm run -s check --prefix clients/typescript
+	npm run -s check --prefix examples/use-chat
+	$(PIP_INSTALL) -r clients/python/requirements-dev.txt
+	export PATH="$(PYTHON_TOOLS):$$PATH" && ruff check . && ruff format --check . && cd clients/python && datamodel-codegen --check && mypy
+	$(SUITE) -count=1 -timeout 10m ./clients -python $(PYTHON_TOOLS)/python
 
 # The commit of the latest release.
 RELEASED = 1423f62
@@ -102,8 +119,8 @@ fixtures: build ## Record the histories and the data folder that tests/replay ke
 	$(SUITE) -count=1 ./replay
 
 prices: ## Take the prices and context windows of models from the newest genai-prices; this needs Python
-	python3 -m venv bin/python && bin/python/bin/pip install -q --upgrade genai-prices
-	bin/python/bin/python scripts/prices.py > bin/prices.jsonl && mv bin/prices.jsonl internal/base/prices/prices.jsonl
+	$(PIP_INSTALL) --upgrade genai-prices
+	$(PYTHON_TOOLS)/python scripts/prices.py > bin/prices.jsonl && mv bin/prices.jsonl internal/base/prices/prices.jsonl
 
 # For one platform: make dist PLATFORMS=linux/amd64
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64

@@ -24,6 +24,8 @@ type Answer struct {
 	// Result or Error answers a client tool.
 	Result *ToolOutput `json:"result,omitempty"`
 	Error  string      `json:"error,omitempty"`
+	// Uncertain goes with Error, and says that the tool may have had its effect. That opens a doubt.
+	Uncertain bool `json:"uncertain,omitempty" since:"2"`
 
 	// Connected and Denied answer a sign-in. Together they name each of its sources once.
 	Connected []string `json:"connected,omitempty"`

@@ -17,6 +17,8 @@ var (
 	ErrUnsupported         = errors.New("unsupported")
 	// ErrClaimed means that another process runs the client tool's call. See [Claim].
 	ErrClaimed = errors.New("another process has claimed the call")
+	// ErrSignInFailed means that an OAuth sign-in to an MCP server gave no token. Its callback stays open.
+	ErrSignInFailed = errors.New("the sign-in failed")
 	// ErrNotApprover means that a callback names its approvers, and the answer is by
 	// someone else, or that it is by the session's owner, whom its terms do not let answer.
 	ErrNotApprover = errors.New("not an approver")

@@ -54,6 +54,8 @@ type SignInSource struct {
 	ID   string     `json:"id"`
 	Name string     `json:"name"`
 	Mode SignInMode `json:"mode"`
+	// OAuth is set if Perdure itself can sign the user in, as it can to an MCP server. It stands for that server.
+	OAuth string `json:"oauth,omitempty" since:"2"`
 }
 
 // A SignInError from a tool or a tool source opens a sign-in callback. A tool

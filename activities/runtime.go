@@ -9,6 +9,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limiter"
 	"github.com/perdure-run/agents/internal/core/turn"
@@ -47,6 +48,25 @@ func (h *host) ReportStall(ctx context.Context, stall turn.Stall) error {
 		return nil // it has no turn to pause
 	}
 	return h.Client.SignalWorkflow(ctx, to.ID, to.RunID, turn.StalledSignal, stall)
+}
+
+func (h *host) Ask(ctx context.Context, sessionID string, question journal.Wait) (*journal.Resolve, error) {
+	f := h.journals(ctx).Hold(sessionID)
+	defer f.Release()
+	to := activity.GetInfo(ctx).WorkflowExecution
+	if err := h.Client.SignalWorkflow(ctx, to.ID, to.RunID, turn.AskedSignal, question); err != nil {
+		return nil, err
+	}
+	for item, err := range f.Read(journal.CallbackTurn(question.ID), journal.Cursor{}).Items(ctx, true) {
+		if err != nil {
+			return nil, err
+		} else if item.Resolve != nil && item.Resolve.Callback == question.ID {
+			return item.Resolve, nil
+		} else if item.End != nil {
+			break
+		}
+	}
+	return &journal.Resolve{Resolution: agents.ResolutionClosed}, nil
 }
 
 // upgradeWait bounds one attempt's wait for a session to be taken over.

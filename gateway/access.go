@@ -25,9 +25,17 @@ var (
 	visitors    = access{who: "anyone", public: true}
 	signedIn    = access{who: "any role"}
 	users       = access{who: "users and operators", check: (*call).mustBeUser}
+	guests      = access{who: users.who, check: func(c *call) error { return cmp.Or(c.mustBeUser(), c.mustNameAgent()) }}
+	enquirers   = access{who: "anyone", public: true, free: true, check: (*call).mustNameAgent}
 	owners      = access{who: "the session's owner, and operators", check: (*call).mustReachSession}
 	answerers   = access{who: "the session's owner, approvers who may answer, and operators", check: (*call).mustReachCallback}
 	claimants   = access{who: owners.who, check: func(c *call) error { return cmp.Or(c.mustReachSession(), c.mustReachCallback()) }}
+	signatories = access{who: "the session's owner", check: func(c *call) error {
+		if err := claimants.check(c); err != nil {
+			return err
+		}
+		return c.mustBeOwner()
+	}}
 	dispatchers = access{who: "operators", check: func(c *call) error { return cmp.Or(c.mustBeOperator(), c.mustReachCallback()) }}
 	// Outside events are not for owners, who could forge what another system is to say.
 	senders    = access{who: "operators", check: func(c *call) error { return cmp.Or(c.mustBeOperator(), c.mustReachSession()) }}

@@ -21,21 +21,30 @@ const (
 	mostValues = 250_000
 )
 
-// decode reads the body into a struct. An empty body is an empty object.
-func (c *call) decode(into any, strictly bool) error {
+// readJSON returns a body that is within the limits. It may be empty, or malformed.
+func (c *call) readJSON() ([]byte, error) {
 	data, err := c.readBody()
 	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); err != nil || len(data) == 0 {
-		return err
+		return nil, err
 	}
 	switch media, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")); {
 	case media != jsonType:
-		return notJSON.because("send it with Content-Type: %s", jsonType)
+		return nil, notJSON.because("send it with Content-Type: %s", jsonType)
 	case !utf8.Valid(data):
-		return invalid.because("the body is not UTF-8")
+		return nil, invalid.because("the body is not UTF-8")
 	case limits.TooDeep(data):
-		return invalid.because("the body nests deeper than the limit of %d levels", limits.JSONDepth)
+		return nil, invalid.because("the body nests deeper than the limit of %d levels", limits.JSONDepth)
 	case countValues(data) > mostValues:
-		return tooLarge.because("the body has more JSON values than the limit of %d", mostValues)
+		return nil, tooLarge.because("the body has more JSON values than the limit of %d", mostValues)
+	}
+	return data, nil
+}
+
+// decode reads the body into a struct. An empty body is an empty object.
+func (c *call) decode(into any, strictly bool) error {
+	data, err := c.readJSON()
+	if len(data) == 0 {
+		return err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	if strictly {

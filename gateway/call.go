@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -86,6 +87,9 @@ func (c *call) admit(rule access) error {
 	case err != nil:
 		return err
 	case refusal != nil:
+		if c.auth.issuer != nil && c.r.Pattern == "POST "+mcpPath {
+			c.w.Header().Set("WWW-Authenticate", fmt.Sprintf("Bearer resource_metadata=%q", c.address()+resourcesAddress+c.r.URL.EscapedPath()))
+		}
 		return unauthenticated.because("%v", refusal)
 	case !rule.public && len(c.who.Roles) == 0:
 		return forbidden.because("%q has no role here", c.who.Name)

@@ -1,5 +1,5 @@
-// Package gateway serves sessions over HTTP: a JSON API, events as SSE, AG-UI
-// for chat front ends, and a web console with an inbox of approvals.
+// Package gateway serves sessions over HTTP: a JSON API, events as SSE, AG-UI and the
+// AI SDK's stream for chat front ends, A2A, MCP, and a web console with an inbox of approvals.
 //
 // A [Gateway] keeps no state, so any number can run behind a load balancer. To
 // mount one under a path, wrap it in [http.StripPrefix] and set [Options.URL].
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -44,6 +45,8 @@ type Options struct {
 	// Agents are those that the console offers, and the only ones with which
 	// users may start sessions. Empty allows any. Operators are not bound by it.
 	Agents []string
+	// Descriptions say what agents are for, by their names. A2A and MCP clients read them, and anyone may.
+	Descriptions map[string]string
 	// TemporalUI is the namespace's page in the Temporal UI, such as
 	// http://127.0.0.1:8233/namespaces/default, for the links that operators see.
 	TemporalUI string
@@ -56,11 +59,12 @@ type Options struct {
 
 // A Gateway is an [http.Handler].
 type Gateway struct {
-	client     *starter.Client
-	agents     []string
-	temporalUI string
-	limits     Limits
-	logger     *slog.Logger
+	client       *starter.Client
+	agents       []string
+	descriptions map[string]string
+	temporalUI   string
+	limits       Limits
+	logger       *slog.Logger
 
 	site    site
 	auth    *authenticator
@@ -81,7 +85,7 @@ type Gateway struct {
 func New(ctx context.Context, client *starter.Client, opts *Options) (*Gateway, error) {
 	o := cmp.Or(opts, &Options{})
 	g := &Gateway{
-		client: client, agents: slices.Clone(o.Agents), temporalUI: strings.TrimRight(o.TemporalUI, "/"),
+		client: client, agents: slices.Clone(o.Agents), descriptions: maps.Clone(o.Descriptions), temporalUI: strings.TrimRight(o.TemporalUI, "/"),
 		limits: o.Limits.orDefaults(), logger: cmp.Or(o.Logger, slog.Default()),
 	}
 	err := o.validate()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/perdure-run/agents/gateway/internal/agui"
 	"github.com/perdure-run/agents/gateway/internal/openapi"
+	"github.com/perdure-run/agents/gateway/internal/usechat"
 )
 
 var update = flag.Bool("update", false, "write openapi.json anew")
@@ -24,12 +25,16 @@ func TestTheOpenAPIDocumentIsCurrent(t *testing.T) {
 		require.NoError(t, err)
 		for _, file := range files {
 			if !strings.HasSuffix(file, "_test.go") {
-				require.NoError(t, d.ReadEnums(file))
+				require.NoError(t, d.ReadSource(file))
 			}
 		}
 	}
 	openapi.Foreign[agui.Input](d, "A RunAgentInput of AG-UI "+agui.Version+".")
 	openapi.Foreign[agui.Event](d, "An event of AG-UI "+agui.Version+".")
+	openapi.Foreign[chatRequest](d, "What the AI SDK's useChat posts.")
+	openapi.Foreign[usechat.Chunk](d, "A chunk of the AI SDK's UI message stream.")
+	openapi.Foreign[usechat.Message](d, "A UIMessage of the AI SDK.")
+	openapi.Foreign[rpcMessage](d, "A message of JSON-RPC 2.0.")
 	for _, r := range routes() {
 		method, path, _ := strings.Cut(strings.TrimSuffix(r.pattern, "{$}"), " ")
 		d.Add(method, path, openapi.Operation{

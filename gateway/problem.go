@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -78,6 +79,7 @@ var refusals = []struct {
 	{agents.ErrNotResumable, fault{http.StatusConflict, "not_resumable", "Nothing to resume"}},
 	{agents.ErrSessionTerminated, fault{http.StatusConflict, "session_terminated", "The session has ended"}},
 	{agents.ErrIdempotencyConflict, fault{http.StatusUnprocessableEntity, "idempotency_conflict", "The key was used for another request"}},
+	{agents.ErrSignInFailed, fault{http.StatusUnprocessableEntity, "sign_in_failed", "The sign-in failed"}},
 	{agents.ErrUnsupported, fault{http.StatusUnprocessableEntity, "unsupported", "Unsupported"}},
 	{agents.ErrSessionBusy, fault{http.StatusTooManyRequests, "session_overloaded", "The session is overloaded"}},
 	{agents.ErrNoWorker, fault{http.StatusServiceUnavailable, "no_worker", "No worker hosts the agent"}},
@@ -145,7 +147,7 @@ func (p *problem) write(w http.ResponseWriter, r *http.Request) {
 	visitOf(r).problem = strings.TrimPrefix(p.Type, problemPrefix)
 	switch p.Status {
 	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", "Bearer")
+		w.Header().Set("WWW-Authenticate", cmp.Or(w.Header().Get("WWW-Authenticate"), "Bearer"))
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}

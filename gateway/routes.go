@@ -10,6 +10,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/gateway/internal/agui"
 	"github.com/perdure-run/agents/gateway/internal/openapi"
+	"github.com/perdure-run/agents/gateway/internal/usechat"
 )
 
 // A route is served and documented from this one description.
@@ -43,6 +44,7 @@ var (
 	orderParameter       = parameter{In: "query", Name: "order", Description: "Lists those that were last active first.", Schema: &jsonschema.Schema{Type: "string", Enum: []any{"activity"}}}
 	subagentsParameter   = parameter{In: "query", Name: "subagents", Description: "False leaves out subagents' sessions.", Type: reflect.TypeFor[bool]()}
 	memoryOwnerParameter = parameter{In: "query", Name: "owner", Description: "Whose memory. By default a user's own, and for an operator the one that the agent shares."}
+	tokenOwnerParameter  = parameter{In: "query", Name: "owner", Description: "Whose tokens. By default the caller's own."}
 	pathParameter        = parameter{In: "query", Name: "path", Description: "The file's path."}
 	statusParameter      = parameter{In: "query", Name: "status", Description: "Keeps those that have the status.", Type: reflect.TypeFor[agents.SessionStatus]()}
 )
@@ -54,6 +56,7 @@ const (
 	turnPath     = sessionPath + "/turns/{turn}"
 	callbackPath = sessionPath + "/callbacks/{callback}"
 	schedulePath = "/v1/schedules/{schedule}"
+	chatPath     = "/v1/chat/{agent}/{chat}"
 	memoryPath   = "/v1/agents/{agent}/memory"
 )
 
@@ -64,6 +67,7 @@ func routes() []route {
 	events := raw((*call).events,
 		openapi.ReplyOf[page[agents.Event]](http.StatusOK, jsonType), openapi.ReplyOf[agents.Event](http.StatusOK, streamType), openapi.Reply{Status: http.StatusNoContent})
 	redirect, csv := openapi.Reply{Status: http.StatusSeeOther}, openapi.Reply{Status: http.StatusOK, Media: csvType}
+	chunks := openapi.ReplyOf[usechat.Chunk](http.StatusOK, streamType)
 	return []route{
 		{"POST /v1/runs", "run", "Start a session and its first turn", users, []parameter{keyHeader, waitParameter}, posted(http.StatusOK, (*call).runAgent)},
 		{"POST /v1/sessions", "startSession", "Start a session", users, keyed, posted(http.StatusCreated, (*call).startSession)},
@@ -100,6 +104,8 @@ func routes() []route {
 		{"POST " + callbackPath + "/answer", "answerCallback", "Answer a callback, as the caller", answerers, keyed, posted(http.StatusOK, (*call).answer)},
 		{"POST " + callbackPath + "/extend", "extendCallback", "Move a callback's deadline, as the caller", answerers, keyed, posted(http.StatusOK, (*call).extend)},
 		{"POST " + callbackPath + "/claim", "claimCallback", "Reserve a client tool's call for one process, or renew or release that", claimants, nil, posted(http.StatusOK, (*call).claim)},
+		{"POST " + callbackPath + "/sign-in", "beginServerSignIn", "Begin to sign in to an MCP server, in the browser that calls this", signatories, nil, posted(http.StatusOK, (*call).beginServerSignIn)},
+		{"DELETE /v1/sign-ins", "signOutOfServers", "Forget an owner's tokens for MCP servers", users, []parameter{tokenOwnerParameter}, plain((*call).signOutOfServers)},
 		{"POST " + callbackPath + "/reassign", "reassignCallback", "Hand an approval or a doubt to other people", dispatchers, keyed, posted(http.StatusOK, (*call).reassign)},
 
 		{"GET /v1/schedules", "listSchedules", "List schedules, with their next firings and last outcomes", users, append(paged, agentParameter, ownerParameter), plain((*call).listSchedules)},
@@ -120,8 +126,16 @@ func routes() []route {
 		{"GET /v1/usage.csv", "exportUsage", "The same sums, as CSV", users, usageParameters, raw((*call).usageSheet, csv)},
 		{"GET /v1/effects", "listEffects", "Page through the calls of tools that are not read-only, newest first", operators, append(paged, effectParameters...), plain((*call).effects)},
 		{"GET /v1/effects.csv", "exportEffects", "All those calls, as CSV", operators, effectParameters, raw((*call).effectsSheet, csv)},
-		{"POST /v1/agui/{agent}", "runAGUI", "Run an agent for an AG-UI front end", users, nil,
+		{"POST /v1/agui/{agent}", "runAGUI", "Run an agent for an AG-UI front end", guests, nil,
 			endpoint{reflect.TypeFor[agui.Input](), []openapi.Reply{openapi.ReplyOf[agui.Event](http.StatusOK, streamType)}, (*call).runAGUI}},
+		{"POST /v1/chat/{agent}", "postChat", "Run an agent for the AI SDK's useChat", guests, nil, endpoint{reflect.TypeFor[chatRequest](), []openapi.Reply{chunks}, (*call).postChat}},
+		{"GET " + chatPath + "/stream", "resumeChat", "Stream a chat's latest reply from its start", guests, nil, raw((*call).resumeChat, chunks, openapi.Reply{Status: http.StatusNoContent})},
+		{"GET " + chatPath + "/messages", "listChatMessages", "Read a chat's latest messages, as useChat takes them", guests, nil, plain((*call).chatMessages)},
+		{"POST " + chatPath + "/stop", "stopChat", "Stop a chat's turn, if one is active", guests, nil, plain((*call).stopChat)},
+		{"POST /v1/a2a/{agent}", "callA2A", "Call an agent in A2A 1.0", guests, nil, rpc((*call).serveA2A)},
+		{"GET /v1/a2a/{agent}/.well-known/agent-card.json", "getAgentCard", "Read an agent's A2A card", enquirers, nil, raw((*call).agentCard, openapi.Reply{Status: http.StatusOK, Media: jsonType})},
+		{"POST " + mcpPath, "callMCP", "Call an agent as an MCP server", guests, nil, rpc((*call).serveMCP)},
+		{"GET " + resourcesAddress + mcpPath, "getProtectedResource", "Say where an MCP client gets a token", enquirers, nil, plain((*call).describeResource)},
 		{"GET /v1/me", "getCaller", "Say who the caller is", signedIn, nil, plain((*call).me)},
 
 		{"GET /auth/methods", "getSignInMethods", "Say how the console can sign in", anyone, nil, plain((*call).signInMethods)},
@@ -129,6 +143,7 @@ func routes() []route {
 		{"POST /auth/sign-out", "signOut", "Clear the console's cookie", anyone, nil, plain((*call).signOut)},
 		{"GET /auth/oidc", "beginSignIn", "Send a browser to the OIDC issuer", anyone, nil, raw((*call).beginOIDC, redirect)},
 		{"GET /auth/callback", "finishSignIn", "Take a browser back from the OIDC issuer", visitors, nil, raw((*call).finishOIDC, redirect)},
+		{"GET " + serverReturnPath, "finishServerSignIn", "Take a browser back from an MCP server's sign-in", visitors, nil, raw((*call).finishServerSignIn, redirect)},
 		{"GET " + healthPath, "getHealth", "Say that this replica is up", anyone, nil, plain((*call).health)},
 		{"GET " + readyPath, "getReadiness", "Say whether this replica reaches Temporal and the archive", anyone, nil, plain((*call).ready)},
 		{"GET /openapi.json", "getOpenAPI", "This document", anyone, nil, raw((*call).sendOpenAPI, openapi.Reply{Status: http.StatusOK, Media: jsonType})},
@@ -140,6 +155,16 @@ func routes() []route {
 // raw is for a handler that writes its own response.
 func raw(serve func(*call) error, replies ...openapi.Reply) endpoint {
 	return endpoint{replies: replies, serve: serve}
+}
+
+// An rpcMessage stands for any of JSON-RPC 2.0.
+type rpcMessage struct{}
+
+// rpc is for a handler of JSON-RPC, whose errors are its protocol's once the gateway has let a request through.
+func rpc(serve func(*call) error) endpoint {
+	return endpoint{reflect.TypeFor[rpcMessage](), []openapi.Reply{
+		openapi.ReplyOf[rpcMessage](http.StatusOK, jsonType), openapi.ReplyOf[rpcMessage](http.StatusOK, streamType), {Status: http.StatusAccepted},
+	}, serve}
 }
 
 // plain is for a handler that reads no body.

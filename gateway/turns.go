@@ -22,6 +22,7 @@ type clientTool struct {
 	Description  string          `json:"description,omitempty"`
 	InputSchema  json.RawMessage `json:"input_schema"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	ReadOnly     bool            `json:"read_only,omitempty" jsonschema:"Says that it has no effect, so that a lost call leaves no doubt."`
 }
 
 func (m newMessage) message() agents.Message {
@@ -32,7 +33,7 @@ func (m newMessage) message() agents.Message {
 	for _, tool := range m.ClientTools {
 		message.ClientTools = append(message.ClientTools, agents.ToolSpec{
 			ID: tool.ID, Kind: agents.ToolClient, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema,
-			Annotations: agents.Annotations{Destructive: true, OpenWorld: true},
+			Annotations: agents.Annotations{ReadOnly: tool.ReadOnly, Destructive: !tool.ReadOnly, OpenWorld: true},
 		})
 	}
 	return message

@@ -78,9 +78,9 @@ type pipeChannel struct {
 	logged  sync.Once
 }
 
-func (c *pipeChannel) SessionID() string              { return "" }
-func (c *pipeChannel) agreed(string)                  {}
-func (c *pipeChannel) listen(context.Context, func()) {}
+func (c *pipeChannel) SessionID() string             { return "" }
+func (c *pipeChannel) agreed(string)                 {}
+func (c *pipeChannel) listen(context.Context, *link) {}
 
 func (c *pipeChannel) Read(ctx context.Context) (jsonrpc.Message, error) {
 	defer context.AfterFunc(ctx, func() { _ = c.stdout.SetReadDeadline(time.Now()) })()

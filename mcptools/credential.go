@@ -24,6 +24,11 @@ func (c credential) key() string { return strings.Join(c.values, "\x00") }
 func (e *httpEndpoint) credential(ctx context.Context) (credential, error) {
 	var value string
 	switch {
+	case e.opts.OAuth != nil:
+		var err error
+		if value, err = e.token(ctx); value == "" {
+			return credential{}, err
+		}
 	case e.opts.Auth != nil:
 		ctx, cancel := context.WithTimeout(ctx, e.opts.StartupTimeout)
 		defer cancel()

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/oauth"
 	"github.com/perdure-run/agents/internal/base/outbound"
 	"github.com/perdure-run/agents/internal/core/limits"
 )
@@ -24,7 +25,8 @@ func unusable(reason agents.SourceReason, format string, args ...any) *agents.So
 
 // A statusError is an HTTP answer other than a success.
 type statusError struct {
-	status int
+	status    int
+	challenge oauth.Challenge
 	// detail is the JSON-RPC error in the body, if any.
 	detail *jsonrpc.Error
 }

@@ -24,7 +24,10 @@ type outcome struct {
 
 // An exchange follows one request down to the wire and back.
 type exchange struct {
-	id       jsonrpc.ID
+	id   jsonrpc.ID
+	link *link
+	// ctx is that of the request.
+	ctx      context.Context
 	sent     atomic.Bool
 	response atomic.Pointer[jsonrpc.Response]
 }
@@ -101,7 +104,7 @@ func (t *tap) Write(ctx context.Context, msg jsonrpc.Message) error {
 		return t.Connection.Write(ctx, msg)
 	}
 	// An answer is read after Write has returned, so a call's context lasts as long as its caller's.
-	ex := &exchange{id: request.ID}
+	ex := &exchange{id: request.ID, link: t.link, ctx: ctx}
 	t.pending.Store(ex.id, ex)
 	context.AfterFunc(ctx, func() {
 		t.pending.Delete(ex.id)
@@ -113,11 +116,16 @@ func (t *tap) Write(ctx context.Context, msg jsonrpc.Message) error {
 	return t.Connection.Write(context.WithValue(ctx, exchangeKey{}, ex), msg)
 }
 
-func (t *tap) Read(context.Context) (jsonrpc.Message, error) {
+func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 	msg, err := t.Connection.Read(t.link.ctx)
 	if err != nil {
 		t.link.end(err)
 		return nil, err
+	}
+	// The SDK would not say which call asks, nor keep the order of a form's fields.
+	if request, ok := msg.(*jsonrpc.Request); ok && request.Method == elicitMethod {
+		go t.link.elicit(t.Connection, request)
+		return t.Read(ctx)
 	}
 	if response, ok := msg.(*jsonrpc.Response); ok {
 		if ex, ok := t.pending.LoadAndDelete(response.ID); ok {

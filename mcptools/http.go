@@ -136,14 +136,17 @@ func keepsMethod(status int) bool {
 
 func vet(resp *http.Response, ex *exchange) error {
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		refusal := &statusError{status: resp.StatusCode}
+		refusal := &statusError{status: resp.StatusCode, challenge: resp.Header.Values("WWW-Authenticate")}
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, 64*limits.KiB)) // the status says enough
 		if response := asResponse(body); response != nil {
 			refusal.detail, _ = errors.AsType[*jsonrpc.Error](response.Error)
 		}
 		return refusal
 	}
-	if ex == nil || mediaType(resp) == eventStream {
+	if ex == nil {
+		return nil
+	} else if mediaType(resp) == eventStream {
+		resp.Body = ex.overhear(resp.Body)
 		return nil
 	}
 	if mediaType(resp) != "application/json" {

@@ -15,8 +15,8 @@ import (
 // listen follows the stream on which a server with sessions speaks unasked.
 // The SDK can too, but it ends the session, calls and all, once a proxy has
 // closed that idle stream a few times.
-func (c *httpChannel) listen(ctx context.Context, changed func()) {
-	for c.SessionID() != "" && c.follow(ctx, changed) {
+func (c *httpChannel) listen(ctx context.Context, l *link) {
+	for c.SessionID() != "" && c.follow(ctx, l) {
 		select {
 		case <-ctx.Done():
 			return
@@ -26,7 +26,7 @@ func (c *httpChannel) listen(ctx context.Context, changed func()) {
 }
 
 // follow reports whether the stream is worth opening again.
-func (c *httpChannel) follow(ctx context.Context, changed func()) bool {
+func (c *httpChannel) follow(ctx context.Context, l *link) bool {
 	req := &http.Request{Method: http.MethodGet, Header: http.Header{"Accept": {eventStream}, "Mcp-Session-Id": {c.SessionID()}}}
 	resp, err := c.send(ctx, req)
 	if err != nil {
@@ -37,7 +37,7 @@ func (c *httpChannel) follow(ctx context.Context, changed func()) bool {
 		return resp.StatusCode >= http.StatusInternalServerError
 	}
 	// The stream's end may be the server's.
-	defer changed()
+	defer l.doubt()
 	for event, err := range sse.Read(resp.Body, &sse.ReadConfig{MaxEventSize: limits.MiB}) {
 		if err != nil {
 			break
@@ -46,7 +46,9 @@ func (c *httpChannel) follow(ctx context.Context, changed func()) bool {
 		switch request, ok := msg.(*jsonrpc.Request); {
 		case !ok:
 		case request.Method == "notifications/tools/list_changed":
-			changed()
+			l.doubt()
+		case request.Method == elicitMethod:
+			go l.elicit(c, request)
 		case request.IsCall():
 			_ = c.Write(ctx, replyTo(request)) // if it is lost, the next refresh finds out
 		}

@@ -3,6 +3,7 @@ package mcptools
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -20,26 +21,31 @@ type channel interface {
 	mcp.Connection
 	// agreed gives the protocol version, once that is known.
 	agreed(version string)
-	// listen calls changed when the tools may have changed, for
-	// announcements that Read does not bring. It returns when ctx ends, or before.
-	listen(ctx context.Context, changed func())
+	// listen tells the link of announcements and questions that Read does not bring. It returns when ctx ends, or before.
+	listen(context.Context, *link)
 }
 
 // A link is one MCP session.
 type link struct {
 	session *mcp.ClientSession
+	cred    credential
 	hide    outbound.Redactor
 	// ctx ends with the link, and stops all of its I/O.
 	ctx context.Context
 	end context.CancelCauseFunc
 	// doubted asks for a refresh: the tools changed, or a call went wrong.
 	doubted atomic.Bool
+	// askers holds the context of a call by the jsonrpc.ID of a question on that call's stream.
+	askers sync.Map
 	// warned keeps each refresh from logging the same unusable tools.
 	warned sync.Once
 
-	mu      sync.Mutex
-	calls   int
-	retired bool
+	mu sync.Mutex
+	// calls holds the contexts of those in flight.
+	calls []context.Context
+	// abandoned says that a call was given up, and may still be at work.
+	abandoned bool
+	retired   bool
 }
 
 func connect(ctx context.Context, p *pool, cred credential) (l *link, err error) {
@@ -53,7 +59,7 @@ func connect(ctx context.Context, p *pool, cred credential) (l *link, err error)
 }
 
 func connectAs(ctx context.Context, p *pool, cred credential, version string) (*link, error) {
-	l := &link{hide: cred.hide}
+	l := &link{cred: cred, hide: cred.hide}
 	l.ctx, l.end = context.WithCancelCause(p.ctx)
 	ch, err := p.server.endpoint.open(l.ctx, cred)
 	if err != nil {
@@ -74,7 +80,7 @@ func connectAs(ctx context.Context, p *pool, cred credential, version string) (*
 	}
 	tend := func() {
 		if l.session != nil {
-			ch.listen(l.ctx, l.doubt)
+			ch.listen(l.ctx, l)
 			<-l.ctx.Done()
 			_ = l.session.Close() // nothing more can be done for it
 		}
@@ -94,7 +100,7 @@ func connectAs(ctx context.Context, p *pool, cred credential, version string) (*
 
 func (l *link) client(ch channel) *mcp.Client {
 	client := mcp.NewClient(&mcp.Implementation{Name: "perdure", Version: "1"}, &mcp.ClientOptions{
-		Capabilities:           &mcp.ClientCapabilities{},
+		Capabilities:           &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}}},
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { l.doubt() },
 		// It would send a call again when the server asks for that.
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
@@ -117,9 +123,14 @@ func (l *link) client(ch channel) *mcp.Client {
 func (l *link) doubt() { l.doubted.Store(true) }
 
 // hold keeps a retired link open until the call is released.
-func (l *link) hold() (release func()) {
-	l.update(func() { l.calls++ })
-	return func() { l.update(func() { l.calls-- }) }
+func (l *link) hold(call context.Context) (release func()) {
+	l.update(func() { l.calls = append(l.calls, call) })
+	return func() {
+		l.update(func() {
+			i := slices.Index(l.calls, call)
+			l.calls, l.abandoned = slices.Delete(l.calls, i, i+1), l.abandoned || call.Err() != nil
+		})
+	}
 }
 
 // retire ends the link once its calls have, since cutting one off would lose its outcome.
@@ -128,7 +139,7 @@ func (l *link) retire() { l.update(func() { l.retired = true }) }
 func (l *link) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if change(); l.retired && l.calls == 0 {
+	if change(); l.retired && len(l.calls) == 0 {
 		l.end(errClosed)
 	}
 }
@@ -136,5 +147,5 @@ func (l *link) update(change func()) {
 func (l *link) busy() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.calls > 0
+	return len(l.calls) > 0
 }

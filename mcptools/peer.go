@@ -151,9 +151,9 @@ func (p *peer) settle(l *link, tools []*tool, err error, took time.Duration) {
 	why := explain(err, p.cred.hide)
 	p.failure, p.slow = why, took > patience || why.Reason == agents.SourceTimeout
 	p.dueAt = time.Now().Add(p.delays.NextBackOff())
-	if signIn := p.pool.server.signIn(err); signIn != nil {
+	if refusal := p.pool.server.challenge(err); refusal != nil {
 		// The user may put it right without the credential changing.
-		p.failure, p.slow, p.dueAt = signIn, false, time.Time{}
+		p.failure, p.slow, p.dueAt = refusal, false, time.Time{}
 	}
 }
 

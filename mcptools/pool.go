@@ -29,7 +29,7 @@ type pool struct {
 func newPool(s *Server) *pool {
 	// A variable has one value at a time, so a new one replaces the old.
 	size := 1
-	if s.opts.Auth != nil {
+	if s.opts.Auth != nil || s.opts.OAuth != nil {
 		size = mostPeers
 	}
 	p := &pool{server: s}

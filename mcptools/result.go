@@ -38,7 +38,7 @@ func readResult(text json.RawMessage, checked bool, hide outbound.Redactor) (*ag
 		output.Content = append(output.Content, agents.TextBlock(string(stray)))
 	}
 	switch {
-	case result.ResultType == "input_required":
+	case result.ResultType == inputRequired:
 		return nil, &agents.ToolError{Message: "The tool stopped to ask for more input, which cannot be given here.", Output: output}
 	case result.ResultType != "" && result.ResultType != "complete":
 		return nil, fmt.Errorf("%w: the MCP server's answer is of the unknown type %.80q", agents.ErrOutcomeUnknown, result.ResultType)

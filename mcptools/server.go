@@ -13,7 +13,6 @@ package mcptools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -46,6 +45,8 @@ type Options struct {
 	// It may return an [*agents.SignInError] or an [*agents.SourceError]. Any
 	// other error's text is dropped, since it may hold a secret.
 	Auth func(context.Context) (string, error)
+	// OAuth has each session's owner sign in to the server, in place of Auth and AuthEnv.
+	OAuth *OAuth
 	// AuthHeader carries the credential. Empty means Authorization, where
 	// "Bearer " is put before a credential that names no scheme.
 	AuthHeader string
@@ -99,11 +100,7 @@ func (s *Server) Name() string { return s.name }
 // Tools returns the server's tools. Unless ctx ends first, its error is an
 // [*agents.SourceError] or an [*agents.SignInError].
 func (s *Server) Tools(ctx context.Context) ([]agents.Tool, error) {
-	p, err := s.peer(ctx)
-	if err != nil {
-		return nil, err
-	}
-	_, tools, err := p.current(ctx, false)
+	_, tools, err := s.current(ctx, false)
 	var offered []agents.Tool
 	for _, t := range tools {
 		if !t.disabled {
@@ -126,6 +123,23 @@ func (s *Server) Close() error {
 	return nil
 }
 
+// current returns the connection and the tools for the credential of a context.
+func (s *Server) current(ctx context.Context, insist bool) (l *link, tools []*tool, err error) {
+	for again := true; ; again = false {
+		p, err := s.peer(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		l, tools, err = p.current(ctx, insist)
+		refusal := s.challenge(err)
+		if refusal == nil {
+			return l, tools, err
+		} else if err := s.meet(ctx, refusal, p.cred, again); err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
 func (s *Server) peer(ctx context.Context) (*peer, error) {
 	cred, err := s.endpoint.credential(ctx)
 	if err != nil {
@@ -137,12 +151,4 @@ func (s *Server) peer(ctx context.Context) (*peer, error) {
 		s.pool = newPool(s)
 	}
 	return s.pool.peer(cred), nil
-}
-
-// signIn returns the sign-in that an error calls for, or nil.
-func (s *Server) signIn(err error) error {
-	if refusal, ok := errors.AsType[*statusError](err); !ok || refusal.status != http.StatusUnauthorized || !s.opts.Reconnect {
-		return nil
-	}
-	return &agents.SignInError{Sources: []agents.SignInSource{{ID: s.name, Name: s.name, Mode: agents.SignInReconnect}}}
 }

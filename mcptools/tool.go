@@ -38,14 +38,23 @@ func (t *tool) Spec() agents.ToolSpec { return t.spec }
 
 // Call uses the credential of its own context, whoever listed the tool.
 func (t *tool) Call(ctx context.Context, arguments json.RawMessage) (*agents.ToolOutput, error) {
-	ctx, cancel := context.WithTimeout(ctx, t.spec.Timeout)
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, toolKey{}, t.spec.ID), t.spec.Timeout)
 	defer cancel()
+	round, err := resume(ctx)
+	if err != nil {
+		return nil, err
+	}
 	l, err := t.reach(ctx)
 	if err != nil {
 		return nil, err
 	}
-	answer := t.send(ctx, l, arguments)
+	answer := t.send(ctx, l, arguments, round)
 	if answer.turnedAway() && ctx.Err() == nil {
+		if refusal := t.server.challenge(answer.err); refusal != nil && t.server.opts.OAuth != nil {
+			if err := t.server.meet(ctx, refusal, l.cred, true); err != nil {
+				return nil, err
+			}
+		}
 		// Servers differ in how they say that a session is gone. The refresh that a failed
 		// call brings finds out, and replaces a session that cannot even list the tools.
 		renewed, err := t.reach(ctx)
@@ -53,23 +62,22 @@ func (t *tool) Call(ctx context.Context, arguments json.RawMessage) (*agents.Too
 			return nil, err
 		}
 		if renewed != l {
-			l, answer = renewed, t.send(ctx, renewed, arguments)
+			l, answer = renewed, t.send(ctx, renewed, arguments, round)
 		}
 	}
-	if answer.err != nil {
+	if refusal := t.server.challenge(answer.err); refusal != nil {
+		return nil, t.server.meet(ctx, refusal, l.cred, false)
+	} else if answer.err != nil {
 		return nil, t.failure(answer, l.hide)
+	} else if err := t.pause(ctx, answer.result); err != nil {
+		return nil, err
 	}
 	return readResult(answer.result, t.spec.OutputSchema != nil, l.hide)
 }
 
 // reach returns the link that offers the tool. Its error is one that Call may return.
 func (t *tool) reach(ctx context.Context) (*link, error) {
-	var l *link
-	var tools []*tool
-	p, err := t.server.peer(ctx)
-	if err == nil {
-		l, tools, err = p.current(ctx, true)
-	}
+	l, tools, err := t.server.current(ctx, true)
 	switch signIn, ok := errors.AsType[*agents.SignInError](err); {
 	case ok:
 		return nil, signIn
@@ -81,9 +89,9 @@ func (t *tool) reach(ctx context.Context) (*link, error) {
 	return l, nil
 }
 
-func (t *tool) send(ctx context.Context, l *link, arguments json.RawMessage) outcome {
-	defer l.hold()()
-	params := &mcp.CallToolParams{Name: t.name}
+func (t *tool) send(ctx context.Context, l *link, arguments json.RawMessage, round round) outcome {
+	defer l.hold(ctx)()
+	params := &mcp.CallToolParams{Name: t.name, RequestState: round.State, InputResponses: round.responses()}
 	if len(arguments) > 0 {
 		params.Arguments = arguments
 	}
@@ -106,9 +114,6 @@ func (t *tool) send(ctx context.Context, l *link, arguments json.RawMessage) out
 
 // failure says no more than is known of a call that brought no result.
 func (t *tool) failure(answer outcome, hide outbound.Redactor) error {
-	if signIn := t.server.signIn(answer.err); signIn != nil {
-		return signIn
-	}
 	why := explain(answer.err, hide)
 	refusal, _ := errors.AsType[*statusError](answer.err)
 	switch detail := answer.ownError(); {

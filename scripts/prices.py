@@ -59,7 +59,9 @@ def utc(clock: time) -> str:
 
 
 def tariff(prices: types.ModelPrice, constraint: object) -> Json:
-    found: dict[str, Json] = {key: tiers(rate) for key, name in RATES.items() if (rate := getattr(prices, name, None)) is not None}
+    found: dict[str, Json] = {
+        key: tiers(rate) for key, name in RATES.items() if (rate := getattr(prices, name, None)) is not None
+    }
     match constraint:
         case types.StartDateConstraint(start_date=day):
             found["since"] = day.isoformat()
@@ -73,7 +75,9 @@ def tariff(prices: types.ModelPrice, constraint: object) -> Json:
 
 
 def model(info: types.ModelInfo) -> Json:
-    tariffs = [tariff(c.prices, c.constraint) for c in info.prices] if isinstance(info.prices, list) else [tariff(info.prices, None)]
+    tariffs = (
+        [tariff(c.prices, c.constraint) for c in info.prices] if isinstance(info.prices, list) else [tariff(info.prices, None)]
+    )
     return {"id": info.id, "match": matcher(info.match), "window": info.context_window, "tariffs": tariffs}
 
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/loss"
 )
 
 // A toolRun is this process's part in a client tool's callback. Its waits take turns at it.
@@ -92,20 +93,20 @@ func (h *handlers) enter(ctx context.Context, run *toolRun, callback agents.Call
 		answer, err = h.call(ctx, callback)
 		stop()
 	}
-	switch _, told := errors.AsType[*agents.ToolError](err); {
-	case errors.Is(err, ErrKeepOpen), err != nil && ctx.Err() != nil && (callback.Tool.Annotations.ReadOnly || callback.Tool.Annotations.Idempotent):
-		claim.Release, err = true, nil
-	case err != nil && ctx.Err() != nil:
-		// Cut short, it may have had its effect. The claim lapses now, which opens a doubt.
-		run.entered, claim.Seconds, err = true, 1, nil
-	case err != nil && !told && callback.ToolErrors == agents.RaiseToolErrors:
-		claim.Release = true
-	default:
+	told, _ := errors.AsType[*agents.ToolError](err)
+	switch cutShort := err != nil && ctx.Err() != nil; {
+	case errors.Is(err, ErrKeepOpen), cutShort && (callback.Tool.Annotations.ReadOnly || callback.Tool.Annotations.Idempotent):
+		err = nil
+	case cutShort, told == nil && err != nil && !callback.Tool.Annotations.ReadOnly && loss.WasLost(err):
+		run.entered, run.unsent = true, &agents.Answer{Error: "The tool was stopped, or had no answer to its request.", Uncertain: true}
+		return false, nil
+	case err == nil || told != nil || callback.ToolErrors != agents.RaiseToolErrors:
 		run.entered, run.unsent = true, h.toolAnswer(callback, answer, err)
 		return false, nil
 	}
-	_, unsent := h.session.Claim(lasting, callback.ID, claim)
-	return true, errors.Join(err, unsent)
+	claim.Release = true
+	_, unreleased := h.session.Claim(lasting, callback.ID, claim)
+	return true, errors.Join(err, unreleased)
 }
 
 // keepClaim renews a claim until it is stopped. If that fails for too long, a result still settles the doubt.

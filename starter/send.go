@@ -145,3 +145,17 @@ func (s *Session) storeIfLarge(ctx context.Context, payload *signals.Message) (s
 	}
 	return body.Digest(), nil
 }
+
+// TurnOf returns the turn that took the message with an idempotency key, or nil if none has. It sends nothing.
+func (s *Session) TurnOf(ctx context.Context, key string) (*Turn, error) {
+	f, err := s.sync(ctx)
+	if err != nil {
+		return nil, s.unread("", err)
+	}
+	defer f.Release()
+	use, err := f.FindKey(ctx, key)
+	if use == nil || use.Turn == 0 {
+		return nil, err
+	}
+	return s.Turn(journal.TurnID(use.Turn)), nil
+}

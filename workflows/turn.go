@@ -54,6 +54,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 	forwards := workflow.GetSignalChannel(ctx, turn.ForwardSignal)
 	speaking := workflow.GetSignalChannel(ctx, turn.SpeakingSignal)
 
+	asked := workflow.GetSignalChannel(ctx, turn.AskedSignal)
 	stalled := workflow.GetSignalChannel(ctx, turn.StalledSignal)
 	permits := workflow.GetSignalChannel(ctx, limiter.PermitSignal)
 	for intact := !d.wasReset(); intact; {
@@ -68,6 +69,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 		d.collect()
 		drain(d.loop, speaking, d.machine.Speaking)
 		drain(d.loop, stalled, d.machine.Stalled)
+		drain(d.loop, asked, d.machine.Asked)
 		drain(d.loop, permits, d.machine.Permitted)
 		drain(d.loop, forwards, d.machine.Forward)
 		d.passOn()
@@ -88,7 +90,7 @@ func (h host) runTurn(ctx workflow.Context, rawSegment, rawTuning converter.RawV
 		d.carryOut(ready)
 		intact = d.wait(ready.Wake, func() bool {
 			// Format 1 does not wake for a stall.
-			return forwards.Len()+speaking.Len() > 0 || (stalled.Len()+permits.Len() > 0 && d.tuning.Format >= format.Two) || d.hasMisdirected()
+			return forwards.Len()+speaking.Len() > 0 || (stalled.Len()+asked.Len()+permits.Len() > 0 && d.tuning.Format >= format.Two) || d.hasMisdirected()
 		})
 	}
 	return nil, errTurnReset

@@ -70,7 +70,7 @@ func (d *turnDriver) runTool(work turn.ToolCall) {
 			err = nil
 		}
 		switch id := work.Call.ID; {
-		case err == nil && (ended.Result != nil || ended.SignIn != nil || ended.Workflow != nil || ended.Stale || ended.Reserved):
+		case err == nil && (ended.Result != nil || ended.SignIn != nil || ended.Question != nil || ended.Workflow != nil || ended.Stale || ended.Reserved):
 		case !temporal.IsCanceledError(err):
 			ended.Result = journal.Uncertain(id, "the worker that was running the tool was lost.")
 			ended.Setback = &turn.Setback{Kind: turn.NoAnswer, Message: "the worker that was running " + work.Call.Tool + " was lost"}

@@ -1,6 +1,7 @@
 import { sessionLink } from "./api.js";
 import { isOwner } from "./card.js";
 import { cards } from "./cards.js";
+import { ServerSignIn } from "./server-sign-in.js";
 import { addCosts, costWords } from "./cost.js";
 import { button, chip, fill, h, icon, note, sentence } from "./dom.js";
 import * as json from "./json.js";
@@ -190,7 +191,7 @@ export class Transcript {
   #ask(callback) {
     // A subagent's call may have the same id as one of this session's.
     const call = callback.session_id === this.sessionID && callback.kind !== "doubt" ? this.#calls.get(callback.tool_call_id) : null;
-    const Card = cards.get(callback.kind), card = Card && new Card(this.me, callback, this.inbox.refresh);
+    const Card = ServerSignIn.fits(callback) ? ServerSignIn : cards.get(callback.kind), card = Card && new Card(this.me, callback, this.inbox.refresh);
     const element = card?.element ?? h("p.notice.neutral", null, icon("clock"), `Waiting for the application: ${callback.title}`);
     if (call) fill(call.status, chip("warn", "Waiting"));
     if (card) call?.cards.push(card);

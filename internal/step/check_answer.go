@@ -12,6 +12,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/loss"
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/store/archive"
 )
@@ -54,7 +55,9 @@ func (h *Host) CheckAnswer(ctx context.Context, in turn.AnswerCheck) (out turn.C
 		return r.checkFinding(ctx, in.Wait, *cmp.Or(answer.Result, &agents.ToolOutput{}))
 	}
 	end := endWith(agents.OutcomeRan, answer.Error)
-	if answer.Error == "" {
+	if answer.Uncertain || (!question.Tool.Annotations.ReadOnly && loss.IsToldOf(&agents.ToolError{Message: answer.Error})) {
+		end = end.inDoubt("the application could not say whether the tool had its effect.")
+	} else if answer.Error == "" {
 		end = ending{output: *cmp.Or(answer.Result, &agents.ToolOutput{}), outcome: agents.OutcomeRan}
 		if err := cmp.Or(limits.CheckOutput(end.output, h.Limits), checkResult(question.Tool, end.output)); err != nil {
 			return turn.Checked{Refusal: limits.Clip(err.Error(), limits.KiB)}, nil

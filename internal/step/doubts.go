@@ -64,7 +64,7 @@ func (h *Host) Reconcile(ctx context.Context, in turn.Reconciling) (_ *agents.An
 	}
 	call := m.call(made, in.Doubt.Call, tool.spec.Inputs)
 	call.SessionID = suspect.Session
-	asking, cancel := context.WithTimeout(agents.WithCall(ctx, call), cmp.Or(tool.spec.Timeout, limits.ToolTimeout))
+	asking, cancel := context.WithTimeout(m.calling(ctx, call), cmp.Or(tool.spec.Timeout, limits.ToolTimeout))
 	defer cancel()
 	answer, err := guard(asking, h, func() (agents.Answer, error) {
 		result, happened, err := tool.spec.Reconcile(asking, arguments)

@@ -46,6 +46,8 @@ type Runtime interface {
 	// Announce tells the turn that a step's reply has begun, and ReportStall that a call waits for the archive.
 	Announce(ctx context.Context, step int) error
 	ReportStall(context.Context, turn.Stall) error
+	// Ask opens the question of a tool that is at work, and returns how it is settled.
+	Ask(ctx context.Context, sessionID string, question journal.Wait) (*journal.Resolve, error)
 	// TellLimiter sends a request to the limiter of a model. If it asks, the permit goes to the turn.
 	TellLimiter(ctx context.Context, limiterID string, request limiter.Request, asks bool) error
 	// RootView returns the view of the root above a session.

@@ -153,8 +153,9 @@ func (r *toolRun) reserve(ctx context.Context) *ending {
 // release follows an attempt that is known to have had no effect. If it fails, sealing the call's result does it.
 func (r *toolRun) release(ctx context.Context, end ending) {
 	// If the call may be repeated, this attempt may have been given up for lost, and the reservation be that of the next.
-	isSole := !r.Call.Repeatable || (end.signIn != nil && ctx.Err() == nil)
-	if r.Tried == 0 && isSole && (end.outcome == agents.OutcomeNotRun || end.signIn != nil || end.stale) {
+	asks := end.signIn != nil || end.question != nil
+	isSole := !r.Call.Repeatable || (asks && ctx.Err() == nil)
+	if r.Tried == 0 && isSole && (end.outcome == agents.OutcomeNotRun || asks || end.stale) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), smallBodyTimeout)
 		defer cancel()
 		_ = r.host.Archive.Release(ctx, r.Scope.ID, r.Call.ID, r.Call.Charges)

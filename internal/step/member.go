@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/oauth"
 	"github.com/perdure-run/agents/internal/base/setting"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/store/archive"
@@ -118,6 +119,11 @@ func unlessNil[T any](own, inherited []T) []T {
 // call returns what a tool or a tool source is told.
 func (m *member) call(turn int, callID string, inputs []string) agents.Call {
 	return agents.Call{SessionID: m.scope.ID, TurnID: journal.TurnID(turn), ToolCallID: callID, Owner: m.scope.Owner, Inputs: m.inputs(inputs)}
+}
+
+// calling returns the context of a tool or a tool source.
+func (m *member) calling(ctx context.Context, call agents.Call) context.Context {
+	return oauth.WithVault(agents.WithCall(ctx, call), m.host.Archive.Vault(m.scope.Owner, m.scope.ID))
 }
 
 func (m *member) inputs(names []string) map[string]json.RawMessage {

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/asking"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/loss"
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/internal/store/archive"
 )
@@ -43,8 +45,8 @@ func (h *Host) RunTool(ctx context.Context, call turn.ToolCall, canJudgeAgain bo
 	r := &toolRun{ToolCall: call, member: &member{host: h, scope: call.Scope}}
 	end := r.run(ctx, canJudgeAgain)
 	r.release(ctx, end)
-	attempt := ToolAttempt{ToolEnd: turn.ToolEnd{SignIn: end.signIn, Workflow: end.workflow, Stale: end.stale, Reserved: end.reserved, Setback: end.setback, Notice: end.notice}}
-	if end.signIn == nil && end.workflow == nil && !end.stale && !end.reserved {
+	attempt := ToolAttempt{ToolEnd: turn.ToolEnd{SignIn: end.signIn, Question: end.question, Workflow: end.workflow, Stale: end.stale, Reserved: end.reserved, Setback: end.setback, Notice: end.notice}}
+	if end.signIn == nil && end.question == nil && end.workflow == nil && !end.stale && !end.reserved {
 		attempt.Result = r.keep(ctx, end)
 	}
 	if attempt.Result != nil && attempt.Result.Outcome == agents.OutcomeUnknown {
@@ -149,7 +151,11 @@ func (r *toolRun) run(ctx context.Context, canJudgeAgain bool) ending {
 func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessage) (end ending) {
 	call := r.call(r.Turn, r.Call.ID, tool.spec.Inputs)
 	call.ApprovedBy = r.Call.ApprovedBy()
-	ctx, cancel := context.WithTimeout(agents.WithCall(ctx, call), r.Call.Timeout)
+	line, err := r.line(ctx, tool.spec)
+	if err != nil {
+		return r.unprepared("its question could not be loaded", err)
+	}
+	ctx, cancel := context.WithTimeout(asking.With(r.calling(ctx, call), line), r.Call.Timeout)
 	defer cancel()
 	r.returned = make(chan returned, 1)
 	output, err := guard(ctx, r.host, func() (*agents.ToolOutput, error) {
@@ -161,6 +167,7 @@ func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessa
 	defer func() { end.abandoned = errors.Is(err, errAbandoned) }()
 	signIn, _ := errors.AsType[*agents.SignInError](err)
 	fault, _ := errors.AsType[*agents.SourceError](err)
+	pause, _ := errors.AsType[*asking.Pause](err)
 	switch told, _ := errors.AsType[*agents.ToolError](err); {
 	case err == nil:
 		return r.succeed(tool.spec, *cmp.Or(output, &agents.ToolOutput{}))
@@ -168,15 +175,17 @@ func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessa
 		return toldEnding(agents.OutcomeNotRun, told)
 	case signIn != nil && len(signIn.Sources) > 0:
 		return r.askSignIn(ctx, signIn.Sources, tool.spec)
+	case pause != nil:
+		return r.pause(ctx, tool.spec, pause)
 	case fault != nil:
 		return r.unavailable(fault)
 	case outOfTime(ctx):
 		return uncertain(fmt.Sprintf("the tool passed its time limit of %v.", r.Call.Timeout))
 	case ctx.Err() != nil:
 		return uncertain("the tool was stopped while it was running.")
-	case told != nil && !told.NotRun && r.Call.HasEffect() && tellsOfLoss(told):
+	case told != nil && !told.NotRun && r.Call.HasEffect() && loss.IsToldOf(told):
 		return toldEnding(agents.OutcomeRan, told).inDoubt("the tool sent its request and had no answer.")
-	case told != nil && !saysUnknown(err):
+	case told != nil && !loss.SaysUnknown(err):
 		return r.unlessInDoubt(toldEnding(agents.OutcomeRan, told))
 	}
 	r.host.runtime.Logger(ctx).Warn("A tool failed.", "tool", r.Call.Tool, "session", r.Scope.ID, "call", r.Call.ID, "error", r.host.Loggable(err))
@@ -190,11 +199,11 @@ func (r *toolRun) erred(err error) ending {
 	case errors.Is(err, errBrokeOff) && effect:
 		return end.inDoubt("the tool broke off.").after(turn.Errored, r.Call.Tool+" broke off")
 	case errors.Is(err, errBrokeOff):
-	case saysUnknown(err):
+	case loss.SaysUnknown(err):
 		return uncertain("the tool sent its request and had no answer.").after(turn.NoAnswer, lost)
-	case wasLost(err) && effect:
+	case loss.WasLost(err) && effect:
 		return end.inDoubt("the tool sent its request and had no answer.").after(turn.NoAnswer, lost)
-	case wasLost(err), wasUnsent(err), effect && r.Before == agents.OutcomeUnknown:
+	case loss.WasLost(err), loss.WasUnsent(err), effect && r.Before == agents.OutcomeUnknown:
 		// Once an effect may have happened, any error is worth waiting out: only a success can end the doubt.
 		return r.unlessInDoubt(end).after(turn.NoAnswer, r.Call.Tool+" cannot get an answer from its service")
 	}

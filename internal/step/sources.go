@@ -28,7 +28,7 @@ type listing struct {
 }
 
 func (m *member) list(ctx context.Context, source agents.ToolSource, turn int) listing {
-	ctx, cancel := context.WithTimeout(agents.WithCall(ctx, m.call(turn, "", nil)), listTimeout)
+	ctx, cancel := context.WithTimeout(m.calling(ctx, m.call(turn, "", nil)), listTimeout)
 	defer cancel()
 	tools, err := guard(ctx, m.host, func() ([]agents.Tool, error) {
 		tools, err := source.Tools(ctx)

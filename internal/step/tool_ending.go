@@ -23,6 +23,7 @@ type ending struct {
 	setback   *turn.Setback
 	// With one of these, the call has no result yet.
 	signIn   *journal.Prompt
+	question *journal.Prompt
 	workflow *turn.Workflow
 	stale    bool
 	reserved bool

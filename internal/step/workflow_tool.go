@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/internal/core/loss"
 	"github.com/perdure-run/agents/internal/core/turn"
 )
 
@@ -60,13 +61,13 @@ func (r *toolRun) workflowEnding(closed WorkflowEnd) ending {
 	const lost = "its workflow sent a request and had no answer."
 	var text string
 	switch told, _ := errors.AsType[*agents.ToolError](closed.Failure); {
-	case told != nil && r.Call.HasEffect() && tellsOfLoss(told):
+	case told != nil && r.Call.HasEffect() && loss.IsToldOf(told):
 		return endWith(agents.OutcomeRan, told.Message).inDoubt(lost)
 	case told != nil:
 		return endWith(agents.OutcomeRan, told.Message)
 	case closed.Unanswered:
 		return uncertain(lost)
-	case closed.Failure != nil && r.Call.HasEffect() && (closed.TimedOut || wasLost(closed.Causes)):
+	case closed.Failure != nil && r.Call.HasEffect() && (closed.TimedOut || loss.WasLost(closed.Causes)):
 		return r.fail(closed.Failure).inDoubt(lost)
 	case closed.Failure != nil:
 		return r.fail(closed.Failure)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -245,6 +246,17 @@ func TestAClaimantThatGoesSilentLeavesADoubtWhichItsLateResultSettles(t *testing
 	doubt, err := session.Callback(f.ctx, ended.Doubts[0].ID)
 	require.NoError(t, err)
 	require.Equal(t, agents.ByLateReturn, doubt.Answer.By)
+}
+
+func TestAHandlerWhoseAnswerIsLostLeavesADoubt(t *testing.T) {
+	f := setUp(t, locating)
+	record, err := f.start().Run(f.ctx, agents.Text("call locate"), &starter.RunOptions{Handlers: starter.Handlers{
+		agents.CallbackClientTool: func(context.Context, agents.Callback) (agents.Answer, error) {
+			return agents.Answer{}, io.ErrUnexpectedEOF
+		},
+	}})
+	require.NoError(t, err)
+	require.Len(t, record.Info().Doubts, 1)
 }
 
 func TestAHandlerThatIsCutShortIsNotRunAgainUnlessThatIsHarmless(t *testing.T) {

@@ -49,6 +49,8 @@ func gives(status int, statuses [6]int) [6]int {
 
 const hello = `{"text":"hello"}`
 
+var accepted = map[string]string{"POST /v1/mcp/{agent}": "application/json, text/event-stream"}
+
 // The session has ended one turn, and its second waits on an approval.
 var accessTable = map[string]row{
 	"POST /v1/runs":                                             {forUsers, `{"agent":"{agent}","text":"hello"}`},
@@ -79,6 +81,17 @@ var accessTable = map[string]row{
 	"POST /v1/sessions/{session}/callbacks/{callback}/extend":   {forApprovers, `{"deadline":"{later}"}`},
 	"POST /v1/sessions/{session}/callbacks/{callback}/reassign": {forOperators, `{"approvers":{approvers}}`},
 	"POST /v1/sessions/{session}/callbacks/{callback}/claim":    {gives(400, forOwner), `{"claimant":"me"}`},
+	"POST /v1/sessions/{session}/callbacks/{callback}/sign-in":  {[6]int{401, 400, 404, 404, 404, 403}, `{"source":"shop"}`},
+	"DELETE /v1/sign-ins":                                       {gives(204, forUsers), ""},
+	"GET /auth/mcp":                                             {gives(400, forAnyone), ""},
+	"POST /v1/chat/{agent}":                                     {forUsers, `{"id":"c","messages":[{"id":"m","role":"user","parts":[{"type":"text","text":"hello"}]}]}`},
+	"GET /v1/chat/{agent}/{chat}/stream":                        {gives(204, forUsers), ""},
+	"GET /v1/chat/{agent}/{chat}/messages":                      {forUsers, ""},
+	"POST /v1/chat/{agent}/{chat}/stop":                         {gives(204, forUsers), ""},
+	"POST /v1/a2a/{agent}":                                      {forUsers, `{"jsonrpc":"2.0","id":1,"method":"GetTask","params":{"id":"none"}}`},
+	"GET /v1/a2a/{agent}/.well-known/agent-card.json":           {forAnyone, ""},
+	"POST /v1/mcp/{agent}":                                      {forUsers, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`},
+	"GET /.well-known/oauth-protected-resource/v1/mcp/{agent}":  {forAnyone, ""},
 	"POST /v1/agui/{agent}":                                     {forUsers, `{"threadId":"t","runId":"r","messages":[{"id":"m","role":"user","content":"hello"}]}`},
 	"POST /v1/sessions/{session}/events":                        {gives(204, forOperators), `{"name":"paid"}`},
 	"POST /v1/webhooks/events":                                  {gives(401, forAnyone), `{"type":"paid","session_id":"{session}"}`},
@@ -140,12 +153,12 @@ func TestEveryRouteForEveryCaller(t *testing.T) {
 				callback = f.block(session, payFive)
 			}
 			fill := strings.NewReplacer("{session}", session.ID(), "{turn}", callback.TurnID, "{callback}", callback.ID,
-				"{agent}", f.agent.Name, "{approvers}", encode(callback.Approvers), "{file}", "main.js", "{later}", time.Now().AddDate(0, 0, 1+i).Format(time.RFC3339))
+				"{agent}", f.agent.Name, "{approvers}", encode(callback.Approvers), "{file}", "main.js", "{chat}", "none", "{later}", time.Now().AddDate(0, 0, 1+i).Format(time.RFC3339))
 			mayChange, before := method != http.MethodGet && strings.Contains(path, "{session}"), 0
 			if mayChange {
 				before = changes()
 			}
-			got := c.do(method, f.furnish(method, fill.Replace(path)), fill.Replace(accessTable[route].body))
+			got := c.do(method, f.furnish(method, fill.Replace(path)), fill.Replace(accessTable[route].body), "Accept", accepted[route])
 			assert.Equal(t, accessTable[route].statuses[i], got.status, "%s as %q: %.300s", route, c.name, got.body)
 			if !mayChange {
 				continue

@@ -18,6 +18,7 @@ import (
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/connect"
+	"github.com/perdure-run/agents/encryption"
 	"github.com/perdure-run/agents/gateway"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"
@@ -34,6 +35,7 @@ type fixture struct {
 	script  agentstest.Script
 	options gateway.Options
 	dataDir string
+	keys    *encryption.Keys
 	// prefix is the path that the gateway is mounted under.
 	prefix string
 	// proxy stands in front of the gateway, and reports whether it has answered a request itself.
@@ -134,7 +136,7 @@ func forTreasurer(f *fixture) {
 
 func (f *fixture) connect(hosted ...*agents.Agent) *connect.Runtime {
 	rt, err := connect.Open(f.ctx, &connect.Options{
-		DataDir: f.dataDir, Logger: slog.New(slog.DiscardHandler), Client: f.waits, Worker: worker.Tuning{StopTimeout: time.Second},
+		DataDir: f.dataDir, Keys: f.keys, Logger: slog.New(slog.DiscardHandler), Client: f.waits, Worker: worker.Tuning{StopTimeout: time.Second},
 	}, hosted...)
 	require.NoError(f, err)
 	f.Cleanup(rt.Close)

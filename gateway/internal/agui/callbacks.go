@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/gateway/internal/guest"
 	"github.com/perdure-run/agents/starter"
 )
 
@@ -22,11 +22,8 @@ type verdict struct {
 const verdictSchema = `{"type":"object","required":["approved"],"properties":{"approved":{"type":"boolean"},` +
 	`"editedArgs":{"type":"object","description":"Replaces the call's arguments."},"reason":{"type":"string"}}}`
 
-// interruptID names the revision too, so that an allow is for the arguments that the front end was shown.
-func interruptID(c agents.Callback) string { return c.ID + "@" + strconv.Itoa(c.Revision) }
-
 // ask returns what the front end must do about the open callbacks, or nil if they all wait on others.
-func (r *run) ask(open []agents.Callback) *outcome {
+func (r *run) ask(ctx context.Context, open []agents.Callback) (*outcome, error) {
 	var interrupts []interrupt
 	var calls []agents.Callback
 	for _, c := range open {
@@ -34,33 +31,46 @@ func (r *run) ask(open []agents.Callback) *outcome {
 		case r.settled[c.ID]:
 		case c.Kind == agents.CallbackClientTool:
 			calls = append(calls, c)
-		case c.Kind == agents.CallbackApproval && c.Awaits(r.caller.Name):
+		case c.Kind == agents.CallbackApproval && c.Awaits(r.host.Caller()):
 			interrupts = append(interrupts, r.interruptFor(c))
 		case c.Kind == agents.CallbackQuestion:
 			interrupts = append(interrupts, interruptForQuestion(c))
-		case !r.announced[c.ID]:
-			r.announced[c.ID] = true
-			r.send(custom("perdure.waiting", c))
+		default:
+			r.announce(c)
 		}
 	}
 	// A run has one outcome, so the tools wait for the run that resumes.
 	if len(interrupts) > 0 {
-		return &outcome{Type: "interrupt", Interrupts: interrupts}
-	} else if len(calls) == 0 {
-		return nil
+		return &outcome{Type: "interrupt", Interrupts: interrupts}, nil
 	}
-	asked := &outcome{Type: "success"}
+	var pending []string
 	for _, c := range calls {
-		id := unique(c.SessionID, c.ToolCallID)
-		r.call(id, c.Tool.ID, c.Input)
-		asked.PendingToolCallIDs = append(asked.PendingToolCallIDs, id)
+		id := guest.Unique(c.SessionID, c.ToolCallID)
+		if handed, err := guest.Hand(ctx, r.session, c); err != nil {
+			return nil, err
+		} else if handed || r.brought[id] {
+			r.call(id, c.Tool.ID, c.Input)
+			pending = append(pending, id)
+		} else {
+			r.announce(c)
+		}
 	}
-	return asked
+	if len(pending) == 0 {
+		return nil, nil
+	}
+	return &outcome{Type: "success", PendingToolCallIDs: pending}, nil
+}
+
+func (r *run) announce(c agents.Callback) {
+	if !r.announced[c.ID] {
+		r.announced[c.ID] = true
+		r.send(custom("perdure.waiting", c))
+	}
 }
 
 func (r *run) interruptFor(c agents.Callback) interrupt {
 	asked := interrupt{
-		ID: interruptID(c), Reason: "tool_call", Message: c.Title, ToolCallID: unique(c.SessionID, c.ToolCallID),
+		ID: guest.AsShown(c), Reason: "tool_call", Message: c.Title, ToolCallID: guest.Unique(c.SessionID, c.ToolCallID),
 		ResponseSchema: json.RawMessage(verdictSchema), ExpiresAt: c.Deadline, Metadata: map[string]agents.Callback{"callback": c},
 	}
 	// A front end shows a call's own arguments, so where those are absent or outdated the question must hold them.
@@ -74,7 +84,7 @@ func (r *run) interruptFor(c agents.Callback) interrupt {
 func interruptForQuestion(c agents.Callback) interrupt {
 	choices, _ := json.Marshal(append([]string{}, c.Choices...)) // strings always encode
 	return interrupt{
-		ID: interruptID(c), Reason: "input_required", Message: c.Question, ExpiresAt: c.Deadline, Metadata: map[string]agents.Callback{"callback": c},
+		ID: guest.AsShown(c), Reason: "input_required", Message: c.Question, ExpiresAt: c.Deadline, Metadata: map[string]agents.Callback{"callback": c},
 		ResponseSchema: fmt.Appendf(nil, `{"type":"object","required":["text"],"properties":{"text":{"type":"string","minLength":1,"examples":%s}}}`, choices),
 	}
 }
@@ -95,12 +105,12 @@ func (r *run) resume(ctx context.Context) error {
 		case err != nil:
 			return err
 		case state == nil:
-			return invalid("the thread has no interrupt %.200q", entry.InterruptID)
+			return guest.Invalid("the thread has no interrupt %.200q", entry.InterruptID)
 		case state.Resolution == agents.ResolutionExpired && entry.Status != "cancelled":
-			return invalid("interrupt %q has expired; cancel it to go on", entry.InterruptID)
+			return guest.Invalid("interrupt %q has expired; cancel it to go on", entry.InterruptID)
 		case state.Resolution != "":
 			// Someone else was first, and the events say what came of it.
-		case answers[i].Decision == agents.DecisionAllow && interruptID(state.Callback) != entry.InterruptID:
+		case answers[i].Decision == agents.DecisionAllow && guest.AsShown(state.Callback) != entry.InterruptID:
 			// The arguments were edited meanwhile, so the front end is asked again.
 		default:
 			answers[i].Revision = state.Callback.Revision
@@ -121,7 +131,7 @@ func (e resumption) answer() (agents.Answer, error) {
 	case e.Status == "cancelled":
 		return agents.Deny("The user dismissed the question."), nil
 	case e.Status != "resolved" || json.Unmarshal(e.Payload, &v) != nil || v.Approved == nil:
-		return agents.Answer{}, invalid(`interrupt %.200q must be cancelled, or resolved with a payload such as {"approved":true}`, e.InterruptID)
+		return agents.Answer{}, guest.Invalid(`interrupt %.200q must be cancelled, or resolved with a payload such as {"approved":true}`, e.InterruptID)
 	case !*v.Approved:
 		return agents.Deny(v.Reason), nil
 	case string(v.EditedArgs) == "null":
@@ -137,7 +147,7 @@ func (e resumption) reply() (agents.Answer, error) {
 	if e.Status == "cancelled" {
 		return agents.Reply("[The user dismissed the question.]"), nil
 	} else if e.Status != "resolved" || json.Unmarshal(e.Payload, &given) != nil || strings.TrimSpace(given.Text) == "" {
-		return agents.Answer{}, invalid(`interrupt %.200q must be cancelled, or resolved with a payload such as {"text":"Yes."}`, e.InterruptID)
+		return agents.Answer{}, guest.Invalid(`interrupt %.200q must be cancelled, or resolved with a payload such as {"text":"Yes."}`, e.InterruptID)
 	}
 	return agents.Reply(given.Text), nil
 }
@@ -153,9 +163,14 @@ func (r *run) answerTools(ctx context.Context, turn *starter.Turn, spoke bool) e
 		return err
 	}
 	for _, c := range blocked.Callbacks {
-		id := unique(c.SessionID, c.ToolCallID)
+		id := guest.Unique(c.SessionID, c.ToolCallID)
 		i := slices.IndexFunc(r.input.Messages, func(m message) bool { return m.Role == "tool" && m.ToolCallID == id })
-		if c.Kind != agents.CallbackClientTool || (i < 0 && (!spoke || !r.has[id])) {
+		if c.Kind != agents.CallbackClientTool || (i < 0 && !spoke) {
+			continue
+		} else if i < 0 && !r.has[id] {
+			if err := guest.GiveUp(ctx, r.session, c); err != nil {
+				return err
+			}
 			continue
 		}
 		answer := agents.Answer{Error: "The user sent a message instead."}
@@ -184,8 +199,8 @@ func (m message) result(tool agents.ToolSpec) (agents.Answer, error) {
 }
 
 func (r *run) answer(ctx context.Context, callbackID, name string, answer agents.Answer) error {
-	answer.By = r.caller.Name
-	result, err := r.session.Answer(ctx, callbackID, answer, &starter.AnswerOptions{IdempotencyKey: r.caller.Key(key(r.input.RunID + "\x00" + name))})
+	answer.By = r.host.Caller()
+	result, err := r.session.Answer(ctx, callbackID, answer, &starter.AnswerOptions{IdempotencyKey: r.host.Key(key(r.input.RunID + "\x00" + name))})
 	if err == nil && result.Status != starter.Counted {
 		r.settled[callbackID] = true
 	}

@@ -8,12 +8,11 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
-	"github.com/perdure-run/agents/internal/core/limits"
+	"github.com/perdure-run/agents/gateway/internal/guest"
 )
 
 // Version is the protocol's.
@@ -84,22 +83,15 @@ const (
 	mostResumed    = 512
 )
 
-// toolPrefix is left off the names that a front end sees, so that its tools keep their own.
-const toolPrefix = "client."
-
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", agents.ErrInvalidArgument, fmt.Sprintf(format, args...))
-}
-
 // Validate reports an input that no session would take.
 func (in *Input) Validate() error {
 	switch unanswered := len(in.unanswered()); {
 	case in.ThreadID == "" || in.RunID == "":
-		return invalid("a run needs a threadId and a runId")
+		return guest.Invalid("a run needs a threadId and a runId")
 	case unanswered > mostUnanswered:
-		return invalid("the conversation ends in %d user messages; the limit is %d", unanswered, mostUnanswered)
+		return guest.Invalid("the conversation ends in %d user messages; the limit is %d", unanswered, mostUnanswered)
 	case len(in.Resume) > mostResumed:
-		return invalid("resume has %d entries; the limit is %d", len(in.Resume), mostResumed)
+		return guest.Invalid("resume has %d entries; the limit is %d", len(in.Resume), mostResumed)
 	}
 	for _, m := range in.unanswered() {
 		if _, err := in.convert(m); err != nil {
@@ -139,8 +131,7 @@ func (in *Input) History() (entries []agents.Entry) {
 func (in *Input) Title() string {
 	for _, m := range in.Messages {
 		if m.Role == "user" {
-			line, _, _ := strings.Cut(strings.TrimSpace(m.text()), "\n")
-			return limits.Clip(strings.TrimSpace(line), 80)
+			return guest.Title(m.text())
 		}
 	}
 	return ""
@@ -151,7 +142,7 @@ func (in *Input) convert(m message) (agents.Message, error) {
 	if err != nil {
 		return agents.Message{}, err
 	} else if m.ID == "" {
-		return agents.Message{}, invalid("a user message needs an id")
+		return agents.Message{}, guest.Invalid("a user message needs an id")
 	}
 	converted := agents.Message{Content: content}
 	for _, c := range in.Context {
@@ -167,7 +158,7 @@ func (in *Input) convert(m message) (agents.Message, error) {
 	}
 	for _, tool := range in.Tools {
 		spec := agents.ToolSpec{
-			ID: toolPrefix + tool.Name, Kind: agents.ToolClient, Description: tool.Description, InputSchema: tool.Parameters,
+			ID: guest.ToolPrefix + tool.Name, Kind: agents.ToolClient, Description: tool.Description, InputSchema: tool.Parameters,
 			Annotations: agents.Annotations{Destructive: true, OpenWorld: true},
 		}
 		if slices.Contains([]string{"", "null", "{}"}, string(spec.InputSchema)) {
@@ -189,12 +180,12 @@ func (m message) blocks() (content []agents.Block, _ error) {
 	if len(m.Content) == 0 || json.Unmarshal(m.Content, &text) == nil {
 		return agents.Text(text).Content, nil
 	} else if json.Unmarshal(m.Content, &parts) != nil {
-		return nil, invalid("the content of message %.80q is neither text nor a list of parts", m.ID)
+		return nil, guest.Invalid("the content of message %.80q is neither text nor a list of parts", m.ID)
 	}
 	for i, p := range parts {
 		block, ok := p.block()
 		if !ok {
-			return nil, invalid("part %d of message %.80q is not text, base64 data or a URL", i+1, m.ID)
+			return nil, guest.Invalid("part %d of message %.80q is not text, base64 data or a URL", i+1, m.ID)
 		}
 		content = append(content, block)
 	}

@@ -3,23 +3,15 @@ package agui
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/gateway/internal/guest"
 	"github.com/perdure-run/agents/starter"
 )
-
-// A Caller is who is behind the front end.
-type Caller struct {
-	// Name is recorded with answers. It is empty if there is no authentication.
-	Name string
-	// Key makes an idempotency key the caller's own.
-	Key func(string) string
-}
 
 // A run is one request of a front end: it delivers what is new in the input,
 // and follows the turn until that ends or needs the front end.
@@ -27,7 +19,7 @@ type run struct {
 	*view
 	session *starter.Session
 	input   *Input
-	caller  Caller
+	host    guest.Host
 	// settled holds the callbacks that need nothing more from the front end, though a record may list them a moment longer.
 	settled map[string]bool
 	// announced holds the callbacks of which the front end has been told that others must answer.
@@ -35,9 +27,9 @@ type run struct {
 }
 
 // Run emits a run's events. After an error, the caller is to emit a [Failure].
-func Run(ctx context.Context, session *starter.Session, input *Input, caller Caller, emit func(Event) error) error {
+func Run(ctx context.Context, host guest.Host, session *starter.Session, input *Input, emit func(Event) error) error {
 	r := &run{
-		view: newView(session.ID(), input, emit), session: session, input: input, caller: caller,
+		view: newView(session.ID(), input, emit), session: session, input: input, host: host,
 		settled: map[string]bool{}, announced: map[string]bool{},
 	}
 	r.send(Event{
@@ -127,7 +119,7 @@ func (r *run) latestTurnWith(ctx context.Context, m message) (*starter.Turn, err
 	return nil, fmt.Errorf("%w: message %.80q was sent before with other content; give it a new id", agents.ErrIdempotencyConflict, m.ID)
 }
 
-func key(id string) string { return fmt.Sprintf("agui:%x", sha256.Sum256([]byte(id))) }
+func key(id string) string { return guest.Key("agui", id) }
 
 // recheck is how soon a blocked run notices a change that opens no callback, such as an edit or an escalation.
 const recheck = 5 * time.Second
@@ -148,8 +140,8 @@ func (r *run) follow(ctx context.Context, turn *starter.Turn) (Event, error) {
 				return Event{Outcome: &outcome{Type: "success"}}, nil
 			}
 		case *agents.Blocked:
-			if asked := r.ask(record.Callbacks); asked != nil {
-				return Event{Outcome: asked}, nil
+			if asked, err := r.ask(ctx, record.Callbacks); asked != nil || err != nil {
+				return Event{Outcome: asked}, err
 			}
 			wait.Timeout = new(recheck)
 		case *agents.Completed:

@@ -2,13 +2,12 @@ package agui
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/gateway/internal/guest"
 	"github.com/perdure-run/agents/internal/core/limits"
 )
 
@@ -24,6 +23,8 @@ type view struct {
 	texts map[string]string
 	// has holds the ids of the front end's messages and calls, and results those of the calls that have one.
 	has, results map[string]bool
+	// brought holds the calls that it had before this run.
+	brought map[string]bool
 
 	// held are calls of the front end's own tools, which it would run on sight, so it must not see them before they are allowed.
 	ownTools map[string]bool
@@ -38,7 +39,7 @@ type view struct {
 func newView(sessionID string, in *Input, emit func(Event) error) *view {
 	v := &view{
 		sessionID: sessionID, emit: emit, messages: slices.Clone(in.Messages), texts: map[string]string{},
-		has: map[string]bool{}, results: map[string]bool{}, ownTools: map[string]bool{}, held: map[string]*agents.ToolCallEntry{},
+		has: map[string]bool{}, brought: map[string]bool{}, results: map[string]bool{}, ownTools: map[string]bool{}, held: map[string]*agents.ToolCallEntry{},
 	}
 	for _, m := range in.Messages {
 		v.has[m.ID] = true
@@ -49,22 +50,16 @@ func newView(sessionID string, in *Input, emit func(Event) error) *view {
 			v.results[m.ToolCallID] = true
 		}
 		for _, call := range m.ToolCalls {
-			v.has[call.ID] = true
+			v.has[call.ID], v.brought[call.ID] = true, true
 		}
 	}
 	for _, tool := range in.Tools {
-		v.ownTools[toolPrefix+tool.Name] = true
+		v.ownTools[guest.ToolPrefix+tool.Name] = true
 	}
 	return v
 }
 
-// unique keeps a session's ids apart from a subagent's, and from those in a conversation copied from another thread.
-func unique(sessionID, id string) string {
-	sum := sha256.Sum256([]byte(sessionID))
-	return fmt.Sprintf("%s_%x", id, sum[:4])
-}
-
-func (v *view) id(id string) string { return unique(v.sessionID, id) }
+func (v *view) id(id string) string { return guest.Unique(v.sessionID, id) }
 
 func (v *view) send(events ...Event) {
 	for _, event := range events {
@@ -209,7 +204,7 @@ func (v *view) call(id, toolID string, arguments json.RawMessage) {
 	if v.has[id] = true; v.parent == "" {
 		v.parent = id + "_message"
 	}
-	called := function{Name: strings.TrimPrefix(toolID, toolPrefix), Arguments: string(arguments)}
+	called := function{Name: strings.TrimPrefix(toolID, guest.ToolPrefix), Arguments: string(arguments)}
 	parent := v.reply(v.parent)
 	parent.ToolCalls = append(slices.Clip(parent.ToolCalls), toolCall{ID: id, Type: "function", Function: called})
 	v.send(

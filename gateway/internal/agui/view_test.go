@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/gateway/internal/guest"
 )
 
 func TestMain(m *testing.M) {
@@ -22,7 +23,7 @@ func TestMain(m *testing.M) {
 func TestAFrontEndEndsWithTheReplyWhateverItHadAndHeard(t *testing.T) {
 	text := rapid.StringOfN(rapid.RuneFrom([]rune("aé")), 0, 4, -1)
 	rapid.Check(t, func(t *rapid.T) {
-		id := unique("s", "reply")
+		id := guest.Unique("s", "reply")
 		shown, open := text.Draw(t, "had"), false
 		input := &Input{Messages: []message{{ID: id, Role: "assistant", Content: quote(shown)}}}
 		v := newView("s", input, func(e Event) error {

@@ -57,6 +57,8 @@ type Document struct {
 	// known holds the types whose schemas are not inferred where they are met.
 	known map[reflect.Type]*jsonschema.Schema
 	enums map[string][]any
+	// comments are by a type's name, or that and a field's.
+	comments map[string]string
 }
 
 type operation struct {
@@ -76,6 +78,7 @@ type parameter struct {
 
 type payload struct {
 	Description string             `json:"description,omitempty"`
+	Required    bool               `json:"required,omitempty"`
 	Content     map[string]content `json:"content,omitempty"`
 }
 
@@ -88,6 +91,7 @@ func New(title, version, description string, problem reflect.Type) *Document {
 	return &Document{
 		info:    map[string]string{"title": title, "version": version, "description": description},
 		problem: problem, paths: map[string]map[string]operation{}, schemas: map[string]*jsonschema.Schema{}, known: builtIn(), enums: map[string][]any{},
+		comments: map[string]string{},
 	}
 }
 
@@ -97,25 +101,26 @@ var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 func (d *Document) Add(method, path string, o Operation) {
 	added := operation{
 		ID: o.ID, Summary: o.Summary, Description: o.Description, Security: []map[string][]string{},
-		Responses: map[string]*payload{"default": {"A problem, as in RFC 9457.", map[string]content{"application/problem+json": {d.schemaOf(d.problem)}}}},
+		Responses: map[string]*payload{"default": {Description: "A problem, as in RFC 9457.", Content: map[string]content{"application/problem+json": {d.schemaOf(d.problem)}}}},
 	}
 	if !o.Public {
 		added.Security = append(added.Security, map[string][]string{"bearer": {}})
 	}
 	var inPath []Parameter
 	for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {
-		inPath = append(inPath, Parameter{Name: match[1], In: "path", Required: true})
+		inPath = append(inPath, Parameter{Name: match[1], In: "path", Required: true, Schema: &jsonschema.Schema{Type: "string", MinLength: new(1)}})
 	}
 	for _, p := range append(inPath, o.Parameters...) {
 		added.Parameters = append(added.Parameters, parameter{p, cmp.Or(p.Schema, d.schemaOf(p.Type), &jsonschema.Schema{Type: "string"})})
 	}
 	if o.Body != nil {
 		added.Body = &payload{Content: map[string]content{"application/json": {d.schemaOf(o.Body)}}}
+		added.Body.Required = d.schemas[nameOf(o.Body)] == nil || len(d.schemas[nameOf(o.Body)].Required) > 0
 	}
 	for _, reply := range o.Replies {
 		status := strconv.Itoa(reply.Status)
 		if added.Responses[status] == nil {
-			added.Responses[status] = &payload{http.StatusText(reply.Status), map[string]content{}}
+			added.Responses[status] = &payload{Description: http.StatusText(reply.Status), Content: map[string]content{}}
 		}
 		if reply.Media != "" {
 			added.Responses[status].Content[reply.Media] = content{d.schemaOf(reply.Type)}

@@ -85,6 +85,20 @@ func (d *Document) declare(t reflect.Type) {
 		object := d.name(t)
 		*object = *d.infer(t, fields...)
 		object.AdditionalProperties = nil // a later release may add some
+		object.Description = d.comments[t.String()]
+		d.describeFields(t, object)
+	}
+}
+
+// describeFields gives each property its field's comment, unless a tag has described it.
+func (d *Document) describeFields(t reflect.Type, object *jsonschema.Schema) {
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if field.Anonymous && field.Type.Kind() == reflect.Struct {
+			d.describeFields(field.Type, object)
+		} else if property := object.Properties[name]; property != nil && property.Description == "" {
+			property.Description = d.comments[t.String()+"."+field.Name]
+		}
 	}
 }
 

@@ -78,6 +78,12 @@ type Again struct {
 	Entered bool `json:"entered,omitempty"`
 }
 
+// Answered is a question for which a tool stopped, with its answer.
+type Answered struct {
+	Question Body[Question] `json:"question"`
+	Text     string         `json:"text"`
+}
+
 // Launch says that a call goes on as a workflow of its own, which outlives the turn's segment.
 type Launch struct {
 	Call       string `json:"call"`

@@ -79,10 +79,12 @@ func (w *Writer) EndPauses(callID string) {
 	w.endWaits(func(wait *Wait) bool { return wait.Kind == Pause && wait.IsOwn() && wait.Call == callID })
 }
 
-// Release ends the waits of a call that has left its tool: its pauses, and those that its subagent left open.
+// Release ends the waits of a call that has left its tool: its pauses, its questions, and those that its subagent left open.
 func (w *Writer) Release(callID string) {
 	w.EndPauses(callID)
-	w.endWaits(func(wait *Wait) bool { return wait.Via == callID })
+	w.endWaits(func(wait *Wait) bool {
+		return wait.Via == callID || (wait.IsOwn() && wait.OfTool && wait.Key == callID)
+	})
 }
 
 // End gives a call its result, and opens a doubt if that leaves its effect unknown.

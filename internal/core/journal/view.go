@@ -104,6 +104,9 @@ type OpenCall struct {
 	// Approvals counts those that it has opened, and Allowed is the last that let it go on.
 	Approvals int   `json:"approvals,omitempty" since:"2"`
 	Allowed   *Wait `json:"allowed,omitempty" since:"2"`
+	// Questions counts those that it has opened, and Answered is the latest of its tool's.
+	Questions int       `json:"questions,omitempty" since:"2"`
+	Answered  *Answered `json:"answered,omitempty" since:"2"`
 	// Begun says that it has been handed to a worker.
 	Begun bool `json:"begun,omitempty" since:"2"`
 	// Stale says that its worker has sent it back to be judged again.
@@ -224,7 +227,7 @@ func (v *View) open(wait Wait) {
 	if !wait.IsOwn() || !wait.Kind.Rules().Parks {
 		return
 	}
-	if wait.Call == "" {
+	if wait.Call == "" && wait.Kind == SignIn {
 		v.SignIns++
 	}
 	v.change(wait.Call, func(c *OpenCall) {
@@ -234,6 +237,8 @@ func (v *View) open(wait Wait) {
 			c.Approvals++
 		case SignIn:
 			c.SignIns++
+		case Asked:
+			c.Questions++
 		}
 	})
 }
@@ -242,6 +247,9 @@ func (v *View) resolve(resolve *Resolve) {
 	if wait := v.Wait(resolve.Callback); wait != nil && wait.IsOwn() && wait.Kind.Rules().Parks {
 		v.change(wait.Call, func(c *OpenCall) { c.Stage = Settled })
 		v.edit(&resolve.Act)
+		if wait.OfTool && resolve.Answer != nil {
+			v.change(wait.Call, func(c *OpenCall) { c.Answered = &Answered{Question: wait.Question, Text: resolve.Answer.Text} })
+		}
 		if answer := resolve.Answer; answer != nil && answer.Decision == agents.DecisionAllow {
 			allowed := *wait
 			allowed.apply(&Update{Act: resolve.Act})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/internal/base/asking"
 	"github.com/perdure-run/agents/internal/base/builtin"
 	"github.com/perdure-run/agents/internal/core/limits"
 	"github.com/perdure-run/agents/signals"
@@ -26,6 +27,8 @@ type Prompt struct {
 	Question Body[Question] `json:"question,omitzero"`
 	// Charges are those of the call that an approval or a doubt is about.
 	Charges []Charge `json:"charges,omitempty" since:"2"`
+	// OfTool says that a tool asks, and not the model. If the tool is still at work, the wait has the call as its Key, and not as its Call.
+	OfTool bool `json:"of_tool,omitempty" since:"2"`
 }
 
 // Question is the part of a Prompt that no workflow reads.
@@ -33,6 +36,7 @@ type Question struct {
 	Agent      string               `json:"agent"`
 	Tool       agents.ToolSpec      `json:"tool,omitzero"`
 	ToolErrors agents.ToolErrorMode `json:"tool_errors,omitempty"`
+	Pause      *asking.Pause        `json:"pause,omitempty" since:"2"`
 }
 
 // A Wait is anything that a turn waits for, while it is open. Its kind has the [Rules].
@@ -137,7 +141,9 @@ func (w *Wait) Callback(sessionID string, load Loader) (agents.Callback, error) 
 			return callback, err
 		}
 	}
-	if callback.Input, err = w.Arguments.Load(load); w.Kind == Asked && len(callback.Input) > 0 {
+	if callback.Input, err = w.Arguments.Load(load); question.Pause != nil {
+		callback.Question, callback.Choices, callback.ToolCallID = question.Pause.Text, question.Pause.Choices, cmp.Or(w.Call, w.Key)
+	} else if w.Kind == Asked && len(callback.Input) > 0 {
 		var asked builtin.QuestionArguments
 		err = json.Unmarshal(callback.Input, &asked)
 		callback.Question, callback.Choices = asked.Question, asked.Choices

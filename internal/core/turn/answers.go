@@ -49,7 +49,7 @@ func (m *Machine) answer(delivery int, answer *signals.Answer, wait journal.Wait
 	}
 
 	act := actOf(&m.log, answer, at)
-	if act.Edited = checked.Edited; wait.Kind == journal.Asked {
+	if act.Edited = checked.Edited; wait.Kind == journal.Asked && !wait.OfTool {
 		checked.Result = &journal.Result{Call: wait.Call, Outcome: agents.OutcomeRan, Output: journal.Inline(journal.TextOutput(answer.Text))}
 	}
 	change, allows := agents.ChangeAllowed, len(wait.Allows)+1

@@ -14,6 +14,7 @@ const (
 	ProgressSignal = "perdure.progress" // turn to session: a Progress
 	RelaySignal    = "perdure.relay"    // a subagent's turn to its parent session: a Relay
 	SpeakingSignal = "perdure.speaking" // model call to turn: the number of its step
+	AskedSignal    = "perdure.asked"    // tool to turn: the journal.Wait of a question
 	StalledSignal  = "perdure.stalled"  // any call to turn: a Stall
 	EndedSignal    = "perdure.ended"    // a session to the firing that began its turn: nothing
 )

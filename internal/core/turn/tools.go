@@ -11,6 +11,9 @@ import (
 // mostSignIns ends a call whose tool still wants a sign-in after the application has said that it is done.
 const mostSignIns = 2
 
+// mostQuestions ends a call whose tool never has enough answers.
+const mostQuestions = 100
+
 // QuickAttempts bounds the attempts at a repeatable call that fails for no outage.
 const QuickAttempts = 3
 
@@ -32,7 +35,7 @@ func (m *Machine) runTools() {
 }
 
 func (m *Machine) toolCall(call journal.OpenCall) ToolCall {
-	work := ToolCall{Scope: m.scope, Turn: m.log.View.At.Turn, Call: call.Call, Inline: m.inline(), Tried: call.Tried}
+	work := ToolCall{Scope: m.scope, Turn: m.log.View.At.Turn, Call: call.Call, Inline: m.inline(), Tried: call.Tried, Answered: call.Answered}
 	if call.Again != nil {
 		work.Before = call.Again.Result.Outcome
 	}
@@ -64,6 +67,11 @@ func (m *Machine) ToolEnded(callID string, end ToolEnd) {
 		m.open(m.about(*call, call.Client))
 	case end.Workflow != nil:
 		m.launch(*call, end.Workflow)
+	case end.Question != nil && call.Questions < mostQuestions:
+		m.log.EndPauses(callID)
+		m.open(m.about(*call, end.Question))
+	case end.Question != nil:
+		m.log.End(journal.NotRun(callID, "it asked too many questions."))
 	case end.SignIn != nil && call.SignIns < mostSignIns:
 		m.log.EndPauses(callID)
 		m.open(m.about(*call, end.SignIn))

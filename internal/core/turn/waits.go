@@ -32,6 +32,8 @@ func (m *Machine) about(call journal.OpenCall, prompt *journal.Prompt) journal.W
 	n := 0
 	if prompt.Kind == journal.SignIn {
 		n = call.SignIns + 1
+	} else if prompt.OfTool {
+		n = call.Questions + 1
 	} else if prompt.Kind == journal.Approval && call.Approvals > 0 {
 		n = call.Approvals + 1
 	}
@@ -44,6 +46,13 @@ func (m *Machine) about(call journal.OpenCall, prompt *journal.Prompt) journal.W
 	}
 	format.Trim(m.log.Format, &wait)
 	return wait
+}
+
+// Asked opens the question of a tool that is still at work.
+func (m *Machine) Asked(question journal.Wait) {
+	if call := m.log.View.Call(question.Key); call != nil && call.Stage == journal.Running && !m.isEnding() && m.log.View.Wait(question.ID) == nil {
+		m.open(journal.Wait{ID: question.ID, Key: call.ID, Arguments: call.Arguments, Prompt: question.Prompt})
+	}
 }
 
 // waitID returns the id of a wait that is about to open, of a kind that a call can have any number of.

@@ -112,15 +112,17 @@ type ToolCall struct {
 	// RunID is the run that made the call. The driver sets it. A reset schedules the call again under another.
 	RunID string `json:"run_id"`
 	// Tried counts the earlier attempts that may have reached the tool, and Before is the outcome that they left.
-	Tried  int            `json:"tried,omitempty" since:"2"`
-	Before agents.Outcome `json:"before,omitempty" since:"2"`
+	Tried    int               `json:"tried,omitempty" since:"2"`
+	Before   agents.Outcome    `json:"before,omitempty" since:"2"`
+	Answered *journal.Answered `json:"answered,omitempty" since:"2"`
 }
 
-// A ToolEnd is how a call left its worker. It has one of the first five fields.
+// A ToolEnd is how a call left its worker. It has one of the first six fields.
 type ToolEnd struct {
 	Result   *journal.Result `json:"result,omitempty"`
 	SignIn   *journal.Prompt `json:"sign_in,omitempty"`
 	Workflow *Workflow       `json:"workflow,omitempty"`
+	Question *journal.Prompt `json:"question,omitempty" since:"2"`
 	// Stale says that the call was not entered, and must be judged again.
 	Stale bool `json:"stale,omitempty" since:"2"`
 

@@ -178,6 +178,8 @@ func Answer(a *signals.Answer) error {
 		return invalid("the answer names the kind %.40q, and its fields are for the kind %s", a.Kind, kind)
 	case kind == "":
 		return invalid("an answer has either a decision (allow or deny), a result, an error, a text, or connected and denied sources")
+	case a.Uncertain && (kind != agents.CallbackClientTool || a.Result != nil):
+		return invalid("only a client tool's error can be uncertain")
 	case kind != agents.CallbackApproval:
 	case !allow && a.Decision != agents.DecisionDeny:
 		return invalid("an approval is answered with the decision allow or deny, not %.40q", a.Decision)

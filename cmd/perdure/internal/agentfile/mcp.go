@@ -19,7 +19,7 @@ import (
 
 var (
 	serverKeys  = []string{"url", "command", "disabled_tools", "startup_timeout", "call_timeout", "trust_hints", "tools"}
-	httpKeys    = []string{"auth_env", "auth_header", "headers"}
+	httpKeys    = []string{"auth_env", "auth_header", "headers", "oauth"}
 	commandKeys = []string{"dir", "env", "secret_env"}
 
 	serverName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
@@ -61,6 +61,9 @@ func (d *decoder) server(v value) agents.ToolSource {
 			opts.AuthHeader = d.headerName(header.line, d.word(header))
 			d.required(o, "auth_env", "auth_env: SHOP_TOKEN")
 		}
+		if opts.OAuth = d.oauth(o.get("oauth")); opts.OAuth != nil {
+			d.forbid(o, "cannot be combined with oauth", "auth_env")
+		}
 		return mcptools.HTTP(name, d.url(o.get("url"), "http://localhost:9000/mcp", "auth_env"), opts)
 	case byCommand && !byURL:
 		d.forbid(o, "is only for a server with a url", httpKeys...)
@@ -70,6 +73,22 @@ func (d *decoder) server(v value) agents.ToolSource {
 		d.fail(v.line, "an MCP server needs either url or command")
 	}
 	return nil
+}
+
+func (d *decoder) oauth(v value) *mcptools.OAuth {
+	if !v.isMapping() {
+		if v.node != nil && !v.set() {
+			d.fail(v.line, "oauth must be true or false, or have a client_id")
+		} else if d.flag(v) {
+			return &mcptools.OAuth{}
+		}
+		return nil
+	}
+	o := d.object(v, "client_id", "client_secret_env", "scopes")
+	if o.get("client_secret_env").set() {
+		d.required(o, "client_id", "client_id: perdure")
+	}
+	return &mcptools.OAuth{ClientID: d.word(o.get("client_id")), ClientSecretEnv: d.variable(o.get("client_secret_env")), Scopes: each(d, o.get("scopes"), d.word)}
 }
 
 func (d *decoder) toolSettings(v value) (settings map[string]mcptools.ToolOptions) {

@@ -86,6 +86,10 @@ func (a *app) answersTo(c agents.Callback) []commandLine {
 			approve = approve.with("--revision", strconv.Itoa(c.Revision))
 		}
 		return []commandLine{approve, a.command("deny", root, c.ID)}
+	case agents.CallbackSignIn:
+		if slices.ContainsFunc(c.Sources, func(source agents.SignInSource) bool { return source.OAuth != "" }) {
+			return []commandLine{a.command("sign-in", root, c.ID)}
+		}
 	case agents.CallbackQuestion:
 		var answers []commandLine
 		for _, text := range append(slices.Clip(c.Choices), "TEXT") {

@@ -99,7 +99,7 @@ Exit status: 0 done, 1 error or failed turn, 2 wrong usage, 3 blocked, 4 busy,
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.monitored(a.devCommand()), a.monitored(a.workerCommand()), a.monitored(a.serveCommand()),
 		a.chatCommand(), a.runCommand(), a.sendCommand(), a.resultCommand(), a.resumeCommand(), a.eventsCommand(),
-		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.reassignCommand(), a.settleCommand(), a.answerCommand(), a.auditCommand(), a.usageCommand(), a.effectsCommand(),
+		a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.extendCommand(), a.reassignCommand(), a.settleCommand(), a.answerCommand(), a.signInCommand(), a.signOutCommand(), a.auditCommand(), a.usageCommand(), a.effectsCommand(),
 		a.eventCommand(), a.wakeCommand(), a.schedulesCommand(), a.memoryCommand(),
 		a.interruptCommand(), a.cancelCommand(), a.sessionsCommand(),
 		a.exportCommand(), a.importCommand(), a.forkCommand(), a.eraseCommand(),

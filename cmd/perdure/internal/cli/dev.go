@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -97,6 +98,9 @@ func (a *app) dev(ctx context.Context, f *devFlags) error {
 	options := f.gateway.options
 	if options.TemporalUI = runtime.UIURL() + "/namespaces/default"; len(options.Agents) == 0 {
 		options.Agents = namesOf(hosted)
+	}
+	for i, name := range namesOf(hosted) {
+		options.Descriptions[name] = cmp.Or(options.Descriptions[name], hosted[i].Description)
 	}
 	return a.runGateway(ctx, listener, runtime.Client(), options, func(url string) {
 		if a.json {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,8 +22,9 @@ import (
 
 // gatewayFlags are those of the commands that run a gateway.
 type gatewayFlags struct {
-	accessFile string
-	options    gateway.Options
+	accessFile   string
+	descriptions []string
+	options      gateway.Options
 }
 
 func (f *gatewayFlags) register(cmd *cobra.Command) {
@@ -30,9 +32,17 @@ func (f *gatewayFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(nonBlank{&f.options.URL}, "url", "the `URL` at which browsers reach the gateway, for OIDC sign-in or behind a proxy")
 	cmd.Flags().StringArrayVar(&f.options.Origins, "origin", nil, "let pages at this `origin` call the API; may be repeated")
 	cmd.Flags().StringArrayVar(&f.options.Agents, "offer", nil, "offer the agent with this `name`, and keep users to those offered; may be repeated")
+	cmd.Flags().StringArrayVar(&f.descriptions, "describe", nil, "tell A2A and MCP clients what an agent is for, as `NAME=TEXT`; may be repeated")
 }
 
 func (f *gatewayFlags) load() error {
+	f.options.Descriptions = map[string]string{}
+	for _, described := range f.descriptions {
+		agent, text, _ := strings.Cut(described, "=")
+		if f.options.Descriptions[agent] = text; agent == "" || text == "" {
+			return usagef("--describe takes an agent's name and a text, as in --describe 'helpdesk=Refunds broken orders.'")
+		}
+	}
 	if f.accessFile == "" {
 		return nil
 	}

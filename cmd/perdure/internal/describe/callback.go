@@ -118,6 +118,9 @@ func Answerer(c agents.Callback) string {
 	case agents.CallbackQuestion:
 		return "The agent asks, and takes any answer."
 	case agents.CallbackSignIn:
+		if slices.ContainsFunc(c.Sources, func(source agents.SignInSource) bool { return source.OAuth != "" }) {
+			return "The session's owner signs in, here or in the console."
+		}
 		return "The application answers once its user has signed in."
 	}
 	return fmt.Sprintf("This release cannot answer a callback of the kind %q.", c.Kind)

@@ -1,4 +1,4 @@
-package step
+package loss
 
 import (
 	"context"
@@ -35,10 +35,10 @@ func TestAnErrorSaysWhetherARequestMayHaveArrived(t *testing.T) {
 		errors.New("insufficient funds"):                                             false,
 		errors.New("no such customer: GEOFFREY"):                                     false,
 	} {
-		require.Equal(t, lost, wasLost(fmt.Errorf("paying: %w", err)), err)
-		require.Equal(t, lost, wasLost(errors.New("paying: "+err.Error())), "as text: %v", err)
+		require.Equal(t, lost, WasLost(fmt.Errorf("paying: %w", err)), err)
+		require.Equal(t, lost, WasLost(errors.New("paying: "+err.Error())), "as text: %v", err)
 	}
-	require.True(t, wasUnsent(refused) && !wasUnsent(dropped))
-	require.True(t, wasLost(errors.Join(refused, agents.ErrOutcomeUnknown)), "a tool's own word comes first")
-	require.True(t, wasLost(&agents.UnconfirmedError{Err: refused}), "so does that of a session's client")
+	require.True(t, WasUnsent(refused) && !WasUnsent(dropped))
+	require.True(t, WasLost(errors.Join(refused, agents.ErrOutcomeUnknown)), "a tool's own word comes first")
+	require.True(t, WasLost(&agents.UnconfirmedError{Err: refused}), "so does that of a session's client")
 }
