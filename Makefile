@@ -78,6 +78,25 @@ test-clients: build ## Lint the TypeScript and Python clients, and test their pa
 	export PATH="$(PYTHON_TOOLS):$$PATH" && ruff check . && ruff format --check . && cd clients/python && datamodel-codegen --check && mypy
 	$(SUITE) -count=1 -timeout 10m ./clients -python $(PYTHON_TOOLS)/python
 
+LIVE_MODEL = HuggingFaceTB/SmolLM2-135M-Instruct
+LIVE_WEIGHTS = $(CACHE)/$(notdir $(LIVE_MODEL)).gguf
+CONDA_CREATE = micromamba create -y -q --override-channels -c conda-forge -p
+
+$(LIVE_WEIGHTS):
+	$(PIP_INSTALL) gguf huggingface_hub safetensors
+	$(PYTHON_TOOLS)/python tests/live/gguf_model.py $(LIVE_MODEL) $@.draft && mv $@.draft $@
+
+test-live: build $(LIVE_WEIGHTS) ## Meet a real model behind llama.cpp, and each provider whose key is set; this needs Python and micromamba
+	test -d $(CACHE)/llama || $(CONDA_CREATE) $(CACHE)/llama 'llama.cpp=*=cpu*'
+	PATH="$$PATH:$(CACHE)/llama/bin" CI=true $(SUITE) -v -count=1 -timeout 60m -run '$(RUN)' ./live -model $(LIVE_WEIGHTS)
+
+test-conformance: build ## Run MCP's conformance suite on our client, and Schemathesis on the gateway; this needs Python and micromamba
+	test -d $(CACHE)/node || $(CONDA_CREATE) $(CACHE)/node nodejs=24
+	$(PIP_INSTALL) schemathesis==4.32.5
+	export PATH="$(CACHE)/node/bin:$(CACHE)/conformance/node_modules/.bin:$(PYTHON_TOOLS):$$PATH" && \
+		npm install --prefix $(CACHE)/conformance --loglevel error --ignore-scripts --no-audit --no-fund --save-exact @modelcontextprotocol/conformance@0.1.16 && \
+		CI=true $(SUITE) -v -count=1 -timeout 30m -run '$(RUN)' ./conformance -conformance
+
 # The commit of the latest release.
 RELEASED = 1423f62
 

@@ -40,6 +40,17 @@ type Cost struct {
 	Currency string `json:"currency"`
 }
 
+// Add returns the sum of two costs, which is unknown if either is.
+func (c Cost) Add(other Cost) Cost {
+	sum := money.Add(cmp.Or(c.Amount, c.AtLeast), cmp.Or(other.Amount, other.AtLeast))
+	if c.Amount != "" && other.Amount != "" {
+		return Cost{Amount: sum, Currency: c.Currency}
+	} else if sum == "0" {
+		sum = ""
+	}
+	return Cost{AtLeast: sum, Currency: c.Currency}
+}
+
 // String gives "$0.25", "unknown" or "over $0.25".
 func (c Cost) String() string {
 	switch {

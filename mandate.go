@@ -146,6 +146,12 @@ func (m *Mandate) rule() PermissionRule {
 	return rule
 }
 
+// Misfit is as [PermissionPolicy.Misfit], for the mandate's tools and arguments.
+func (m *Mandate) Misfit(tool ToolSpec, listed []ToolSpec) error {
+	misfit := (&PermissionPolicy{Rules: []PermissionRule{m.rule()}}).Misfit(tool, listed)
+	return cmp.Or(errors.Unwrap(misfit), misfit) // without the rule's number
+}
+
 const mostMandates = 32
 
 func (m *mistakes) checkMandates(tree []*Agent, has stock) {

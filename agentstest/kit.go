@@ -64,7 +64,7 @@ type T interface {
 // invalid, or if a workflow panics.
 func New(t T, agent *agents.Agent, opts *Options) *Kit {
 	t.Helper()
-	k, err := start(agent, opts, t.Output())
+	k, err := start(context.Background(), agent, opts, t.Output())
 	if err != nil {
 		t.Fatalf("agentstest: %v", err)
 	}
@@ -79,14 +79,14 @@ func New(t T, agent *agents.Agent, opts *Options) *Kit {
 // Start is [New] for where there is no test, as in an Example. It panics if the
 // agent is invalid. The caller must [Kit.Close] the kit.
 func Start(agent *agents.Agent, opts *Options) *Kit {
-	k, err := start(agent, opts, os.Stderr)
+	k, err := start(context.Background(), agent, opts, os.Stderr)
 	if err != nil {
 		panic(fmt.Errorf("agentstest: %w", err))
 	}
 	return k
 }
 
-func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error) {
+func start(ctx context.Context, agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error) {
 	o := *cmp.Or(opts, &Options{})
 	if agent == nil || o.Patience < 0 {
 		return nil, fmt.Errorf("%w: a kit needs an agent, and its Patience cannot be negative", agents.ErrInvalidArgument)
@@ -96,7 +96,7 @@ func start(agent *agents.Agent, opts *Options, log io.Writer) (_ *Kit, err error
 	}
 	var level slog.LevelVar
 	level.Set(slog.LevelWarn)
-	ctx, k := context.Background(), &Kit{archive: memblob.OpenBucket(nil)}
+	k := &Kit{archive: memblob.OpenBucket(nil)}
 	// The environment answers no list until it has started, so the worker could not tell that it is new.
 	if _, err := archive.Create(ctx, k.archive); err != nil {
 		return nil, errors.Join(err, k.archive.Close())

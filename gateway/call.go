@@ -123,13 +123,24 @@ func (c *call) readParameters(route route) (err error) {
 		return invalid.because("the query is malformed: %v", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.query)) {
-		if !route.access.public && !slices.ContainsFunc(route.takes, func(p parameter) bool { return p.In == "query" && p.Name == name }) {
+		switch i := slices.IndexFunc(route.takes, func(p parameter) bool { return p.In == "query" && p.Name == name }); {
+		case route.access.public:
+		case i < 0:
 			return invalid.because("this route has no parameter %.80q", name)
+		case len(c.query[name]) > 1:
+			return invalid.because("the parameter %s is given twice", name)
+		case c.query.Get(name) == "" && (route.takes[i].Schema != nil || route.takes[i].Type != nil):
+			return invalid.because("the parameter %s is empty; give it a value, or leave it out", name)
 		}
 	}
-	if slices.Contains(route.takes, keyHeader) {
-		c.key, err = valid.Key(cmp.Or(c.r.Header.Get(keyHeader.Name), rand.Text()))
+	if !slices.Contains(route.takes, keyHeader) {
+		return nil
 	}
+	given := c.r.Header.Values(keyHeader.Name)
+	if slices.Contains(given, "") {
+		return invalid.because("the header %s is empty, and would not make a repeat safe", keyHeader.Name)
+	}
+	c.key, err = valid.Key(cmp.Or(c.r.Header.Get(keyHeader.Name), rand.Text()))
 	return err
 }
 

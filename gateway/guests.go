@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/gateway/internal/a2a"
@@ -86,7 +88,17 @@ func (c *call) serveA2A() error {
 
 func (c *call) agentCard() error {
 	h := c.host()
-	return c.reply(http.StatusOK, a2a.Card(h.agent, h.description(), c.address()+"/v1/a2a/"+url.PathEscape(h.agent), !c.auth.open()))
+	card, err := json.Marshal(a2a.Card(h.agent, h.description(), c.address()+"/v1/a2a/"+url.PathEscape(h.agent), !c.auth.open()))
+	if err != nil {
+		return err
+	}
+	tag := strconv.Quote(digest(string(card)))
+	c.w.Header().Set("Cache-Control", "private, max-age=300")
+	if c.w.Header().Set("ETag", tag); c.r.Header.Get("If-None-Match") == tag {
+		c.w.WriteHeader(http.StatusNotModified)
+		return nil
+	}
+	return c.reply(http.StatusOK, json.RawMessage(card))
 }
 
 const (

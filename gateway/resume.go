@@ -30,8 +30,8 @@ func (c *call) resumeTurn(in resumption) (agents.Record, error) {
 }
 
 type failureFilter struct {
-	Agent string      `json:"agent,omitempty"`
-	Code  agents.Code `json:"code,omitempty" jsonschema:"The error code that the turn failed with."`
+	Agent string `json:"agent,omitempty"`
+	Code  string `json:"code,omitempty" jsonschema:"The error code that the turn failed with, which may be one of a later release."`
 }
 
 type resumed struct {
@@ -45,7 +45,7 @@ func (c *call) resumeAll(in failureFilter) (*resumed, error) {
 		return nil, err
 	}
 	out := &resumed{Items: []*sent{}}
-	for failed, err := range c.client.ListFailed(c.ctx, &starter.FailedOptions{Agent: in.Agent, Code: in.Code}) {
+	for failed, err := range c.client.ListFailed(c.ctx, &starter.FailedOptions{Agent: in.Agent, Code: agents.Code(in.Code)}) {
 		if err != nil {
 			return nil, err
 		} else if out.More = len(out.Items) == limit.size; out.More {

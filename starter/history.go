@@ -68,7 +68,7 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	settings, err := session.Settings.Load(s.client.archive.Session(s.id).Loader(ctx))
+	options, err := s.optionsOf(ctx, session)
 	if err != nil {
 		return nil, err
 	}
@@ -84,16 +84,31 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 	if err != nil {
 		return nil, s.unread("", err)
 	}
-	var output *agents.OutputType
-	if len(settings.OutputSchema) > 0 {
-		output = &agents.OutputType{Schema: settings.OutputSchema}
+	options.ID, options.IdempotencyKey, options.Title, options.History = o.ID, o.IdempotencyKey, cmp.Or(o.Title, session.Title), history.Entries()
+	options.doubts, options.forkOf, options.screenedFrom = account.Doubts, s.id, cmp.Or(session.ScreenedFrom, history.Imported()+1)
+	return s.client.StartSession(ctx, session.Agent, options)
+}
+
+// Options returns those that the session was started with, but for its id, key and history.
+func (s *Session) Options(ctx context.Context) (*SessionOptions, error) {
+	f, session, err := s.find(ctx)
+	if err != nil {
+		return nil, s.unread("", err)
 	}
-	return s.client.StartSession(ctx, session.Agent, &SessionOptions{
-		ID: o.ID, IdempotencyKey: o.IdempotencyKey, Title: cmp.Or(o.Title, session.Title), History: history.Entries(), doubts: account.Doubts,
-		forkOf: s.id, screenedFrom: cmp.Or(session.ScreenedFrom, history.Imported()+1),
-		Instructions: settings.Instructions, Model: settings.Model, ReasoningEffort: settings.ReasoningEffort,
-		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs, Owner: session.Owner, SignedIn: session.SignedIn, OutputType: output,
-	})
+	f.Release()
+	return s.optionsOf(ctx, session)
+}
+
+func (s *Session) optionsOf(ctx context.Context, session *journal.Session) (*SessionOptions, error) {
+	settings, err := session.Settings.Load(s.client.archive.Session(s.id).Loader(ctx))
+	options := &SessionOptions{
+		Title: session.Title, Instructions: settings.Instructions, Model: settings.Model, ReasoningEffort: settings.ReasoningEffort,
+		PermissionMode: settings.PermissionMode, Inputs: settings.Inputs, Owner: session.Owner, SignedIn: session.SignedIn,
+	}
+	if len(settings.OutputSchema) > 0 {
+		options.OutputType = &agents.OutputType{Schema: settings.OutputSchema}
+	}
+	return options, err
 }
 
 // screenedEntries returns the entries through a turn, with each user message as

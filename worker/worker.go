@@ -192,6 +192,7 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	services := activities.Services{
 		Steps: step.Services{
 			Archive: store, Feed: feed.New(o.NATS, store.ID(), keys), Limits: bounds, Telemetry: reporter, Discreet: keys != nil, Transcripts: step.NewTranscripts(),
+			Playback: step.PlaybackFrom(ctx),
 		},
 		Client: c, Converter: history.Converter(keys, o.DataConverter), Starter: starter.Options{Archive: o.Archive, DataConverter: o.DataConverter, Keys: o.Keys, Limits: bounds},
 	}

@@ -4,6 +4,9 @@ import { button, chip, fill, h, icon } from "./dom.js";
 import * as json from "./json.js";
 import { ago } from "./time.js";
 
+// returned says why the sign-in failed that led back to this page, if one did. The gateway says so only once.
+let returned;
+
 // A ServerSignIn is the card from which a session's owner signs in to MCP servers.
 export class ServerSignIn extends Card {
   static fits = (callback) => callback.kind === "sign_in" && callback.sources.every((source) => source.oauth);
@@ -22,9 +25,8 @@ export class ServerSignIn extends Card {
       this.error, this.controls);
   }
 
-  // A sign-in that failed has led back to this page.
-  watch(signal) {
-    setTimeout(() => this.settled || get("auth/methods", signal).then(({ failure }) => failure && this.error.show({ message: failure }), () => {}), 250);
+  watch() {
+    (returned ??= get("auth/methods").catch(() => ({}))).then(({ failure }) => failure && !this.settled && this.error.show({ message: failure }));
   }
 
   update() {}
@@ -41,6 +43,7 @@ export class ServerSignIn extends Card {
 
   async #begin(source) {
     try {
+      await returned;
       const { url } = await request("POST", `${this.path}/sign-in`, { body: JSON.stringify({ source: source.id }) });
       if (url) location.assign(url);
     } catch (error) {

@@ -50,7 +50,9 @@ func (s *modelStep) review(ctx context.Context, asked []agents.ModelToolCall) ([
 		call := &calls[i]
 		call.ID, call.Tool = journal.CallID(s.Turn, s.Step, i+1), limits.Clip(request.ToolID, 200)
 		arguments, err := r.first(ctx, call, canonicalArguments(request.Arguments))
-		if err == nil && call.Kind == agents.ToolSubagent && call.Refusal.IsZero() {
+		if s.host.Playback != nil {
+			*call = forPlayback(*call)
+		} else if err == nil && call.Kind == agents.ToolSubagent && call.Refusal.IsZero() {
 			call.Spawn, err = s.planSpawn(ctx, arguments)
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {

@@ -101,6 +101,8 @@ func (r *toolRun) run(ctx context.Context, canJudgeAgain bool) ending {
 		return r.refuse(gone.Error() + ".")
 	} else if err != nil {
 		return r.unprepared("its arguments could not be loaded", err)
+	} else if r.host.Playback != nil {
+		return r.playBack(ctx, arguments)
 	}
 	// The agent may have changed since the call was judged.
 	tools, listed := r.toolsFor(ctx, r.Call.Tool, r.Turn)

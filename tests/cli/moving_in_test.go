@@ -40,3 +40,19 @@ func TestASessionGoesOnFromAProvidersListOfMessages(t *testing.T) {
 	require.Contains(t, perdure(t, "export", id).exits(0).out, `"arguments":{"amount":900}`)
 	require.Empty(t, clerk.payments())
 }
+
+func TestReplayTellsByItsExitStatusWhetherAChangedAgentDiffers(t *testing.T) {
+	t.Parallel()
+	clerk, id := hostClerk(t, nil), newID()
+	perdure(t, "run", clerk.name, "Hello.", "--session", id).exits(0)
+	replay := func(reply agentstest.Reply, args ...string) outcome {
+		model, file := agentstest.NewServer(agentstest.Sequence(reply)), filepath.Join(t.TempDir(), "changed.yaml")
+		defer model.Close()
+		require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, "model: chat/next\nbase_url: %s\nprice: {input: 1, output: 1}\n", model.URL()), 0o600))
+		return perdure(t, append([]string{"replay", id, "--agent", file}, args...)...)
+	}
+	require.Contains(t, replay(agentstest.Reply{Text: "You said: Hello.", Usage: agents.Usage{Input: 1000}}).exits(0).out, "0 of 1 turns differ. Cost: unknown recorded, $0.001 replayed.")
+	require.Regexp(t, `(?s)turn-1: DIFFERS.*"You said: Hello.".*"Hi."`, replay(agentstest.Say("Hi.")).exits(7).out)
+	require.Contains(t, replay(agentstest.Say("Hi."), "--calls-only", "--json").exits(0).out, `"calls_differ":false,"output_differs":true`)
+	replay(agentstest.Reply{Status: http.StatusUnauthorized}).exits(1)
+}

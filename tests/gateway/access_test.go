@@ -89,6 +89,7 @@ var accessTable = map[string]row{
 	"GET /v1/chat/{agent}/{chat}/messages":                      {forUsers, ""},
 	"POST /v1/chat/{agent}/{chat}/stop":                         {gives(204, forUsers), ""},
 	"POST /v1/a2a/{agent}":                                      {forUsers, `{"jsonrpc":"2.0","id":1,"method":"GetTask","params":{"id":"none"}}`},
+	"POST /v1/a2a/{agent}/":                                     {forUsers, `{"jsonrpc":"2.0","id":1,"method":"GetTask","params":{"id":"none"}}`},
 	"GET /v1/a2a/{agent}/.well-known/agent-card.json":           {forAnyone, ""},
 	"POST /v1/mcp/{agent}":                                      {forUsers, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`},
 	"GET /.well-known/oauth-protected-resource/v1/mcp/{agent}":  {forAnyone, ""},

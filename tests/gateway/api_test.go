@@ -107,7 +107,7 @@ func TestEveryMethodOfTheGoClientHasARoute(t *testing.T) {
 		"Session.SendMessage": "POST " + session + "/messages", "Session.LatestTurn": "GET " + turn,
 		"Session.Callback": "GET " + session + "/callbacks/{callback}", "Session.Answer": "POST " + session + "/callbacks/{callback}/answer",
 		"Session.BeginSignIn": "POST " + session + "/callbacks/{callback}/sign-in", "Session.FinishSignIn": "GET /auth/mcp", "Client.SignOut": "DELETE /v1/sign-ins",
-		"Session.TurnOf": "POST /v1/chat/{agent}",
+		"Session.TurnOf": "POST /v1/chat/{agent}", "Session.Options": "POST " + session + "/fork",
 		"Session.Claim":  "POST " + session + "/callbacks/{callback}/claim",
 		"Session.Extend": "POST " + session + "/callbacks/{callback}/extend", "Session.Reassign": "POST " + session + "/callbacks/{callback}/reassign",
 

@@ -50,10 +50,17 @@ func (f *fixture) contract() *contract {
 			}
 		}
 		for path := range theContract.Paths {
-			theContract.mux.Handle(path, http.NotFoundHandler())
+			theContract.mux.Handle(exactly(path), http.NotFoundHandler())
 		}
 	})
 	return theContract
+}
+
+func exactly(path string) string {
+	if strings.HasSuffix(path, "/") {
+		return path + "{$}"
+	}
+	return path
 }
 
 // check reports a response that the document does not promise, or a request that it forbids and the gateway took.
@@ -63,7 +70,7 @@ func (c *contract) check(method, path, body string, got response) error {
 		return err
 	}
 	_, template := c.mux.Handler(&http.Request{Method: method, URL: target})
-	op, known := c.Paths[template][strings.ToLower(method)]
+	op, known := c.Paths[strings.TrimSuffix(template, "{$}")][strings.ToLower(method)]
 	if !known {
 		return fmt.Errorf("the document has no %s %s", method, template)
 	}

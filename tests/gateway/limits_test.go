@@ -223,3 +223,10 @@ func TestManyReadersOfALargeEventDoNotFillTheMemory(t *testing.T) {
 	t.Logf("resident memory at its peak: %d MiB", peak)
 	require.Less(t, peak, 2000, "MiB; a copy for each reader makes about 5,000")
 }
+
+func TestAValueThatWentMissingIsNotTakenForNone(t *testing.T) {
+	f := setUp(t)
+	f.owner.get("/v1/sessions?status=").refused(400, "invalid_argument", "status is empty")
+	f.owner.get("/v1/sessions?agent=a&agent=b").refused(400, "invalid_argument", "twice")
+	f.owner.post("/v1/sessions", object("agent", f.agent.Name), "Idempotency-Key", "").refused(400, "invalid_argument", "Idempotency-Key is empty")
+}

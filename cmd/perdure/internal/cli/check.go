@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/perdure-run/agents"
+	"github.com/perdure-run/agents/cmd/perdure/internal/cluster"
 	"github.com/perdure-run/agents/cmd/perdure/internal/describe"
 	"github.com/perdure-run/agents/internal/base/names"
 	"github.com/perdure-run/agents/internal/base/schema"
@@ -108,10 +108,7 @@ type catalogues [][]agents.ToolSpec
 func listSources(ctx context.Context, root *agents.Agent) (listed catalogues, failures []error) {
 	for _, agent := range step.Tree(root) {
 		for _, source := range agent.ToolSources {
-			tools, err := source.Tools(ctx)
-			if closer, ok := source.(io.Closer); ok {
-				_ = closer.Close() // its list has been read
-			}
+			tools, err := cluster.ListOnce(ctx, source)
 			if err != nil {
 				failures = append(failures, fmt.Errorf("the tools of %s cannot be listed, so no rule was held to them (--offline leaves that out): %w", source.Name(), err))
 			}
@@ -127,7 +124,13 @@ func listSources(ctx context.Context, root *agents.Agent) (listed catalogues, fa
 
 func (c catalogues) misfits(root *agents.Agent) (found []error) {
 	for _, mandate := range root.Mandates {
-		if misfit := c.misfitOf(mandate); misfit != nil {
+		var misfit error
+		for _, specs := range c {
+			for _, spec := range specs {
+				misfit = cmp.Or(misfit, mandate.Misfit(spec, specs))
+			}
+		}
+		if misfit != nil {
 			found = append(found, fmt.Errorf("the mandate %q: %w", mandate.Title(), misfit))
 		}
 	}
@@ -141,23 +144,6 @@ func (c catalogues) misfits(root *agents.Agent) (found []error) {
 		}
 	}
 	return found
-}
-
-// misfitOf holds a mandate's tools and arguments to the catalogues, as it would those of a rule.
-func (c catalogues) misfitOf(m agents.Mandate) (misfit error) {
-	rule := agents.PermissionRule{Tools: m.Tools, Decision: agents.DecisionAsk}
-	for _, argument := range []string{m.Argument, m.CurrencyArgument, m.PerArgument} {
-		if argument != "" {
-			rule.When = append(rule.When, agents.ArgumentPattern{Argument: argument, Min: "0"})
-		}
-	}
-	policy := agents.PermissionPolicy{Rules: []agents.PermissionRule{rule}}
-	for _, specs := range c {
-		for _, spec := range specs {
-			misfit = cmp.Or(misfit, policy.Misfit(spec, specs))
-		}
-	}
-	return cmp.Or(errors.Unwrap(misfit), misfit) // without the rule's number
 }
 
 // sample returns the call as a worker would judge it, or why the model would be turned down before any rule is read.

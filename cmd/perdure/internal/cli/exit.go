@@ -24,6 +24,7 @@ const (
 	exitBusy
 	exitRunning
 	exitInterrupted
+	exitDiffers
 )
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }

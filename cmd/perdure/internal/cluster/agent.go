@@ -63,12 +63,19 @@ func tryModel(ctx context.Context, model agents.Model) Finding {
 	return found(OK, "%s answers in %v", info.Name, time.Since(began).Round(time.Millisecond))
 }
 
-func trySource(ctx context.Context, source agents.ToolSource) Finding {
-	tools, err := source.Tools(ctx)
+// ListOnce returns a source's tools, and closes it.
+func ListOnce(ctx context.Context, source agents.ToolSource) ([]agents.Tool, error) {
 	if closer, ok := source.(io.Closer); ok {
-		_ = closer.Close() // its list has been read
+		defer closer.Close()
 	}
-	if err != nil {
+	return source.Tools(ctx)
+}
+
+func trySource(ctx context.Context, source agents.ToolSource) Finding {
+	tools, err := ListOnce(ctx, source)
+	if _, ok := errors.AsType[*agents.SignInError](err); ok {
+		return found(OK, "%s answers, and lists its tools only to someone who has signed in", source.Name())
+	} else if err != nil {
 		return found(Failed, "%s: %v", source.Name(), err).mend("Check its url or command, and its credentials, under mcp.")
 	} else if len(tools) == 0 {
 		return found(Warning, "%s offers no tool", source.Name()).mend("Check which of its tools the agent file lets through.")
