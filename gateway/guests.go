@@ -28,6 +28,11 @@ func (c *call) host() host { return host{c, c.r.PathValue("agent")} }
 
 func (h host) Caller() string { return h.who.Name }
 
+func (h host) Owns(ctx context.Context, session *starter.Session) (bool, error) {
+	info, err := session.Info(ctx)
+	return err == nil && (h.auth.open() || h.isOwner(info.Owner)), err
+}
+
 func (h host) Key(text string) string { return h.own(text) }
 
 func (h host) Session(id string) *starter.Session { return h.client.Session(id) }
@@ -83,7 +88,9 @@ func (c *call) mustNameAgent() error {
 }
 
 func (c *call) serveA2A() error {
-	return c.delegate(func(body []byte) http.Handler { return a2a.Handler(c.host(), body, c.limits.Wait, keepAlive) })
+	return c.delegate(func(_ context.Context, body []byte) http.Handler {
+		return a2a.Handler(c.host(), body, c.limits.Wait, keepAlive)
+	})
 }
 
 func (c *call) agentCard() error {
@@ -108,7 +115,9 @@ const (
 
 func (c *call) serveMCP() error {
 	h := c.host()
-	return c.delegate(func([]byte) http.Handler { return mcpserver.Handler(h, h.agent, h.description(), c.limits.Wait) })
+	return c.delegate(func(ctx context.Context, _ []byte) http.Handler {
+		return mcpserver.Handler(ctx, h, h.agent, h.description(), c.limits.Wait)
+	})
 }
 
 // A protectedResource tells an MCP client where to get a token, as in RFC 9728.
@@ -126,7 +135,7 @@ func (c *call) describeResource() (*protectedResource, error) {
 }
 
 // delegate has a protocol's own library serve the request, within the gateway's limits.
-func (c *call) delegate(handler func(body []byte) http.Handler) error {
+func (c *call) delegate(handler func(ctx context.Context, body []byte) http.Handler) error {
 	body, err := c.readJSON()
 	if err != nil {
 		return err
@@ -136,7 +145,7 @@ func (c *call) delegate(handler func(body []byte) http.Handler) error {
 	r := c.r.Clone(ctx)
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	w := &pacedWriter{call: c, drop: stop}
-	if handler(body).ServeHTTP(w, r); !w.begun && ctx.Err() != nil {
+	if handler(ctx, body).ServeHTTP(w, r); !w.begun && ctx.Err() != nil {
 		return unavailable.because("the request was cut short, and any task goes on; repeat it")
 	}
 	return nil

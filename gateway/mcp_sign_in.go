@@ -58,7 +58,8 @@ func (c *call) finishServerSignIn() error {
 		return invalid.because("this sign-in was not begun in this browser, or took too long")
 	}
 	http.SetCookie(c.w, c.site.cookie(c.r, serverFlowCookie, ""))
-	if err := c.client.Session(id).FinishSignIn(c.ctx, flow, c.query); errors.Is(err, agents.ErrSessionNotFound) {
+	if err := c.client.Session(id).FinishSignIn(c.ctx, flow, c.query); errors.Is(err, agents.ErrSessionNotFound) || errors.Is(err, agents.ErrInvalidArgument) {
+		// The reply is the same, so that nobody learns from it which sessions exist.
 		return invalid.because("this sign-in was not begun in this browser, or its session is gone")
 	} else if err != nil {
 		http.SetCookie(c.w, c.site.cookie(c.r, failureCookie, url.QueryEscape(c.explain(err).Detail)))

@@ -123,12 +123,12 @@ func (l *link) client(ch channel) *mcp.Client {
 func (l *link) doubt() { l.doubted.Store(true) }
 
 // hold keeps a retired link open until the call is released.
-func (l *link) hold(call context.Context) (release func()) {
+func (l *link) hold(call context.Context) (release func(abandoned bool)) {
 	l.update(func() { l.calls = append(l.calls, call) })
-	return func() {
+	return func(abandoned bool) {
 		l.update(func() {
 			i := slices.Index(l.calls, call)
-			l.calls, l.abandoned = slices.Delete(l.calls, i, i+1), l.abandoned || call.Err() != nil
+			l.calls, l.abandoned = slices.Delete(l.calls, i, i+1), l.abandoned || abandoned
 		})
 	}
 }

@@ -90,7 +90,7 @@ func (t *tool) reach(ctx context.Context) (*link, error) {
 }
 
 func (t *tool) send(ctx context.Context, l *link, arguments json.RawMessage, round round) outcome {
-	defer l.hold(ctx)()
+	release := l.hold(ctx)
 	params := &mcp.CallToolParams{Name: t.name, RequestState: round.State, InputResponses: round.responses()}
 	if len(arguments) > 0 {
 		params.Arguments = arguments
@@ -106,6 +106,7 @@ func (t *tool) send(ctx context.Context, l *link, arguments json.RawMessage, rou
 		_, err := l.session.CallTool(ctx, params)
 		return err
 	})
+	release(answer.err != nil && answer.sent && !answer.turnedAway() && answer.ownError() == nil)
 	if answer.err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		l.doubt()
 	}

@@ -17,6 +17,8 @@ import (
 // A toolRun is this process's part in a client tool's callback. Its waits take turns at it.
 type toolRun struct {
 	mu sync.Mutex
+	// claimant is its own, so that a run which the cache has forgotten still keeps others out.
+	claimant string
 	// entered says that the handler has been called, and may not be again.
 	entered bool
 	// unsent is the answer until it has been delivered, so that a later wait sends it and runs nothing.
@@ -27,19 +29,16 @@ type toolRun struct {
 // have been answered, since another wait may not have read that far.
 var toolRuns, _ = lru.New[string, *toolRun](16384) // fails only for a size below 1
 
-// claimant stands for this process.
-var claimant = rand.Text()
-
 // renewal leaves room for two renewals of a claim to fail.
 const renewal = limits.UsualClaimSeconds * time.Second / 4
 
 // runClientTool returns once the call is answered, or left open for any process. While another has it, it waits.
 func (h *handlers) runClientTool(ctx context.Context, r *handling) error {
-	key, run := h.session.client.archive.ID()+"/"+r.SessionID+"/"+r.ID, &toolRun{}
+	key, run := h.session.client.archive.ID()+"/"+r.SessionID+"/"+r.ID, &toolRun{claimant: rand.Text()}
 	if earlier, ok, _ := toolRuns.PeekOrAdd(key, run); ok {
 		run = earlier
 	}
-	for taken := r.Claim != nil && r.Claim.Claimant != claimant; ; taken = true {
+	for taken := r.Claim != nil && r.Claim.Claimant != run.claimant; ; taken = true {
 		if taken {
 			select {
 			case <-r.unclaimed:
@@ -80,22 +79,23 @@ func (h *handlers) serve(ctx context.Context, run *toolRun, callback agents.Call
 	return err
 }
 
-// enter claims the call and runs its handler. It reports whether that left the call open for any process.
+// enter claims the call and runs its handler. It reports whether that left the call without an answer.
 func (h *handlers) enter(ctx context.Context, run *toolRun, callback agents.Callback) (kept bool, _ error) {
-	lasting, claim := context.WithoutCancel(ctx), agents.Claim{Claimant: claimant}
+	lasting, claim := context.WithoutCancel(ctx), agents.Claim{Claimant: run.claimant}
 	if result, err := h.session.Claim(lasting, callback.ID, claim); err != nil || result.Status != Claimed {
 		return false, err
 	}
 	var answer agents.Answer
 	err := ErrKeepOpen
 	if ctx.Err() == nil {
-		stop := h.keepClaim(lasting, callback.ID)
+		stop := h.keepClaim(lasting, callback.ID, claim)
 		answer, err = h.call(ctx, callback)
 		stop()
 	}
 	told, _ := errors.AsType[*agents.ToolError](err)
+	harmless := callback.Tool.Annotations.ReadOnly || callback.Tool.Annotations.Idempotent
 	switch cutShort := err != nil && ctx.Err() != nil; {
-	case errors.Is(err, ErrKeepOpen), cutShort && (callback.Tool.Annotations.ReadOnly || callback.Tool.Annotations.Idempotent):
+	case errors.Is(err, ErrKeepOpen), cutShort && harmless:
 		err = nil
 	case cutShort, told == nil && err != nil && !callback.Tool.Annotations.ReadOnly && loss.WasLost(err):
 		run.entered, run.unsent = true, &agents.Answer{Error: "The tool was stopped, or had no answer to its request.", Uncertain: true}
@@ -103,6 +103,10 @@ func (h *handlers) enter(ctx context.Context, run *toolRun, callback agents.Call
 	case err == nil || told != nil || callback.ToolErrors != agents.RaiseToolErrors:
 		run.entered, run.unsent = true, h.toolAnswer(callback, answer, err)
 		return false, nil
+	case !harmless:
+		// It may have had its effect before it failed. The claim lapses into a doubt, unless the application answers first.
+		run.entered = true
+		return true, err
 	}
 	claim.Release = true
 	_, unreleased := h.session.Claim(lasting, callback.ID, claim)
@@ -110,7 +114,7 @@ func (h *handlers) enter(ctx context.Context, run *toolRun, callback agents.Call
 }
 
 // keepClaim renews a claim until it is stopped. If that fails for too long, a result still settles the doubt.
-func (h *handlers) keepClaim(ctx context.Context, callbackID string) (stop func()) {
+func (h *handlers) keepClaim(ctx context.Context, callbackID string, claim agents.Claim) (stop func()) {
 	stopped := make(chan struct{})
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
@@ -118,7 +122,7 @@ func (h *handlers) keepClaim(ctx context.Context, callbackID string) (stop func(
 			select {
 			case <-ticks:
 				bounded, cancel := context.WithTimeout(ctx, renewal)
-				_, _ = h.session.Claim(bounded, callbackID, agents.Claim{Claimant: claimant})
+				_, _ = h.session.Claim(bounded, callbackID, claim)
 				cancel()
 			case <-stopped:
 				return

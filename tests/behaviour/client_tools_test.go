@@ -76,7 +76,9 @@ func TestAClientToolsHandlerFollowsTheToolErrorMode(t *testing.T) {
 			}
 			turn, err := session.LatestTurn(f.ctx)
 			require.NoError(t, err)
-			require.Equal(t, agents.CallbackClientTool, rig.As[*agents.Blocked](t, f.result(turn)).Callbacks[0].Kind)
+			open := rig.As[*agents.Blocked](t, f.result(turn)).Callbacks[0]
+			require.Equal(t, agents.CallbackClientTool, open.Kind)
+			require.Equal(t, mode == agents.RaiseToolErrors, open.Claim != nil, "a handler that failed may have had its effect")
 			require.NoError(t, turn.Interrupt(f.ctx, nil))
 			require.Equal(t, agents.OutcomeUnknown, last(f.toolResults(session)).Outcome)
 		})

@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -68,4 +69,20 @@ func TestAnMCPClientIsToldWhereToSignIn(t *testing.T) {
 	path := "/v1/mcp/" + f.agent.Name
 	require.Equal(t, `Bearer resource_metadata="`+f.url+"/.well-known/oauth-protected-resource"+path+`"`, f.nobody.post(path, "{}").is(401).header.Get("WWW-Authenticate"))
 	require.Contains(t, f.nobody.get("/.well-known/oauth-protected-resource"+path).is(200).body, encode([]string{f.options.OIDC.Issuer}))
+}
+
+func TestAnMCPClientLearnsItsTasksIDWhenTheGatewayStops(t *testing.T) {
+	f := setUp(t, func(f *fixture) { f.options.Descriptions = map[string]string{f.agent.Name: "Pays the bills."} })
+	reported := make(chan taskReport, 1)
+	go func() {
+		defer close(reported)
+		reported <- f.owner.callMCP("2026-07-28", "start_task", "message", "hang", "wait_seconds", 90)
+	}()
+	f.eventually("the task is taken", func() bool {
+		return strings.Contains(f.owner.get("/v1/sessions").body, `"running"`)
+	})
+	f.gateway.EndStreams()
+	task := <-reported
+	require.Equal(t, "working", task.Status)
+	require.NotEmpty(t, task.TaskID)
 }

@@ -174,3 +174,28 @@ func TestTheTypeScriptClientRunsInABrowser(t *testing.T) {
 		return [record.text, last.type];
 	})`))
 }
+
+func TestAPageLeavesOthersCallsAlone(t *testing.T) {
+	f := setUp(t, func(f *fixture) {
+		f.agent.Tools = append(f.agent.Tools, agents.NewClientTool[struct{}, string]("wire", "Wires money.", nil))
+	})
+	session := f.session("")
+	chat := "/v1/chat/" + f.agent.Name + "/" + session.ID() + "/stream"
+	for text, onlooker := range map[string]*caller{"call wire {}": f.owner, "call print {}": f.operator} {
+		turn, err := session.SendMessage(f.ctx, agents.Message{
+			Content: agents.Text(text).Content, ClientTools: []agents.ToolSpec{{ID: "client.print", InputSchema: []byte(`{"type":"object"}`)}},
+		}, nil)
+		require.NoError(t, err)
+		seen := f.readUntil(onlooker.follow(chat), func(e event) bool { return e.Type == "data-waiting" })
+		require.Equal(t, "data-waiting", seen[len(seen)-1].Type)
+		record, err := turn.Result(f.ctx, nil)
+		require.NoError(t, err)
+		call := rig.As[*agents.Blocked](t, record).Callbacks[0]
+		require.Nil(t, call.Claim)
+		_, err = turn.Answer(f.ctx, call.ID, agents.ToolResult("done"), nil)
+		require.NoError(t, err)
+		record, err = turn.Result(f.ctx, &starter.ResultOptions{After: record})
+		require.NoError(t, err)
+		require.Equal(t, "saw: done", record.Info().Text)
+	}
+}

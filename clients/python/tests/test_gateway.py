@@ -124,6 +124,15 @@ def test_a_restart_loses_and_repeats_nothing() -> None:
     assert runs == [7]
 
 
+def test_a_result_that_json_cannot_hold_is_still_delivered(client: Perdure) -> None:
+    def knot() -> object:
+        loop: list[object] = []
+        loop.append(loop)
+        return loop
+
+    assert client.run(AGENT, "call knot {}", tools=[knot]).text == "saw: [[...]]"
+
+
 def test_a_slow_tool_keeps_its_claim(client: Perdure) -> None:
     def slow() -> str:
         time.sleep(5)

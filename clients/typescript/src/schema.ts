@@ -264,6 +264,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/a2a/{agent}/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * The same, for clients that add a slash
+         * @description For users and operators.
+         */
+        post: operations["callA2AWithSlash"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/a2a/{agent}/.well-known/agent-card.json": {
         parameters: {
             query?: never;
@@ -1921,11 +1941,8 @@ export interface components {
         };
         FailureFilter: {
             agent?: string;
-            /**
-             * @description The error code that the turn failed with.
-             * @enum {string}
-             */
-            code?: "completion_rejected" | "completion_unauthorized" | "completion_billing_denied" | "completion_rate_limited" | "completion_unavailable" | "completion_timed_out" | "completion_context_too_large" | "completion_failed" | "completion_failed_permanently" | "tool_raised" | "tool_output_schema_mismatch" | "repeated_tool_call" | "capability_execution_failed" | "invalid_compaction_summary" | "compaction_request_too_large" | "compaction_replacement_too_large" | "session_failed" | "turn_failed";
+            /** @description The error code that the turn failed with, which may be one of a later release. */
+            code?: string;
         };
         /** @description A Firing is one time at which a schedule fired. */
         Firing: {
@@ -3146,6 +3163,49 @@ export interface operations {
             };
         };
     };
+    callA2AWithSlash: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, unknown>;
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                    "text/event-stream": Record<string, unknown>;
+                };
+            };
+            /** @description Accepted */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem, as in RFC 9457. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     getAgentCard: {
         parameters: {
             query?: never;
@@ -3165,6 +3225,13 @@ export interface operations {
                 content: {
                     "application/json": unknown;
                 };
+            };
+            /** @description Not Modified */
+            304: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A problem, as in RFC 9457. */
             default: {

@@ -63,7 +63,8 @@ export async function serve(http: Http, path: string, call: Callback, served: To
     // A renewal must not overtake the release.
     ended.abort();
     await renewing;
-    await post("claim", { ...claim, release: true });
+    // A tool that threw may have had its effect first. Its claim then lapses into a doubt.
+    if (call.tool?.annotations.read_only || call.tool?.annotations.idempotent) await post("claim", { ...claim, release: true });
     throw error.cause;
   } finally {
     ended.abort();

@@ -46,9 +46,10 @@ func (r *run) ask(ctx context.Context, open []agents.Callback) (*outcome, error)
 	var pending []string
 	for _, c := range calls {
 		id := guest.Unique(c.SessionID, c.ToolCallID)
-		if handed, err := guest.Hand(ctx, r.session, c); err != nil {
+		// Calls that are claimed already must reach the front end. Its next run is handed the rest.
+		if handed, err := guest.Hand(ctx, r.session, c); err != nil && len(pending) == 0 {
 			return nil, err
-		} else if handed || r.brought[id] {
+		} else if handed || (r.brought[id] && r.ownTools[c.Tool.ID]) {
 			r.call(id, c.Tool.ID, c.Input)
 			pending = append(pending, id)
 		} else {
@@ -165,21 +166,23 @@ func (r *run) answerTools(ctx context.Context, turn *starter.Turn, spoke bool) e
 	for _, c := range blocked.Callbacks {
 		id := guest.Unique(c.SessionID, c.ToolCallID)
 		i := slices.IndexFunc(r.input.Messages, func(m message) bool { return m.Role == "tool" && m.ToolCallID == id })
-		if c.Kind != agents.CallbackClientTool || (i < 0 && !spoke) {
-			continue
-		} else if i < 0 && !r.has[id] {
-			if err := guest.GiveUp(ctx, r.session, c); err != nil {
-				return err
-			}
-			continue
-		}
-		answer := agents.Answer{Error: "The user sent a message instead."}
-		if i >= 0 {
-			if answer, err = r.input.Messages[i].result(c.Tool); err != nil {
-				return err
+		var answer *agents.Answer
+		switch {
+		case c.Kind != agents.CallbackClientTool:
+		case i >= 0:
+			answer = new(agents.Answer)
+			*answer, err = r.input.Messages[i].result(c.Tool)
+		case spoke && (r.has[id] || c.Claim != nil):
+			// A front end that shows the call with no result says that it has not run it.
+			if answer, err = guest.Pass(ctx, r.session, c); answer != nil && r.has[id] {
+				answer.Uncertain = false
 			}
 		}
-		if err := r.answer(ctx, c.ID, id, answer); err != nil {
+		if err != nil {
+			return err
+		} else if answer == nil {
+			continue
+		} else if err := r.answer(ctx, c.ID, id, *answer); err != nil {
 			return fmt.Errorf("the result of tool call %q: %w", id, err)
 		}
 	}

@@ -3,9 +3,7 @@ package guest
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -22,6 +20,8 @@ import (
 type Host interface {
 	// Caller is empty if there is no authentication.
 	Caller() string
+	// Owns reports whether the caller is a session's owner, or as good as that.
+	Owns(context.Context, *starter.Session) (bool, error)
 	// Key makes an idempotency key the caller's own.
 	Key(string) string
 	// Find returns nil for a thread that has not begun.
@@ -60,32 +60,6 @@ func Unique(sessionID, id string) string {
 
 // AsShown names a callback's revision too, so that an allow is for the arguments that a front end was shown.
 func AsShown(c agents.Callback) string { return c.ID + "@" + strconv.Itoa(c.Revision) }
-
-// ToolPrefix is left off the names that a front end sees, so that its tools keep their own.
-const ToolPrefix = "client."
-
-// Hand reports whether a front end may be told to run a client tool's call. Only one is, unless a repeat
-// is harmless. A page cannot renew a claim, and its user may take days, so the claim is a long one.
-func Hand(ctx context.Context, session *starter.Session, call agents.Callback) (bool, error) {
-	if call.Claim != nil || call.Tool.Annotations.ReadOnly || call.Tool.Annotations.Idempotent {
-		return call.Claim == nil, nil
-	}
-	result, err := session.Claim(ctx, call.ID, agents.Claim{Claimant: pageClaimant + rand.Text(), Seconds: limits.LongestClaimSeconds})
-	if errors.Is(err, agents.ErrClaimed) {
-		return false, nil
-	}
-	return err == nil && result.Status == starter.Claimed, err
-}
-
-const pageClaimant = "page-"
-
-// GiveUp ends a call that a page was handed and has not answered. Its outcome is unknown.
-func GiveUp(ctx context.Context, session *starter.Session, call agents.Callback) (err error) {
-	if call.Claim != nil && strings.HasPrefix(call.Claim.Claimant, pageClaimant) {
-		_, err = session.Answer(ctx, call.ID, agents.Answer{Error: "The user sent a message instead.", Uncertain: true}, nil)
-	}
-	return err
-}
 
 // Attachment returns the block for a file's bytes.
 func Attachment(mediaType, name string, data []byte) agents.Block {

@@ -28,13 +28,15 @@ const (
 type server struct {
 	host     guest.Host
 	patience time.Duration
+	// request ends the wait for a task, but not the call, whose reply has the task's id.
+	request context.Context
 }
 
 var schemas = mcp.NewSchemaCache()
 
 // Handler returns the one for a request.
-func Handler(host guest.Host, agent, description string, patience time.Duration) http.Handler {
-	s := &server{host, patience}
+func Handler(request context.Context, host guest.Host, agent, description string, patience time.Duration) http.Handler {
+	s := &server{host, patience, request}
 	offered := mcp.NewServer(&mcp.Implementation{Name: agent, Version: "1"}, &mcp.ServerOptions{
 		Instructions: description, SchemaCache: schemas, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
@@ -44,8 +46,13 @@ func Handler(host guest.Host, agent, description string, patience time.Duration)
 	add(s, offered, s.answer, &mcp.Tool{Name: "answer_question", Description: "Answer a question that a task has asked.", Annotations: &mcp.ToolAnnotations{IdempotentHint: true}})
 	add(s, offered, s.cancel, &mcp.Tool{Name: "cancel_task", Description: "Stop a task. What it has done stays done.", Annotations: &mcp.ToolAnnotations{IdempotentHint: true}})
 	// The gateway has checked the host and the body's size.
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return offered },
-		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1, PropagateRequestCancellation: true})
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return offered },
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(request), patience+time.Minute)
+		defer cancel()
+		handler.ServeHTTP(w, r.WithContext(ctx))
+	})
 }
 
 type waiting struct {
@@ -70,7 +77,7 @@ func add[In interface {
 			return nil, report{}, errors.New(detail)
 		}
 		// The task has been taken, so its id must reach the caller even if it cannot be read just now.
-		record, err := task.Result(ctx, &starter.ResultOptions{Timeout: new(in.wait(s.patience)), UntilDormant: true})
+		record, err := task.Result(s.request, &starter.ResultOptions{Timeout: new(in.wait(s.patience)), UntilDormant: true})
 		if err != nil {
 			record = &agents.Running{}
 		}

@@ -116,12 +116,11 @@ func (r *Reply) answer(ctx context.Context, messages []*Message, spoke bool) err
 	}
 	for _, c := range blocked.Callbacks {
 		answer := answerIn(messages, c)
-		switch passed := answer == nil && spoke && c.Kind == agents.CallbackClientTool; {
-		case passed && c.Claim != nil:
-			r.settled[c.ID], err = true, guest.GiveUp(ctx, r.turn.Session(), c)
-		case passed:
-			err = r.settle(ctx, c, agents.Answer{Error: "The user sent a message instead."})
-		case answer != nil && (c.Kind != agents.CallbackApproval || c.Awaits(r.host.Caller())):
+		// The message is not new to a post that is repeated.
+		if answer == nil && c.Kind == agents.CallbackClientTool && (spoke || followsCall(messages, c)) {
+			answer, err = guest.Pass(ctx, r.turn.Session(), c)
+		}
+		if answer != nil && (c.Kind != agents.CallbackApproval || c.Awaits(r.host.Caller())) {
 			err = r.settle(ctx, c, *answer)
 		}
 		if err != nil {
@@ -129,6 +128,13 @@ func (r *Reply) answer(ctx context.Context, messages []*Message, spoke bool) err
 		}
 	}
 	return nil
+}
+
+// followsCall reports whether the page's last message is the user's, and comes after a call.
+func followsCall(messages []*Message, c agents.Callback) bool {
+	return messages[len(messages)-1].Role == "user" && slices.ContainsFunc(messages, func(m *Message) bool {
+		return slices.ContainsFunc(m.Parts, func(p *part) bool { return p.ToolCallID == partID(c) })
+	})
 }
 
 func (r *Reply) settle(ctx context.Context, c agents.Callback, answer agents.Answer) error {
@@ -196,7 +202,11 @@ func Latest(ctx context.Context, host guest.Host, chat string) (*Reply, error) {
 	if turn == nil {
 		return nil, err
 	}
-	r := &Reply{host: host, turn: turn}
+	owns, err := host.Owns(ctx, turn.Session())
+	if err != nil {
+		return nil, err
+	}
+	r := &Reply{host: host, turn: turn, watching: !owns}
 	return r, r.findAnchor(ctx)
 }
 

@@ -20,6 +20,8 @@ type Reply struct {
 	anchor string
 	// stepsHad counts those that the page has of it.
 	stepsHad int
+	// watching says that the page looks on at someone else's chat, and runs none of its tools.
+	watching bool
 	// settled holds the callbacks that need nothing more from the page, though a record may list them a moment longer.
 	settled map[string]bool
 }
@@ -122,9 +124,10 @@ func (r *Reply) ask(ctx context.Context, v *view, open []agents.Callback) (bool,
 				Choices  []string `json:"choices,omitempty"`
 			}{c.Question, c.Choices})
 			asks = append(asks, call)
-		case c.Kind == agents.CallbackClientTool:
+		case c.Kind == agents.CallbackClientTool && !r.watching:
+			// Calls that are claimed already must reach the page. Its next post is handed the rest.
 			handed, err := guest.Hand(ctx, r.turn.Session(), c)
-			if err != nil {
+			if err != nil && len(asks) == 0 {
 				return false, err
 			} else if handed {
 				call.ProviderExecuted = new(false)

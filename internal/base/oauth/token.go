@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
@@ -67,17 +68,26 @@ func (a Account) refresh(ctx context.Context, old *grant) (token string, err err
 	case err == nil:
 		fresh.RefreshToken, token = cmp.Or(fresh.RefreshToken, old.Token.RefreshToken), fresh.AccessToken
 		next = &grant{Config: old.Config, Resource: old.Resource, Token: fresh, Issued: time.Now()}
-	case refusal != nil && (refusal.Response.StatusCode == http.StatusBadRequest || refusal.Response.StatusCode == http.StatusUnauthorized):
+	case refusal != nil && isFinal(refusal):
 		next, err = nil, nil
 	default:
 		err = explain(err)
 	}
-	return token, errors.Join(err, a.change(ctx, func(r *record) {
-		// The person may have signed out, or in again, meanwhile.
-		if r.Grant != nil && r.Grant.Token.RefreshToken == old.Token.RefreshToken {
-			r.Grant, r.Refreshing = next, time.Time{}
-		}
-	}))
+	_, unkept := backoff.Retry(ctx, func() (struct{}, error) {
+		return struct{}{}, a.change(ctx, func(r *record) {
+			// The person may have signed out, or in again, meanwhile.
+			if r.Grant != nil && r.Grant.Token.RefreshToken == old.Token.RefreshToken {
+				r.Grant, r.Refreshing = next, time.Time{}
+			}
+		})
+	})
+	return token, errors.Join(err, unkept)
+}
+
+// isFinal reports that the grant is dead. Servers say so with many a status, even 200.
+func isFinal(refusal *oauth2.RetrieveError) bool {
+	status := refusal.Response.StatusCode
+	return status == http.StatusBadRequest || status == http.StatusUnauthorized || refusal.ErrorCode == "invalid_grant" || refusal.ErrorCode == "bad_refresh_token"
 }
 
 // explain never repeats a token endpoint's answer, which may quote a secret.

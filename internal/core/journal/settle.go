@@ -79,12 +79,16 @@ func (w *Writer) EndPauses(callID string) {
 	w.endWaits(func(wait *Wait) bool { return wait.Kind == Pause && wait.IsOwn() && wait.Call == callID })
 }
 
+// EndQuestions ends those that a call's attempt asked while it was at work.
+func (w *Writer) EndQuestions(callID string) {
+	w.endWaits(func(wait *Wait) bool { return wait.IsOwn() && wait.OfTool && wait.Key == callID })
+}
+
 // Release ends the waits of a call that has left its tool: its pauses, its questions, and those that its subagent left open.
 func (w *Writer) Release(callID string) {
 	w.EndPauses(callID)
-	w.endWaits(func(wait *Wait) bool {
-		return wait.Via == callID || (wait.IsOwn() && wait.OfTool && wait.Key == callID)
-	})
+	w.EndQuestions(callID)
+	w.endWaits(func(wait *Wait) bool { return wait.Via == callID })
 }
 
 // End gives a call its result, and opens a doubt if that leaves its effect unknown.

@@ -49,8 +49,11 @@ func (m *Machine) inline() int {
 
 // ToolEnded reports how a call left its worker, or how the workflow ended that it launched.
 func (m *Machine) ToolEnded(callID string, end ToolEnd) {
-	switch call := m.log.View.Call(callID); {
-	case call == nil || (call.Stage != journal.Running && call.Stage != journal.Launched):
+	call := m.log.View.Call(callID)
+	if call == nil || (call.Stage != journal.Running && call.Stage != journal.Launched) {
+		return
+	}
+	switch m.log.EndQuestions(callID); {
 	case end.Setback != nil && !m.isEnding() && m.planAttempt(*call, end):
 	case end.Result != nil:
 		m.log.Doubt(end.Doubts...)

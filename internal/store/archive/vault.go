@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/perdure-run/agents/internal/base/names"
@@ -71,6 +72,10 @@ func (v *Vault) Write(ctx context.Context, server string, version int, data []by
 		return false, err
 	}
 	found, _, _ := v.versions(ctx, server) // what is left now goes with the next version
+	if version > 1 && slices.Equal(found, []int{version}) {
+		// What it was made from has been erased meanwhile.
+		return false, v.archive.remove(ctx, v.name(server, version))
+	}
 	for _, earlier := range found {
 		if earlier < version {
 			_ = v.archive.remove(ctx, v.name(server, earlier))
@@ -80,7 +85,10 @@ func (v *Vault) Write(ctx context.Context, server string, version int, data []by
 }
 
 // Erase forgets all of the sign-ins.
-func (v *Vault) Erase(ctx context.Context) error { return v.archive.clear(ctx, v.prefix, "") }
+func (v *Vault) Erase(ctx context.Context) error {
+	// The second pass takes a version that was written during the first.
+	return errors.Join(v.archive.clear(ctx, v.prefix, ""), v.archive.clear(ctx, v.prefix, ""))
+}
 
 // Seal encrypts what a browser is to keep for this vault's owner, and Open is its inverse.
 func (v *Vault) Seal(data []byte) []byte { return v.archive.keys.Seal(v.prefix, data) }

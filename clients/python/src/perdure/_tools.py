@@ -57,7 +57,10 @@ class Tool:
         if value is None or isinstance(value, str):
             return Answer(result=ToolOutput(content=[Block(type="text", text=value or "")]))
         # The tool has run, so a value that JSON lacks must not make it fail.
-        return Answer(result=ToolOutput(structured_content=to_jsonable_python(value, fallback=str, bytes_mode="base64")))
+        try:
+            return Answer(result=ToolOutput(structured_content=to_jsonable_python(value, fallback=str, bytes_mode="base64")))
+        except ValueError:
+            return Answer(result=ToolOutput(content=[Block(type="text", text=repr(value))]))
 
 
 _UNSENT = re.compile(r"ConnectError|ConnectTimeout|refused|gaierror", re.IGNORECASE)
@@ -110,7 +113,8 @@ async def serve(http: Http, path: str, call: Callback, tool: Tool, seconds: int)
             except Exception as error:  # noqa: BLE001 - it is raised below, and not in a group
                 failure = error
             renewing.cancel_scope.cancel()
-        if answer is None:
+        # A tool that raised may have had its effect first. Its claim then lapses into a doubt.
+        if answer is None and call.tool and (call.tool.annotations.read_only or call.tool.annotations.idempotent):
             await post("claim", claim.model_copy(update={"release": True}))
     if failure:
         raise failure

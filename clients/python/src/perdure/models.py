@@ -370,7 +370,7 @@ class FailureFilter(BaseModel):
     agent: str | None = None
     code: str | None = None
     """
-    The error code that the turn failed with.
+    The error code that the turn failed with, which may be one of a later release.
     """
 
 
