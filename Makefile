@@ -21,7 +21,7 @@ TEST_FLAGS = $(RACE) -vet=off -count=1 -p 2 -timeout 30m
 # The suites in tests/ are a module of their own.
 SUITE = $(WITH_BINARY) $(GO) test -C tests
 
-.PHONY: help build demo test test-fast simulate test-cluster test-clients test-live test-conformance node-modules test-upgrade check-newest lint bench soak long fixtures prices dist check-api
+.PHONY: help build demo test test-fast simulate test-cluster test-clients test-live test-conformance node-modules test-upgrade check-newest lint servers bench bench-quick bench-cluster bench-peer soak long fixtures prices dist check-api
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -55,8 +55,10 @@ simulate: ## Search the session and turn machines for a fault, from a random see
 CLUSTERS = postgres stock
 RUN = .
 
-test-cluster: build ## Run the behaviour suite on PostgreSQL and on a stock Temporal, with S3, NATS and three workers
+servers:
 	$(GO) build -C tests -ldflags='-s -w' -o ../bin/servers ./cmd/servers
+
+test-cluster: build servers ## Run the behaviour suite on PostgreSQL and on a stock Temporal, with S3, NATS and three workers
 	for cluster in $(CLUSTERS); do \
 		$(WITH_BINARY) PERDURE_SERVERS="$(CURDIR)/bin/servers" $(GO) test -C tests/behaviour -timeout 20m -run '$(RUN)' -cluster $$cluster || exit; \
 	done
@@ -117,15 +119,33 @@ lint: ## Run go vet, golangci-lint and Temporal's workflowcheck
 	done
 	$(GO) run $(WORKFLOWCHECK) -config .workflowcheck.yaml ./workflows ./worker
 
-BENCH = $(SUITE) -run '^$$' -timeout 30m ./bench
+BENCH = PERDURE_SERVERS="$(CURDIR)/bin/servers" $(SUITE) -v -run '^$$' -timeout 60m ./bench
 
 bench: build ## Set turns beside Temporal's floor and the flat design, on the same server
 	$(BENCH) -bench 'Turn|FirstDelta|Interrupt|Readers' -benchtime 100x
+	$(BENCH) -bench Lone -benchtime 40x
 	$(BENCH) -bench Throughput -benchtime 5x
 	$(BENCH) -bench History -benchtime 1x
 
-soak: build ## Run 2,000 turns in 50 sessions through 200 kills; make test has a short form
-	$(SUITE) -v -count=1 -timeout 90m ./soak -soak.full -soak.seed $(SEED)
+bench-quick: build ## Measure the four main ratios in under three minutes, and end with them as JSON
+	@$(GO) test -C tests -vet=off -c -o ../bin/bench ./bench
+	@$(WITH_BINARY) bin/bench -bench.quick
+
+bench-cluster: build servers ## Set turns beside the floor on PostgreSQL, with S3, NATS, two workers and two gateways
+	$(BENCH) -bench Cluster/tool -benchtime 50x
+	$(BENCH) -bench Cluster/throughput -benchtime 3x
+
+bench-peer: build servers ## Set Perdure beside the same agent loop on DBOS, on one PostgreSQL
+	$(BENCH) -bench PeerLatency -benchtime 50x
+	$(BENCH) -bench 'PeerRate|PeerRecovery' -benchtime 3x
+	$(BENCH) -bench 'PeerAge|PeerWaiting' -benchtime 1x
+
+FORMS = sqlite postgres
+
+soak: build servers ## Run 3,000 turns through 2,000 kills, on SQLite and on a cluster; make test has a short form
+	for form in $(FORMS); do \
+		PERDURE_SERVERS="$(CURDIR)/bin/servers" $(SUITE) -v -count=1 -timeout 90m ./soak -soak.form $$form -soak.seed $(SEED) || exit; \
+	done
 
 # For a quicker look: make long PERCENT=10 RUN=OldSession
 PERCENT = 100

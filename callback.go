@@ -68,6 +68,8 @@ type Callback struct {
 
 	// ToolErrors is the agent's, for the handler of a client tool.
 	ToolErrors ToolErrorMode `json:"tool_errors,omitempty"`
+	// Offered says that a message of the turn offered this client tool, so that its sender can run it.
+	Offered bool `json:"offered,omitempty"`
 	// Claim is set while a process runs a client tool's call.
 	Claim *Claim `json:"claim,omitempty"`
 	// Question is the whole of what the model asks, and Choices are the answers that it suggests.

@@ -23,6 +23,8 @@ func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, e
 	info := activity.GetInfo(ctx)
 	if info.WorkflowExecution.RunID != call.RunID {
 		return turn.ToolEnd{Result: journal.Uncertain(call.Call.ID, "the turn was reset.")}, nil
+	} else if info.IsLocalActivity {
+		return h.runQuickTool(ctx, call)
 	} else if info.Attempt > 1 {
 		// Format 1 leaves retries to the server.
 		call.Tried, call.Before = int(info.Attempt)-1, agents.OutcomeUnknown
@@ -40,4 +42,13 @@ func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, e
 		})
 	}
 	return attempt.ToolEnd, nil
+}
+
+// runQuickTool declines, with no result, a tool that this process does not know to be quick. So one
+// that kills its process is next tried as an ordinary activity, whose attempts are counted.
+func (h *host) runQuickTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, error) {
+	if !h.steps.Paces.IsQuick(call.Scope, call.Call.Tool) {
+		return turn.ToolEnd{}, nil
+	}
+	return h.steps.RunTool(ctx, call, true).ToolEnd, ctx.Err()
 }

@@ -38,7 +38,9 @@ func sqliteFile(path string, pragmas map[string]string) *config.SQL {
 func (r *Runtime) dataStore(file string) config.DataStore {
 	// Full synchronization: what the server has acknowledged survives a power cut.
 	// Secure deletion is what package scrub builds on.
-	return config.DataStore{SQL: sqliteFile(r.dir.File(file), map[string]string{"journal_mode": "wal", "synchronous": "2", "secure_delete": "1"})}
+	// The cache is in KiB. SQLite's own 2 MB hold little of a large store's indexes.
+	pragmas := map[string]string{"journal_mode": "wal", "synchronous": "2", "secure_delete": "1", "cache_size": "-32768"}
+	return config.DataStore{SQL: sqliteFile(r.dir.File(file), pragmas)}
 }
 
 // prepareStores makes the archive and databases of a new folder. The workflows' comes last, and so says that all are whole.

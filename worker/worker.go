@@ -82,8 +82,9 @@ type Worker struct {
 	// polled names the queues on which Temporal will list this worker.
 	polled []string
 	// sources are the tool sources to close.
-	sources []io.Closer
-	keepers []*keeper
+	sources   []io.Closer
+	keepers   []*keeper
+	lingering *lingering
 	// stopKeepers is set by Start.
 	stopKeepers func()
 }
@@ -92,7 +93,8 @@ type Worker struct {
 func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.Agent) (*Worker, error) {
 	o := *cmp.Or(opts, &Options{})
 	o.TaskQueue = ""
-	register, keepers, err := prepare(ctx, c, o, hosted)
+	own := &lingering{sessions: map[string]*debt{}}
+	register, keepers, err := prepare(ctx, c, o, own, hosted)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +105,7 @@ func New(ctx context.Context, c client.Client, opts *Options, hosted ...*agents.
 	if o.CachedWorkflows >= 0 {
 		temporal.SetStickyWorkflowCacheSize(cmp.Or(o.CachedWorkflows, 1000))
 	}
-	w := &Worker{client: c, keepers: keepers, stopKeepers: func() {}}
+	w := &Worker{client: c, keepers: keepers, lingering: own, stopKeepers: func() {}}
 	for _, agent := range hosted {
 		name := signals.TaskQueue(cmp.Or(agent.Name, agents.DefaultName))
 		queue := temporal.New(c, name, o.Temporal)
@@ -141,7 +143,7 @@ func Register(ctx context.Context, registry Registry, c client.Client, opts *Opt
 	if o.TaskQueue == "" && slices.ContainsFunc(hosted, func(a *agents.Agent) bool { return len(a.Schedules) > 0 }) {
 		return fmt.Errorf("%w: an agent declares schedules, so the option TaskQueue must name the worker's", agents.ErrInvalidArgument)
 	}
-	register, keepers, err := prepare(ctx, c, o, hosted)
+	register, keepers, err := prepare(ctx, c, o, nil, hosted)
 	if err != nil {
 		return err
 	}
@@ -159,7 +161,8 @@ func Register(ctx context.Context, registry Registry, c client.Client, opts *Opt
 	return nil
 }
 
-func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), keepers []*keeper, _ error) {
+// prepare is given no lingering for a program's own worker. That stops without our knowing, and may limit or intercept its activities, so it takes no short cuts.
+func prepare(ctx context.Context, c client.Client, o Options, own *lingering, hosted []*agents.Agent) (register func(Registry, ...*agents.Agent), keepers []*keeper, _ error) {
 	if o.RollOverEvents < 0 || o.StopTimeout < 0 || (o.HeartbeatTimeout != 0 && o.HeartbeatTimeout < time.Second) {
 		return nil, nil, fmt.Errorf("%w: a worker's settings cannot be negative, nor its heartbeat timeout under a second", agents.ErrInvalidArgument)
 	}
@@ -199,6 +202,10 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	tuning := workflows.Tuning{
 		RollOverEvents: cmp.Or(o.RollOverEvents, 2000), HeartbeatTimeout: cmp.Or(o.HeartbeatTimeout, 15*time.Second), WaitingMessages: bounds.WaitingMessages,
 	}
+	var owes func(string, bool)
+	if own != nil {
+		tuning.Linger, owes, services.Steps.Paces = linger, own.note, &step.Paces{}
+	}
 	book := schedules.Book{Client: c, Source: history.NewSource(c, "", services.Converter), TaskQueue: o.TaskQueue, Tags: store.Tags}
 	for _, agent := range hosted {
 		name := cmp.Or(agent.Name, agents.DefaultName)
@@ -206,7 +213,7 @@ func prepare(ctx context.Context, c client.Client, o Options, hosted []*agents.A
 	}
 	return func(registry Registry, hosted ...*agents.Agent) {
 		steps, inspector := activities.Register(registry, services, hosted...)
-		workflows.Register(registry, tuning, workflows.Direct{TurnEnded: steps.TurnEnded, LoadBody: steps.LoadBody, Inspector: &inspector})
+		workflows.Register(registry, tuning, workflows.Direct{TurnEnded: steps.TurnEnded, Owes: owes, LoadBody: steps.LoadBody, Inspector: &inspector})
 	}, keepers, nil
 }
 
@@ -254,6 +261,7 @@ func (w *Worker) awaitListing() {
 // Model calls are dropped at once, for another worker to make again.
 func (w *Worker) Stop() {
 	w.stopKeepers()
+	w.lingering.flush(w.client)
 	var stopping sync.WaitGroup
 	for _, queue := range w.queues {
 		stopping.Go(queue.Stop)

@@ -62,6 +62,19 @@ func quickly[In any](l *loop, summary string, activity activities.Activity, inpu
 	}
 }
 
+const sealSummary = "Seal the journal in the archive"
+
+// sealPages spares the server's round trips where it can. Items of this workflow task may yet be
+// lost with it, so they wait for its commit. And an active turn's requests must not wait for the archive.
+func (d *sessionDriver) sealPages(pages session.Pages) {
+	committed := d.journalledIn != workflow.GetInfo(d.ctx).GetCurrentHistoryLength()
+	if active, _ := d.machine.Activity(); d.tuning.Linger > 0 && committed && active == 0 {
+		insist(d.loop, d.machine.Sealed, quickly(d.loop, sealSummary, activities.SealPages, pages)...)
+	} else {
+		d.seal(pages, d.machine.Sealed)
+	}
+}
+
 func (l *loop) seal(pages session.Pages, done func(journal.Position)) {
-	insist(l, done, onAnyWorker(l, "Seal the journal in the archive", activities.SealPages, pages))
+	insist(l, done, onAnyWorker(l, sealSummary, activities.SealPages, pages))
 }

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/perdure-run/agents/internal/core/journal"
+	"github.com/perdure-run/agents/internal/core/session"
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/signals"
 )
@@ -26,7 +27,7 @@ func offerSignals(ctx workflow.Context) {
 	}
 }
 
-func (d *sessionDriver) describe() {
+func (d *sessionDriver) describe(ready session.Ready) {
 	var details string
 	active, standing := d.machine.Activity()
 	switch failure := d.machine.Failure(); {
@@ -53,6 +54,8 @@ func (d *sessionDriver) describe() {
 
 	if d.alarmFor = "Idle or lifetime limit"; d.mailbox.isResting() {
 		d.alarmFor = "Pause in a backlog of signals"
+	} else if ready.Lingers {
+		d.alarmFor = "A moment for another turn, before this one is sealed"
 	}
 }
 

@@ -24,6 +24,9 @@ type sessionDriver struct {
 	// segmentID is the workflow id of the latest segment.
 	segmentID string
 	lately    turn.Fates
+	// journalledIn is the history's length at the last workflow task that wrote items.
+	journalledIn int
+	owes         bool
 }
 
 // runSession is started with a Start, and continues as new with its state. A start that only this
@@ -73,14 +76,12 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 		}
 
 		ready := d.machine.Ready(workflow.Now(ctx), d.mailbox.isEmpty() && d.owesNothing())
-		d.record(ready.Batch)
+		if d.record(ready.Batch); len(ready.Batch.Items) > 0 {
+			d.journalledIn = workflow.GetInfo(ctx).GetCurrentHistoryLength()
+		}
 		d.lately = d.lately.Add(d.mailbox.reported...).Add(ready.Fates...).Add(turn.FatesIn(ready.Batch.Items)...)
 		d.mailbox.reported = nil
-		for _, ended := range ready.Ended {
-			if h.TurnEnded != nil && !workflow.IsReplaying(ctx) {
-				h.TurnEnded(ended)
-			}
-		}
+		h.tell(d, ready)
 		if err := d.carryOut(ready); err != nil {
 			return nil, err
 		}
@@ -99,6 +100,22 @@ func (h host) runSession(ctx workflow.Context, rawStart, rawState converter.RawV
 		}
 		owed := !d.owesNothing()
 		intact = d.wait(ready.Wake, func() bool { return d.mailbox.canDeliver() || (owed && d.owesNothing()) })
+	}
+}
+
+// tell passes on to the worker what has just happened.
+func (h host) tell(d *sessionDriver, ready session.Ready) {
+	owed := d.owes
+	if d.owes = d.machine.Owes() && d.tuning.Linger > 0; workflow.IsReplaying(d.ctx) {
+		return
+	}
+	for _, ended := range ready.Ended {
+		if h.TurnEnded != nil {
+			h.TurnEnded(ended)
+		}
+	}
+	if h.Owes != nil && (d.owes != owed || len(ready.Ended) > 0) {
+		h.Owes(workflow.GetInfo(d.ctx).WorkflowExecution.ID, d.owes)
 	}
 }
 
@@ -129,7 +146,7 @@ func (d *sessionDriver) open(start signals.Start) error {
 }
 
 func (d *sessionDriver) rules() session.Rules {
-	return session.Rules{Format: d.tuning.Format, MostWaiting: d.tuning.WaitingMessages}
+	return session.Rules{Format: d.tuning.Format, MostWaiting: d.tuning.WaitingMessages, Linger: d.tuning.Linger}
 }
 
 func refuseStart(reason string) error {
@@ -153,7 +170,7 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 		insist(d.loop, func(checked turn.Checked) { d.machine.Checked(delivery, checked) }, onAnyWorker(d.loop, "Check an answer", activities.CheckAnswer, ready.Check))
 	}
 	if ready.Seal != nil {
-		d.seal(session.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal}, d.machine.Sealed)
+		d.sealPages(session.Pages{Scope: d.machine.Session().Scope, Items: ready.Seal})
 	}
 	d.recall(ready.Recall)
 	for _, firing := range ready.Firings {
@@ -161,7 +178,7 @@ func (d *sessionDriver) carryOut(ready session.Ready) error {
 	}
 	d.raise(d.machine.Session().Scope, ready.News.Doubts)
 	d.notify(d.machine.Session().Scope, ready.News.Notes)
-	d.describe()
+	d.describe(ready)
 	return d.updateListing(ready)
 }
 

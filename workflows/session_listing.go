@@ -25,7 +25,7 @@ func (d *sessionDriver) updateListing(ready session.Ready) error {
 	}
 	attributes := []temporal.SearchAttributeUpdate{
 		temporal.NewSearchAttributeKeyKeyword(signals.StatusAttribute).ValueSet(ready.Status),
-		temporal.NewSearchAttributeKeyTime(signals.UpdatedAtAttribute).ValueSet(workflow.Now(d.ctx)),
+		temporal.NewSearchAttributeKeyTime(signals.UpdatedAtAttribute).ValueSet(ready.ActiveAt),
 	}
 	if s, end := d.machine.Session(), d.machine.Termination(); ready.Batch.Session != nil || end != nil || ready.Relist {
 		attributes = append(attributes, identity(s.Scope)...)

@@ -59,6 +59,9 @@ func (b *mailbox) deliver() {
 				b.machine.Progress(progress)
 			})
 		}
+		for name == turn.FlushSignal && b.tuning.Linger > 0 && channel.ReceiveAsync(nil) {
+			b.machine.Flush()
+		}
 		for channel.Len() > 0 && b.wants(name) {
 			b.machine.Signal(name, receive(channel))
 			b.taken++

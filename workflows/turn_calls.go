@@ -58,8 +58,33 @@ func modelFailure(err error) *agents.Failure {
 	return &agents.Failure{Code: agents.CodeCompletionFailed, Message: "the worker that was calling the model was lost", Retryable: true}
 }
 
+// quickToolLimit is how long a turn's workflow task waits for a tool that was thought quick.
+const quickToolLimit = 500 * time.Millisecond
+
 func (d *turnDriver) runTool(work turn.ToolCall) {
 	work.RunID = workflow.GetInfo(d.ctx).OriginalRunID
+	if !work.Call.Quick || work.Tried > 0 {
+		d.scheduleTool(work, false)
+		return
+	}
+	ctx := workflow.WithLocalActivityOptions(d.ctx, workflow.LocalActivityOptions{
+		Summary: "Tool `" + work.Call.Tool + "`", StartToCloseTimeout: quickToolLimit, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	})
+	d.after(workflow.ExecuteLocalActivity(ctx, activities.RunTool.In(d.tuning.Format), work), func(future workflow.Future) {
+		if ended, err := result[turn.ToolEnd](d.loop, future); err == nil && isWhole(ended) {
+			d.machine.ToolEnded(work.Call.ID, ended)
+		} else {
+			d.scheduleTool(work, err != nil)
+		}
+	})
+}
+
+func isWhole(ended turn.ToolEnd) bool {
+	return ended.Result != nil || ended.SignIn != nil || ended.Question != nil || ended.Workflow != nil || ended.Stale || ended.Reserved
+}
+
+// scheduleTool is told whether a quick attempt has entered the tool already.
+func (d *turnDriver) scheduleTool(work turn.ToolCall, entered bool) {
 	attempts := int32(1)
 	if work.Call.Repeatable && d.tuning.Format == format.One {
 		attempts = turn.QuickAttempts
@@ -70,12 +95,12 @@ func (d *turnDriver) runTool(work turn.ToolCall) {
 			err = nil
 		}
 		switch id := work.Call.ID; {
-		case err == nil && (ended.Result != nil || ended.SignIn != nil || ended.Question != nil || ended.Workflow != nil || ended.Stale || ended.Reserved):
+		case err == nil && isWhole(ended):
 		case !temporal.IsCanceledError(err):
 			ended.Result = journal.Uncertain(id, "the worker that was running the tool was lost.")
 			ended.Setback = &turn.Setback{Kind: turn.NoAnswer, Message: "the worker that was running " + work.Call.Tool + " was lost"}
 			format.Trim(d.tuning.Format, &ended)
-		case attempts == 1 && work.Tried == 0:
+		case attempts == 1 && work.Tried == 0 && !entered:
 			// An activity that has begun always returns a result, so this one never did.
 			ended.Result = journal.NotRun(id, "the turn was stopped first.")
 		default:

@@ -19,6 +19,8 @@ import (
 type Direct struct {
 	// TurnEnded is told of each turn that ends on this worker, and of none in replay. It must not block.
 	TurnEnded func(session.EndedTurn)
+	// Owes is told when a session begins and ceases to have a turn that is ended, but not yet sealed and listed. It must not block.
+	Owes func(workflowID string, owes bool)
 	// LoadBody lets the record query show a reply that is in the archive.
 	LoadBody journal.Fetcher
 	// Inspector answers the queries of operators.
@@ -36,6 +38,8 @@ type Tuning struct {
 	HeartbeatTimeout time.Duration `json:"heartbeat_timeout"`
 	// WaitingMessages bounds the messages that wait in a turn.
 	WaitingMessages int `json:"waiting_messages"`
+	// Linger is how long after a turn its sealing and listing wait for another.
+	Linger time.Duration `json:"linger,omitempty" since:"2"`
 }
 
 // RetrySummary is that of a turn's timer between two attempts, by which the test kit knows to let it pass.

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/cmd/perdure/internal/cli"
@@ -13,5 +14,9 @@ import (
 func main() { os.Exit(cli.Main(start)) }
 
 func start(ctx context.Context, o cli.LocalOptions, hosted ...*agents.Agent) (cli.Local, error) {
+	// The server has a small heap and makes much garbage, so collecting less often is cheap.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 	return local.Start(ctx, &local.Options{DataDir: o.DataDir, Port: o.Port, UIPort: o.UIPort, Logger: o.Logger, Worker: o.Worker}, hosted...)
 }

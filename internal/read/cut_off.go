@@ -86,6 +86,7 @@ func (f *Follower) conclude(ctx context.Context) error {
 	var scope journal.Scope
 	var known bool
 	if err := f.await(ctx, func() bool {
+		f.hurry()
 		tail, run, cutOff, known = f.tail.Clone(), f.run.Place, f.cutOff, f.accepted && f.format <= format.Current
 		if known {
 			scope = f.session.Scope

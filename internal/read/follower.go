@@ -33,6 +33,8 @@ type Follower struct {
 	id    string
 	store *archive.Store
 
+	projections projections
+
 	// The hub's lock guards these.
 	holders    int
 	releasedAt time.Time

@@ -246,7 +246,7 @@ func (f *Follower) accept(session *journal.Session) error {
 
 // patientPause comes before each poll of a turn whose steps nobody watches, since every
 // poll slows it. The session's history shows at once that the turn has ended or blocked.
-const patientPause = 250 * time.Millisecond
+const patientPause = time.Second
 
 // followSegment makes sure that the current segment is being read. Its caller holds the lock.
 func (f *Follower) followSegment(ctx context.Context) {

@@ -109,7 +109,7 @@ func (r *Reader) Next(ctx context.Context) (events []agents.Event, more bool, er
 		r.view.Apply(item)
 		r.skipped(item)
 	} else {
-		projected, err := r.view.Project(r.session, item, r.follower.loader(ctx))
+		projected, err := r.follower.projections.project(&r.view, r.session, item, r.follower.loader(ctx))
 		if err != nil {
 			return nil, false, err
 		}

@@ -4,7 +4,7 @@ import "time"
 
 const (
 	waveReaders = 64
-	wavePause   = 2 * time.Millisecond
+	wavePause   = 4 * time.Millisecond
 )
 
 // waves wakes a crowd of readers a few at a time. All at once, they would stand

@@ -33,7 +33,7 @@ func TestACrowdOfAnySizeIsWokenInWavesAndOnlyOnce(t *testing.T) {
 		later := w.join()
 		require.Equal(t, 2, awake(first, crowd[0]))
 		require.Less(t, awake(crowd...), len(crowd)/10)
-		time.Sleep(30 * time.Millisecond)
+		time.Sleep(60 * time.Millisecond)
 		require.Equal(t, len(crowd), awake(crowd...))
 		require.Zero(t, awake(later))
 	})

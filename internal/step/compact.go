@@ -30,10 +30,14 @@ func (m *member) checkThreshold() error {
 
 // compact replaces the older part of a context that has grown past the threshold.
 func (s *modelStep) compact(ctx context.Context) (*turn.ModelResult, error) {
-	threshold, request := s.threshold(), s.request()
+	threshold := s.threshold()
+	if threshold == 0 || s.Compacted {
+		return nil, nil
+	}
+	request := s.request()
 	measured, counted := s.transcript.Measured()
 	size := max(compaction.RequestTokens(request), measured+compaction.Tokens(request.Messages[counted:]...))
-	if threshold == 0 || s.Compacted || size <= threshold || len(s.transcript.Divide(s.since()).Settled) == 0 {
+	if size <= threshold || len(s.transcript.Divide(s.since()).Settled) == 0 {
 		return nil, nil
 	}
 	err := s.compactTo(ctx, threshold)

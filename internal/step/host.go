@@ -33,6 +33,7 @@ type Services struct {
 	// Discreet keeps the errors of user code out of the log, as they may quote what is encrypted elsewhere.
 	Discreet    bool
 	Transcripts *Transcripts
+	Paces       *Paces
 	Playback    Playback
 }
 

@@ -57,8 +57,8 @@ type secondLook struct {
 	// given went to the hooks, left came from them, and want is to run. An approver's edit parts the last two.
 	given, left, want map[string]json.RawMessage
 	counted           map[string]journal.StateChange
-	// offered is the tool, if the application runs it.
-	offered []agents.ToolSpec
+	// client has the tool, if the application runs it.
+	client *journal.Question
 }
 
 func (m *member) recall(ctx context.Context, call *journal.Call) (*secondLook, error) {
@@ -73,7 +73,7 @@ func (m *member) recall(ctx context.Context, call *journal.Call) (*secondLook, e
 		var question journal.Question
 		question, errs[4] = call.Client.Question.Load(load)
 		question.Tool.Timeout = call.Client.Terms.Timeout
-		look.offered = append(look.offered, question.Tool)
+		look.client = &question
 	}
 	if look.left == nil {
 		look.left = look.want
@@ -122,7 +122,9 @@ func (r *review) rehook(ctx context.Context, call *journal.Call, look *secondLoo
 func (r *review) again(ctx context.Context, call *journal.Call, look *secondLook) error {
 	var listed listing
 	r.tools, listed = r.toolsFor(ctx, call.Tool, r.hooks.turn)
-	r.tools.offer(look.offered)
+	if look.client != nil {
+		r.tools.offer(look.client.Offered, look.client.Tool)
+	}
 	arguments := journal.Inline(look.want).JSON
 	found, refusal := r.tools.find(call.Tool, arguments)
 	if listed.fault != nil {

@@ -191,7 +191,7 @@ func (r *review) permit(ctx context.Context, call *journal.Call, tool *tool, arg
 func (r *review) describe(ctx context.Context, call *journal.Call, tool *tool, arguments json.RawMessage) (err error) {
 	call.Repeatable, call.RetryFor, call.ReadOnly = tool.repeatable(), tool.retryFor(), tool.readOnly()
 	call.Timeout, call.Hooked = cmp.Or(tool.spec.Timeout, limits.ToolTimeout), postToolCall.isIn(r.allHooks())
-	if !call.ReadOnly {
+	if call.Quick = call.ReadOnly && r.host.Paces.IsQuick(r.scope, call.Tool); !call.ReadOnly {
 		call.Kind, call.BusinessKey = tool.spec.Kind, businessKey(tool.spec.BusinessKey, arguments)
 	}
 	if call.Client = nil; tool.spec.Kind == agents.ToolClient {
@@ -220,7 +220,7 @@ func (r *review) prompt(ctx context.Context, kind journal.Kind, title string, to
 	}
 	question := journal.Question{Agent: r.scope.Member(), Tool: tool.spec}
 	if kind == journal.ClientTool {
-		question.ToolErrors = r.agent.ToolErrors
+		question.ToolErrors, question.Offered = r.agent.ToolErrors, tool.offered
 	}
 	prompt.Question, err = keep(ctx, r.member, question, r.inline)
 	return prompt, err

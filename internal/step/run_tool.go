@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/asking"
@@ -117,7 +118,7 @@ func (r *toolRun) run(ctx context.Context, canJudgeAgain bool) ending {
 		if err != nil {
 			return r.unprepared("its tool could not be loaded", err)
 		}
-		tools.offer([]agents.ToolSpec{question.Tool})
+		tools.offer(question.Offered, question.Tool)
 	}
 	tool, refusal := tools.find(r.Call.Tool, arguments)
 	if tool == nil {
@@ -160,12 +161,14 @@ func (r *toolRun) enter(ctx context.Context, tool *tool, arguments json.RawMessa
 	ctx, cancel := context.WithTimeout(asking.With(r.calling(ctx, call), line), r.Call.Timeout)
 	defer cancel()
 	r.returned = make(chan returned, 1)
+	began := time.Now()
 	output, err := guard(ctx, r.host, func() (*agents.ToolOutput, error) {
 		defer close(r.returned)
 		output, err := tool.Call(ctx, arguments)
 		r.returned <- returned{output, err}
 		return output, err
 	})
+	r.host.Paces.note(r.scope, tool, time.Since(began))
 	defer func() { end.abandoned = errors.Is(err, errAbandoned) }()
 	signIn, _ := errors.AsType[*agents.SignInError](err)
 	fault, _ := errors.AsType[*agents.SourceError](err)

@@ -93,7 +93,7 @@ func (s *modelStep) gatherTools(ctx context.Context) (*turn.ModelResult, error) 
 		s.tools.addListed(l.tools)
 		signIn = append(signIn, l.signIn...)
 	}
-	s.tools.offer(s.transcript.ClientTools)
+	s.tools.offer(true, s.transcript.ClientTools...)
 	signIn = slices.DeleteFunc(signIn, func(source agents.SignInSource) bool { return slices.Contains(s.Memory.Declined, source.ID) })
 	if len(signIn) > 0 && !s.SignedIn {
 		prompt, err := s.signInPrompt(ctx, signIn, agents.ToolSpec{})

@@ -23,6 +23,8 @@ type tool struct {
 	spec agents.ToolSpec
 	// source names the tool source that listed it, if one did.
 	source string
+	// offered says that a message of the turn offers it, whether or not the agent has it too.
+	offered bool
 }
 
 // ownTools returns the tools that are known without asking anyone.
@@ -58,12 +60,13 @@ func (b toolbox) listedWith(t *tool) (listed []agents.ToolSpec) {
 	return listed
 }
 
-// offer adds a message's client tools.
-func (b *toolbox) offer(specs []agents.ToolSpec) {
+// offer adds a message's client tools, or those of calls that were judged before.
+func (b *toolbox) offer(offered bool, specs ...agents.ToolSpec) {
 	for _, spec := range specs {
 		if spec.Kind = agents.ToolClient; b.get(spec.ID) == nil {
 			*b = append(*b, tool{spec: spec})
 		}
+		b.get(spec.ID).offered = offered
 	}
 }
 

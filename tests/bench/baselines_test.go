@@ -24,7 +24,7 @@ type baselines struct {
 	answers sync.Map
 }
 
-func startBaselines(b *testing.B, c client.Client, agent *agents.Agent) *baselines {
+func startBaselines(t testing.TB, c client.Client, agent *agents.Agent) *baselines {
 	l := &baselines{agent: agent, temporal: c, queue: rand.Text()}
 	w := worker.New(c, l.queue, worker.Options{})
 	w.RegisterWorkflow(l.floorSession)
@@ -33,8 +33,8 @@ func startBaselines(b *testing.B, c client.Client, agent *agents.Agent) *baselin
 	w.RegisterActivity(l.callModel)
 	w.RegisterActivity(l.streamModel)
 	w.RegisterActivity(l.runTool)
-	require.NoError(b, w.Start())
-	b.Cleanup(w.Stop)
+	require.NoError(t, w.Start())
+	t.Cleanup(w.Stop)
 	return l
 }
 
@@ -49,10 +49,24 @@ func (l *baselines) runTool(ctx context.Context, call agents.ModelToolCall) (*ag
 // converse adds a turn to a conversation, with one activity for each model call and each tool.
 func converse(ctx workflow.Context, modelActivity string, messages *[]agents.ModelMessage, text string) (string, error) {
 	ctx = workflow.WithStartToCloseTimeout(ctx, time.Minute)
+	return loop(messages, text, func(messages []agents.ModelMessage) (reply *agents.ModelReply, _ error) {
+		err := workflow.ExecuteActivity(ctx, modelActivity, messages).Get(ctx, &reply)
+		return reply, err
+	}, func(call agents.ModelToolCall) (output *agents.ToolOutput, _ error) {
+		err := workflow.ExecuteActivity(ctx, "runTool", call).Get(ctx, &output)
+		return output, err
+	})
+}
+
+// loop is the least that an agent does in a turn.
+func loop(
+	messages *[]agents.ModelMessage, text string,
+	callModel func([]agents.ModelMessage) (*agents.ModelReply, error), runTool func(agents.ModelToolCall) (*agents.ToolOutput, error),
+) (string, error) {
 	*messages = append(*messages, agents.ModelMessage{Role: agents.RoleUser, Content: agents.Text(text).Content})
 	for {
-		var reply agents.ModelReply
-		if err := workflow.ExecuteActivity(ctx, modelActivity, *messages).Get(ctx, &reply); err != nil {
+		reply, err := callModel(*messages)
+		if err != nil {
 			return "", err
 		}
 		if len(reply.ToolCalls) == 0 {
@@ -60,8 +74,8 @@ func converse(ctx workflow.Context, modelActivity string, messages *[]agents.Mod
 			return reply.Text, nil
 		}
 		call := reply.ToolCalls[0]
-		var output agents.ToolOutput
-		if err := workflow.ExecuteActivity(ctx, "runTool", call).Get(ctx, &output); err != nil {
+		output, err := runTool(call)
+		if err != nil {
 			return "", err
 		}
 		*messages = append(*messages,

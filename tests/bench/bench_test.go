@@ -6,6 +6,7 @@ package bench_test
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -21,10 +22,13 @@ import (
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
-const warmUp = 10
+const warmUp = 5
 
-// rest lets the work that follows a turn, such as sealing, finish before the next is timed.
+// rest parts two measures.
 func rest() { time.Sleep(100 * time.Millisecond) }
+
+// settle outlasts a session's lingering, and the sealing that follows.
+func settle() { time.Sleep(2500 * time.Millisecond) }
 
 var shortReply = strings.Repeat("word ", 40)
 
@@ -42,26 +46,32 @@ func newAgent(model agents.Model) *agents.Agent {
 	look := func(context.Context, struct{}) (string, error) { return "found", nil }
 	return &agents.Agent{
 		Name: "bench", Model: model, ContextTurns: 1,
-		Tools: []agents.Tool{agents.NewTool("look", "", look, nil)},
+		Tools: []agents.Tool{agents.NewTool("look", "", look, &agents.ToolOptions{ReadOnly: true})},
 	}
 }
 
-// An arena is a fresh server process, with workers in this one for an agent and for its baselines.
+// An arena is a client of a server, with a worker in this process for an agent's baselines.
 type arena struct {
-	*testing.B
+	testing.TB
 	*connect.Runtime
 	*baselines
 }
 
-func newArena(b *testing.B, agent *agents.Agent) *arena {
-	dir := b.TempDir()
+// newArena starts a fresh server process, and hosts the agent in this one.
+func newArena(t testing.TB, agent *agents.Agent) *arena {
+	dir := t.TempDir()
 	dev, err := rig.Dev(dir, "--no-worker")
-	require.NoError(b, err)
-	b.Cleanup(dev.Kill)
-	rt, err := connect.Open(b.Context(), &connect.Options{DataDir: dir, Logger: slog.New(slog.DiscardHandler)}, agent)
-	require.NoError(b, err)
-	b.Cleanup(rt.Close)
-	return &arena{B: b, Runtime: rt, baselines: startBaselines(b, rt.Temporal(), agent)}
+	require.NoError(t, err)
+	t.Cleanup(dev.Kill)
+	rt := open(t, dir, agent)
+	return &arena{TB: t, Runtime: rt, baselines: startBaselines(t, rt.Temporal(), agent)}
+}
+
+func open(t testing.TB, dir string, hosted ...*agents.Agent) *connect.Runtime {
+	rt, err := connect.Open(t.Context(), &connect.Options{DataDir: dir, Logger: slog.New(slog.DiscardHandler)}, hosted...)
+	require.NoError(t, err)
+	t.Cleanup(rt.Close)
+	return rt
 }
 
 // A turn sends a message to one session, and returns once its caller has the answer.
@@ -74,26 +84,28 @@ func (a *arena) newSession() *starter.Session {
 }
 
 func (a *arena) perdureTurn(session *starter.Session, opts *starter.RunOptions) turn {
-	return func() error {
-		record, err := session.Run(a.Context(), agents.Text("go"), opts)
-		if _, completed := record.(*agents.Completed); err == nil && !completed {
-			a.Errorf("the turn ended as a %T", record)
-		}
-		return err
-	}
+	return func() error { return say(a.Context(), session, "go", opts) }
 }
 
-// time returns a turn's milliseconds.
-func (a *arena) time(run turn) float64 {
+func say(ctx context.Context, session *starter.Session, text string, opts *starter.RunOptions) error {
+	record, err := session.Run(ctx, agents.Text(text), opts)
+	if _, completed := record.(*agents.Completed); err == nil && !completed {
+		return fmt.Errorf("the turn ended as a %T", record)
+	}
+	return err
+}
+
+// timed returns a turn's milliseconds.
+func timed(t testing.TB, run turn) float64 {
 	began := time.Now()
-	require.NoError(a, run())
+	require.NoError(t, run())
 	return since(began)
 }
 
 func since(began time.Time) float64 { return 1000 * time.Since(began).Seconds() }
 
 // alternate takes each measure once a round, beginning with another each time, and returns what each gave.
-func (a *arena) alternate(measures ...func() float64) []sample {
+func alternate(b *testing.B, measures ...func() float64) []sample {
 	samples := make([]sample, len(measures))
 	round := func(first int) {
 		for i := range measures {
@@ -105,7 +117,7 @@ func (a *arena) alternate(measures ...func() float64) []sample {
 	for i := range warmUp {
 		round(i)
 	}
-	for i := 0; a.Loop(); i++ {
+	for i := 0; b.Loop(); i++ {
 		round(i)
 	}
 	for i := range samples {

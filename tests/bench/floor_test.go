@@ -32,8 +32,10 @@ func (l *baselines) floorSession(ctx workflow.Context) error {
 	return workflow.NewContinueAsNewError(ctx, l.floorSession)
 }
 
-func (a *arena) floorTurn() turn {
-	id, answers := rand.Text(), make(chan string, 1)
+func (a *arena) floorTurn() turn { return a.floorTurnOf(rand.Text()) }
+
+func (a *arena) floorTurnOf(id string) turn {
+	answers := make(chan string, 1)
 	a.answers.Store(id, answers)
 	_, err := a.temporal.ExecuteWorkflow(a.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: a.queue}, a.floorSession)
 	require.NoError(a, err)

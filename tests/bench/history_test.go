@@ -21,8 +21,8 @@ func BenchmarkHistory(b *testing.B) {
 		session := a.newSession()
 		perdure := a.perdureTurn(session, nil)
 		for range last - 1 {
-			a.time(flat)
-			a.time(perdure)
+			timed(a, flat)
+			timed(a, perdure)
 		}
 		flatBytes = append(flatBytes, a.growth(flatID, flat))
 		perdureBytes = append(perdureBytes, a.growth(signals.SessionWorkflowID(session.ID()), perdure)+a.bytes(signals.TurnWorkflowID(session.ID(), last, 1)))
@@ -32,19 +32,13 @@ func BenchmarkHistory(b *testing.B) {
 
 // growth returns what a turn, and all that follows it, adds to a workflow's history.
 func (a *arena) growth(workflowID string, run turn) float64 {
-	a.settle()
+	settle()
 	before := a.bytes(workflowID)
-	a.time(run)
-	a.settle()
+	timed(a, run)
+	settle()
 	grown := a.bytes(workflowID) - before
 	require.Positive(a, grown, "the workflow rolled over")
 	return grown
-}
-
-func (a *arena) settle() {
-	for range 20 {
-		rest()
-	}
 }
 
 func (a *arena) bytes(workflowID string) float64 {

@@ -15,7 +15,7 @@ func BenchmarkReaders(b *testing.B) {
 	for _, shape := range shapes {
 		b.Run(shape.name, func(b *testing.B) {
 			a := newArena(b, newAgent(instant(shape.steps, shortReply)))
-			report(b, "ms", a.alternate(a.followed(1000), a.followed(1)), "1,000 readers", "one reader")
+			report(b, "ms", alternate(b, a.followed(1000), a.followed(1)), "1,000 readers", "one reader")
 		})
 	}
 }
@@ -44,6 +44,6 @@ func (a *arena) followed(readers int) func() float64 {
 	return func() float64 {
 		behind.Add(readers)
 		defer behind.Wait()
-		return a.time(run)
+		return timed(a, run)
 	}
 }

@@ -13,11 +13,11 @@ import (
 )
 
 // besideFloor reports a measure against a whole turn of the floor, with no tool.
-func (a *arena) besideFloor(name string, measure func() float64) {
-	quick := *a
-	quick.baselines = startBaselines(a.B, a.Temporal(), newAgent(instant(0, shortReply)))
-	floor := quick.floorTurn()
-	report(a.B, "ms", a.alternate(measure, func() float64 { return a.time(floor) }), name, "a floor turn")
+func (a *arena) besideFloor(b *testing.B, name string, measure func() float64) float64 {
+	bare := *a
+	bare.baselines = startBaselines(b, a.Temporal(), newAgent(instant(0, shortReply)))
+	floor := bare.floorTurn()
+	return report(b, "ms", alternate(b, measure, func() float64 { return timed(a, floor) }), name, "a floor turn")
 }
 
 // BenchmarkFirstDelta times a message from its sending until its caller reads the first text.
@@ -29,15 +29,15 @@ func BenchmarkFirstDelta(b *testing.B) {
 		return agentstest.Reply{Text: shortReply, Wait: rest.Done()}
 	})
 	for _, c := range []struct {
-		name  string
-		model agents.Model
-	}{{"instant model", instant(0, shortReply)}, {"model that goes on", goesOn}} {
+		name, key string
+		model     agents.Model
+	}{{"instant model", "first_delta", instant(0, shortReply)}, {"model that goes on", "first_delta_streaming", goesOn}} {
 		b.Run(c.name, func(b *testing.B) {
 			a := newArena(b, newAgent(c.model))
 			session := a.newSession()
-			a.besideFloor("first delta", func() (ms float64) {
+			ratios[c.key] = a.besideFloor(b, "first delta", func() (ms float64) {
 				began := time.Now()
-				a.time(a.perdureTurn(session, &starter.RunOptions{OnEvent: func(event agents.Event) error {
+				timed(a, a.perdureTurn(session, &starter.RunOptions{OnEvent: func(event agents.Event) error {
 					if _, delta := event.(*agents.TextDelta); delta && ms == 0 {
 						ms = since(began)
 					}
@@ -61,7 +61,7 @@ func BenchmarkInterrupt(b *testing.B) {
 	defer server.Close()
 	a := newArena(b, newAgent(server.Model()))
 	session := a.newSession()
-	a.besideFloor("connection closed", func() float64 {
+	a.besideFloor(b, "connection closed", func() float64 {
 		turn, err := session.StartTurn(b.Context(), agents.Text("go"), nil)
 		require.NoError(b, err)
 		<-called

@@ -37,7 +37,7 @@ func ratio(over, under sample) (ratio, low, high float64) {
 }
 
 // report prints samples by their names, each beside the last, and gives the first's ratio as the benchmark's result.
-func report(b *testing.B, unit string, samples []sample, names ...string) {
+func report(b *testing.B, unit string, samples []sample, names ...string) float64 {
 	b.Helper()
 	last := len(samples) - 1
 	for i, s := range samples[:last] {
@@ -46,7 +46,9 @@ func report(b *testing.B, unit string, samples []sample, names ...string) {
 	}
 	b.Logf("%s, %s: %v", names[last], unit, samples[last])
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(samples[0].quantile(.5)/samples[last].quantile(.5), "ratio")
+	first := samples[0].quantile(.5) / samples[last].quantile(.5)
+	b.ReportMetric(first, "ratio")
+	return math.Round(100*first) / 100
 }
 
 func TestTheStatistics(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -125,7 +124,6 @@ func (s *stack) checkRestarts(old, young *conversation) {
 			conn := s.connect()
 			ms[c] = append(ms[c], c.turnOn(conn.Client().Session(c.session.ID())))
 			conn.Close()
-			time.Sleep(200 * time.Millisecond) // for the turn to be sealed
 		}
 	}
 	// The quickest of each is the one that the machine disturbed least.

@@ -2,10 +2,12 @@ package long_test
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,10 +21,10 @@ import (
 // A stack is a server process, a worker process, and a client in the test's own. All have their default settings.
 type stack struct {
 	*testing.T
-	dir    string
-	worker *rig.Process
-	probe  string
-	conn   *connect.Runtime
+	dir            string
+	server, worker *rig.Process
+	probe          string
+	conn           *connect.Runtime
 }
 
 func newStack(t *testing.T) *stack {
@@ -30,13 +32,24 @@ func newStack(t *testing.T) *stack {
 		t.Skip("it takes minutes; run it with `make long`")
 	}
 	s := &stack{T: t, dir: t.TempDir()}
-	server, err := rig.Dev(s.dir, "--no-worker")
-	require.NoError(t, err)
-	t.Cleanup(server.Kill)
-	s.startWorker()
-	s.conn = s.connect()
+	s.start()
 	t.Logf("the worker's profiles are at %s/debug/pprof", s.probe)
 	return s
+}
+
+func (s *stack) start() {
+	var err error
+	s.server, err = rig.Dev(s.dir, "--no-worker")
+	require.NoError(s, err)
+	s.Cleanup(s.server.Kill)
+	s.startWorker()
+	s.conn = s.connect()
+}
+
+func (s *stack) stop() {
+	s.conn.Close()
+	require.Zero(s, s.worker.Stop(syscall.SIGTERM))
+	require.Zero(s, s.server.Stop(syscall.SIGTERM))
 }
 
 func (s *stack) startWorker() {
@@ -62,16 +75,21 @@ func (s *stack) connect() *connect.Runtime {
 }
 
 // workerMiB returns the worker's live heap and stacks.
-func (s *stack) workerMiB() float64 {
-	request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, s.probe+"/memory", nil)
+func (s *stack) workerMiB() float64 { return s.ask("/memory")[0] / (1 << 20) }
+
+// ask returns the numbers that the worker gives at a path.
+func (s *stack) ask(path string) (numbers []float64) {
+	request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, s.probe+path, nil)
 	require.NoError(s, err)
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(s, err)
 	defer response.Body.Close()
-	var bytes float64
-	_, err = fmt.Fscan(response.Body, &bytes)
-	require.NoError(s, err)
-	return bytes / (1 << 20)
+	for number := 0.0; ; numbers = append(numbers, number) {
+		if _, err := fmt.Fscan(response.Body, &number); err != nil {
+			require.ErrorIs(s, err, io.EOF)
+			return numbers
+		}
+	}
 }
 
 func timed(work func()) time.Duration {

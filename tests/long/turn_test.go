@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -22,7 +23,8 @@ func TestATurnOfTenThousandToolStepsFinishes(t *testing.T) {
 	require.NoError(t, err)
 
 	done, tenth, began := 0, steps/10, time.Now()
-	since := began
+	var own, encoding []float64
+	before := s.ask("/work")
 	record, err := session.Run(t.Context(), agents.Text(fmt.Sprint(steps)), &starter.RunOptions{
 		OnEvent: func(event agents.Event) error {
 			if result := completedResult(event); result != nil {
@@ -30,8 +32,10 @@ func TestATurnOfTenThousandToolStepsFinishes(t *testing.T) {
 				// The tool returns how often it has been entered.
 				require.Equal(t, fmt.Sprint(done), agents.JoinText(result.Content))
 				if done%tenth == 0 {
-					t.Logf("step %d: %v a step, and the worker holds %.1f MiB", done, time.Since(since)/time.Duration(tenth), s.workerMiB())
-					since = time.Now()
+					after := s.ask("/work")
+					own, encoding = append(own, (after[1]-before[1])/(after[0]-before[0])), append(encoding, s.ask("/encoding")[0])
+					t.Logf("step %d: the worker computes %.1f ms a step, encoding would add %.1f, and it holds %.1f MiB", done, own[len(own)-1], encoding[len(own)-1], s.workerMiB())
+					before = s.ask("/work")
 				}
 			}
 			return nil
@@ -40,6 +44,9 @@ func TestATurnOfTenThousandToolStepsFinishes(t *testing.T) {
 	require.NoError(t, err)
 	t.Logf("%d steps in %v", done, time.Since(began).Round(time.Second))
 	require.Equal(t, steps, done)
+	if *percent >= 100 {
+		assert.Less(t, s.compare("ms by which a step's work grew, against its encoding", own[9]-own[0], encoding[9]-encoding[0]), 1.0)
+	}
 	require.Len(t, rig.As[*agents.Completed](t, record).ToolCalls, steps)
 	s.checkSmall("the turn", s.segments(session.ID(), 1))
 	s.checkSmall("the session", s.sessionRuns(session.ID()))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"time"
 )
@@ -30,23 +29,26 @@ func killing(counted count, downtime time.Duration, victims ...*service) outage 
 
 func (r *run) planOutages(random *rand.Rand) []outage {
 	c := r.cluster
-	setProvider := func(down bool) func() error {
-		return func() error {
-			c.provider.down.Store(down)
-			return nil
-		}
+	hiding := func(counted count, hide func(bool) error) outage {
+		return outage{func() error { return hide(true) }, func() error { return hide(false) }, counted, 1, 4 * time.Second}
 	}
-	move := func(from, to string) func() error { return func() error { return os.Rename(from, to) } }
+	hideProvider := func(hidden bool) error {
+		c.provider.down.Store(hidden)
+		return nil
+	}
 	var plan []outage
 	for range r.oneWorker {
 		plan = append(plan, killing(workerKills, 500*time.Millisecond, pick(random, c.workers)))
+	}
+	for range r.gateway {
+		plan = append(plan, killing(gatewayKills, 500*time.Millisecond, pick(random, c.gateways)))
 	}
 	plan = slices.Concat(plan,
 		slices.Repeat([]outage{killing(workerKills, 4*time.Second, c.workers...)}, r.allWorkers),
 		slices.Repeat([]outage{killing(temporalKills, 2*time.Second, c.temporal)}, r.temporal),
 		slices.Repeat([]outage{killing(natsKills, 500*time.Millisecond, c.nats)}, r.nats),
-		slices.Repeat([]outage{{setProvider(true), setProvider(false), providerOutages, 1, 4 * time.Second}}, r.provider),
-		slices.Repeat([]outage{{move(c.archive, c.archive+".away"), move(c.archive+".away", c.archive), archiveOutages, 1, 4 * time.Second}}, r.archive))
+		slices.Repeat([]outage{hiding(providerOutages, hideProvider)}, r.provider),
+		slices.Repeat([]outage{hiding(archiveOutages, c.hideArchive)}, r.archive))
 	return shuffled(random, plan)
 }
 
@@ -66,7 +68,7 @@ func (r *run) wreak(ctx context.Context, random *rand.Rand) error {
 		if err := r.inflict(ctx, outage, upTo(random, outage.downtime)); err != nil {
 			return fmt.Errorf("outage %d: %w", i+1, err)
 		}
-		if done := i + 1; done%20 == 0 {
+		if done := i + 1; done%50 == 0 {
 			r.t.Logf("%d of %d outages, %d turns", done, len(plan), r.tally.get(turnsEnded))
 		}
 	}

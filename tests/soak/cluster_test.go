@@ -2,13 +2,10 @@ package soak_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +15,7 @@ import (
 	"github.com/perdure-run/agents/agentstest"
 	"github.com/perdure-run/agents/connect"
 	"github.com/perdure-run/agents/starter"
+	"github.com/perdure-run/agents/tests/internal/deployment"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
@@ -54,59 +52,52 @@ func (s *service) kill() error {
 	return err
 }
 
-// A cluster is Temporal, NATS and the workers, each in a process of its own.
+// A cluster is Temporal, NATS, the workers and any gateways, each in a process of its own.
 type cluster struct {
-	ledger         ledger
-	archive        string
-	provider       provider
-	temporal, nats *service
-	workers        []*service
+	t                 *testing.T
+	dir               string
+	log               *os.File
+	ledger            ledger
+	provider          provider
+	temporal, nats    *service
+	workers, gateways []*service
+	gatewayURLs       []string
+	// hideArchive begins or ends an outage of the archive.
+	hideArchive func(hidden bool) error
 }
 
-func startCluster(t *testing.T, workers int) *cluster {
-	dir := keptOnFailure(t)
-	c := &cluster{ledger: ledger(filepath.Join(dir, "ledger"))}
-	archive, config := filepath.Join(dir, "archive"), filepath.Join(dir, "temporal.toml")
-	c.archive = archive
-	require.NoError(t, errors.Join(os.Mkdir(archive, 0o700), os.WriteFile(config, nil, 0o600), os.WriteFile(string(c.ledger), nil, 0o600)))
-	log, err := os.Create(filepath.Join(dir, "processes.log"))
+func startCluster(t *testing.T, f form) *cluster {
+	c := &cluster{t: t, dir: keptOnFailure(t)}
+	c.ledger = ledger(filepath.Join(c.dir, "ledger"))
+	require.NoError(t, os.WriteFile(string(c.ledger), nil, 0o600))
+	var err error
+	c.log, err = os.Create(filepath.Join(c.dir, "processes.log"))
 	require.NoError(t, err)
-	t.Cleanup(func() { _ = log.Close() })
+	t.Cleanup(func() { _ = c.log.Close() })
 	model := agentstest.NewServer(c.provider.script)
 	t.Cleanup(model.Close)
 	bank := newBank(c.ledger)
 	t.Cleanup(bank.Close)
 
-	start := func(name string, launch func() (*rig.Process, error)) *service {
-		s := &service{name: name, launch: launch, log: log}
-		require.NoError(t, s.start())
-		t.Cleanup(func() { require.NoError(t, s.kill()) })
-		return s
-	}
-
-	// Each server picks a free port, and is held to it from then on.
-	temporalPort, natsPort := "0", "-1"
-	c.temporal = start("Temporal", func() (*rig.Process, error) {
-		return rig.Dev(filepath.Join(dir, "data"), "--no-worker", "--port", temporalPort)
-	})
-	temporalPort = announcedPort(t, c.temporal)
-	c.nats = start("NATS", func() (*rig.Process, error) {
-		return rig.Start([]string{roleVariable + "=nats", natsPortVariable + "=" + natsPort}, os.Args[0])
-	})
-	natsPort = announcedPort(t, c.nats)
-
-	env := []string{
-		"TEMPORAL_ADDRESS=127.0.0.1:" + temporalPort,
-		"TEMPORAL_CONFIG_FILE=" + config, // empty, and read in place of the user's
-		"PERDURE_ARCHIVE=" + (&url.URL{Scheme: "file", Path: filepath.ToSlash(archive)}).String(),
-		"PERDURE_NATS=nats://127.0.0.1:" + natsPort,
-	}
-	adopt(t, env)
+	env := f.servers(c)
+	rig.Adopt(t, env)
 	env = append(env, roleVariable+"=worker", ledgerVariable+"="+string(c.ledger), modelVariable+"="+model.URL(), bankVariable+"="+bank.URL)
-	for i := range workers {
-		c.workers = append(c.workers, start(fmt.Sprint("worker ", i), func() (*rig.Process, error) { return rig.Start(env, os.Args[0]) }))
+	for i := range f.workers {
+		c.workers = append(c.workers, c.start(fmt.Sprint("worker ", i), func() (*rig.Process, error) { return rig.Start(env, os.Args[0]) }))
 	}
 	return c
+}
+
+func (c *cluster) start(name string, launch func() (*rig.Process, error)) *service {
+	s := c.keep(name, &deployment.Server{Launch: launch})
+	require.NoError(c.t, s.start())
+	return s
+}
+
+func (c *cluster) keep(name string, server *deployment.Server) *service {
+	s := &service{name: name, launch: server.Launch, log: c.log, process: server.Process}
+	c.t.Cleanup(func() { require.NoError(c.t, s.kill()) })
+	return s
 }
 
 func keptOnFailure(t *testing.T) string {
@@ -120,28 +111,6 @@ func keptOnFailure(t *testing.T) string {
 		}
 	})
 	return dir
-}
-
-var readyLine = regexp.MustCompile(`(?m)^ready.*:(\d+)$`)
-
-func announcedPort(t *testing.T, s *service) string {
-	match := readyLine.FindStringSubmatch(s.process.Output())
-	require.NotNil(t, match, "%s named no port:\n%s", s.name, s.process.Output())
-	return match[1]
-}
-
-// adopt points this process's clients at the cluster, whatever the user has set for Temporal.
-func adopt(t *testing.T, env []string) {
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "TEMPORAL_") {
-			t.Setenv(name, "") // restores it afterwards
-			require.NoError(t, os.Unsetenv(name))
-		}
-	}
-	for _, variable := range env {
-		name, value, _ := strings.Cut(variable, "=")
-		t.Setenv(name, value)
-	}
 }
 
 // dial opens a new client, waiting out an outage. Its timeouts are shorter than

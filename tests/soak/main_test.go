@@ -3,7 +3,7 @@
 // answers, and then has package check judge all that was observed.
 //
 //	go test -C tests ./soak/...                           the short form
-//	make soak                                             the full form
+//	make soak                                             the two long forms
 //
 // A seed fixes what each caller does and the order of the kills. It cannot fix
 // how they interleave, so a failed run keeps its folder.
@@ -17,8 +17,8 @@ import (
 )
 
 var (
-	full = flag.Bool("soak.full", false, "run the full form of the soak test")
-	seed = flag.Uint64("soak.seed", 0, "seed of the soak test; 0 picks one")
+	formName = flag.String("soak.form", "short", "the form of the soak test: short, sqlite or postgres")
+	seed     = flag.Uint64("soak.seed", 0, "seed of the soak test; 0 picks one")
 )
 
 // The variables with which the test runs its own binary as another process.

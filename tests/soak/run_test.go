@@ -42,7 +42,7 @@ func (r *run) drive(ctx context.Context, random *rand.Rand) ([]*check.Session, e
 	}
 
 	var sessions []*check.Session
-	var readers [][2]*reader
+	var readers [][]*reader
 	for i := range r.sessions {
 		id := fmt.Sprint(sessionPrefix, i)
 		if err := r.startSession(ctx, id); err != nil {
@@ -51,16 +51,23 @@ func (r *run) drive(ctx context.Context, random *rand.Rand) ([]*check.Session, e
 		}
 		c := &caller{run: r, session: r.client.Session(id), rival: r.rival.Session(id), observed: &check.Session{ID: id}}
 		staying, hopping := &reader{run: r, sessionID: id}, &reader{run: r, sessionID: id}
-		sessions, readers = append(sessions, c.observed), append(readers, [2]*reader{staying, hopping})
+		sessions, readers = append(sessions, c.observed), append(readers, []*reader{staying, hopping})
 		act("the caller of "+id, func(own *rand.Rand) error { return c.converse(ctx, own) })
 		act("the staying reader of "+id, func(*rand.Rand) error { return staying.stay(ctx, r.rival) })
 		act("the hopping reader of "+id, func(own *rand.Rand) error { return hopping.hop(ctx, own) })
+		if r.gateway > 0 {
+			remote := &reader{run: r, sessionID: id}
+			readers[i] = append(readers[i], remote)
+			act("the gateways' reader of "+id, func(own *rand.Rand) error { return remote.stream(ctx, own) })
+		}
 	}
 	act("the kills", func(own *rand.Rand) error { return r.wreak(ctx, own) })
 	actors.Wait()
 
 	for i, session := range sessions {
-		session.Readers = [][]agents.Event{readers[i][0].seen, readers[i][1].seen}
+		for _, reader := range readers[i] {
+			session.Readers = append(session.Readers, reader.seen)
+		}
 	}
 	return sessions, context.Cause(ctx)
 }

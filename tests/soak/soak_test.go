@@ -15,24 +15,34 @@ import (
 	"github.com/perdure-run/agents/tests/soak/check"
 )
 
-// A form is the size of a run.
+// A form is the size of a run, and what it runs on.
 type form struct {
+	servers                  func(*cluster) (env []string)
 	sessions, turns, workers int
 	// These are the numbers of outages, by victim.
-	oneWorker, allWorkers, temporal, nats, provider, archive int
+	oneWorker, allWorkers, temporal, nats, gateway, provider, archive int
 	// limit ends a run that is stuck.
 	limit time.Duration
 	// byChance lists what happens only when timing has it so. A short run cannot count on any.
 	byChance []count
 }
 
-var (
-	shortForm = form{sessions: 3, turns: 42, workers: 2, oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, provider: 1, archive: 1, limit: 5 * time.Minute}
-	fullForm  = form{
-		sessions: 50, turns: 2000, workers: 3, oneWorker: 80, allWorkers: 12, temporal: 30, nats: 60, provider: 20, archive: 20, limit: 80 * time.Minute,
-		byChance: []count{toolsRetried, archivePauses, sentStarted, eventsKept, pendingErrors, unknownErrors, lostErrors},
-	}
-)
+var rare = []count{toolsRetried, archivePauses, sentStarted, eventsKept, pendingErrors, unknownErrors, lostErrors}
+
+var forms = map[string]form{
+	"short": {
+		servers: (*cluster).onSQLite, sessions: 3, turns: 42, workers: 2, limit: 5 * time.Minute,
+		oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, provider: 1, archive: 1,
+	},
+	"sqlite": {
+		servers: (*cluster).onSQLite, sessions: 30, turns: 2000, workers: 3, limit: 80 * time.Minute, byChance: rare,
+		oneWorker: 600, allWorkers: 50, temporal: 100, nats: 400, provider: 20, archive: 20,
+	},
+	"postgres": {
+		servers: (*cluster).onPostgres, sessions: 20, turns: 1000, workers: 2, limit: 80 * time.Minute, byChance: rare,
+		oneWorker: 250, allWorkers: 30, temporal: 40, nats: 200, gateway: 200, provider: 10, archive: 10,
+	},
+}
 
 // least returns the counts below which a run has not shown what it claims.
 func (f form) least() map[count]int {
@@ -41,6 +51,7 @@ func (f form) least() map[count]int {
 		workerKills:     f.oneWorker + f.allWorkers*f.workers,
 		temporalKills:   f.temporal,
 		natsKills:       f.nats,
+		gatewayKills:    f.gateway,
 		providerOutages: f.provider,
 		archiveOutages:  f.archive,
 		// Kills may make some turns fail, but a runtime that fails most of them proves nothing.
@@ -62,14 +73,12 @@ func (f form) least() map[count]int {
 // Rules: S15, T3, T4, T5, T6, T9, T10, T11, T15, T16, T17, R7, E2, E3, E8, E10, E14, C2, C4, C6.
 // Rules: A4, A5, A8, O9, X6, X7, X8, D1, D2, D3, D4, D5, G4, G8, G10, G13, K7.
 func TestPromisesHoldThroughKills(t *testing.T) {
-	r := &run{form: shortForm, t: t}
-	if *full {
-		r.form = fullForm
-	}
+	require.Contains(t, forms, *formName)
+	r := &run{form: forms[*formName], t: t}
 	chosen := cmp.Or(*seed, rand.Uint64())
 	t.Logf("-soak.seed=%d", chosen)
 	began := time.Now()
-	r.cluster = startCluster(t, r.workers)
+	r.cluster = startCluster(t, r.form)
 	defer func() { t.Logf("%d sessions in %v:%v", r.sessions, time.Since(began).Round(time.Second), &r.tally) }()
 
 	ctx, cancel := context.WithTimeout(t.Context(), r.limit)

@@ -28,6 +28,7 @@ const (
 	workerKills      count = "kills of a worker"
 	temporalKills    count = "kills of Temporal"
 	natsKills        count = "kills of NATS"
+	gatewayKills     count = "kills of a gateway"
 	providerOutages  count = "outages of the provider"
 	archiveOutages   count = "outages of the archive"
 	sessionRollovers count = "rollovers of a session"

@@ -1569,6 +1569,8 @@ export interface components {
              * @enum {string}
              */
             tool_errors?: "hide" | "show" | "raise";
+            /** @description Offered says that a message of the turn offered this client tool, so that its sender can run it. */
+            offered?: boolean;
             /** @description Claim is set while a process runs a client tool's call. */
             claim?: components["schemas"]["Claim"];
             /** @description Question is the whole of what the model asks, and Choices are the answers that it suggests. */

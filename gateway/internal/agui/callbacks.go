@@ -46,10 +46,11 @@ func (r *run) ask(ctx context.Context, open []agents.Callback) (*outcome, error)
 	var pending []string
 	for _, c := range calls {
 		id := guest.Unique(c.SessionID, c.ToolCallID)
+		c.Offered = r.ownTools[c.Tool.ID]
 		// Calls that are claimed already must reach the front end. Its next run is handed the rest.
 		if handed, err := guest.Hand(ctx, r.session, c); err != nil && len(pending) == 0 {
 			return nil, err
-		} else if handed || (r.brought[id] && r.ownTools[c.Tool.ID]) {
+		} else if handed || (r.brought[id] && c.Offered) {
 			r.call(id, c.Tool.ID, c.Input)
 			pending = append(pending, id)
 		} else {
@@ -167,7 +168,7 @@ func (r *run) answerTools(ctx context.Context, turn *starter.Turn, spoke bool) e
 		id := guest.Unique(c.SessionID, c.ToolCallID)
 		i := slices.IndexFunc(r.input.Messages, func(m message) bool { return m.Role == "tool" && m.ToolCallID == id })
 		var answer *agents.Answer
-		switch {
+		switch c.Offered = c.Offered || r.ownTools[c.Tool.ID]; {
 		case c.Kind != agents.CallbackClientTool:
 		case i >= 0:
 			answer = new(agents.Answer)

@@ -11,7 +11,7 @@ import (
 	"github.com/perdure-run/agents/starter"
 )
 
-// ToolPrefix marks a front end's tools. It is left off the names that a front end sees, so that they keep their own.
+// ToolPrefix is left off the names that a front end sees, so that its tools keep their own.
 const ToolPrefix = "client."
 
 const pageClaimant = "page-"
@@ -20,7 +20,7 @@ const pageClaimant = "page-"
 // is harmless. A page cannot renew a claim, and its user may take days, so the claim is a long one.
 func Hand(ctx context.Context, session *starter.Session, call agents.Callback) (bool, error) {
 	switch {
-	case call.Claim != nil, !strings.HasPrefix(call.Tool.ID, ToolPrefix):
+	case call.Claim != nil, !call.Offered:
 		return false, nil
 	case call.Tool.Annotations.ReadOnly || call.Tool.Annotations.Idempotent:
 		return true, nil
@@ -40,7 +40,7 @@ func claim(ctx context.Context, session *starter.Session, call agents.Callback, 
 func Pass(ctx context.Context, session *starter.Session, call agents.Callback) (*agents.Answer, error) {
 	answer := &agents.Answer{Error: "The user sent a message instead.", Uncertain: call.Claim != nil}
 	switch {
-	case !strings.HasPrefix(call.Tool.ID, ToolPrefix), call.Claim != nil && !strings.HasPrefix(call.Claim.Claimant, pageClaimant):
+	case !call.Offered, call.Claim != nil && !strings.HasPrefix(call.Claim.Claimant, pageClaimant):
 		return nil, nil
 	case call.Claim != nil:
 		return answer, nil

@@ -30,6 +30,8 @@ type Call struct {
 	// RetryFor is how long a repeatable call is tried while its service is out of reach.
 	RetryFor time.Duration `json:"retry_for,omitempty" since:"2"`
 	ReadOnly bool          `json:"read_only,omitempty" since:"2"`
+	// Quick says that the first attempt is to be a local activity.
+	Quick bool `json:"quick,omitempty" since:"2"`
 	// These are for the doubt that the call may open: the tool's kind, the calls that it holds, and who may settle it.
 	Kind           agents.ToolKind `json:"kind,omitempty" since:"2"`
 	BusinessKey    string          `json:"business_key,omitempty" since:"2"`

@@ -76,8 +76,11 @@ func (t *Tail) Clone() Tail { return Tail{Start: t.Start, Items: slices.Clone(t.
 // Whole returns the items that make up whole pages, ready for sealing.
 func (t *Tail) Whole() []Item { return slices.Clip(t.Items[:t.openPage()]) }
 
+// Bytes returns the size of the items as JSON.
+func (t *Tail) Bytes() int { return t.bytesFrom(0) }
+
 // Backlogged reports whether a writer should wait for sealing before it adds more.
-func (t *Tail) Backlogged() bool { return t.bytesFrom(0) >= limits.BacklogBytes }
+func (t *Tail) Backlogged() bool { return t.Bytes() >= limits.BacklogBytes }
 
 func (t *Tail) openPage() int {
 	i := len(t.Items)

@@ -36,6 +36,7 @@ type Question struct {
 	Agent      string               `json:"agent"`
 	Tool       agents.ToolSpec      `json:"tool,omitzero"`
 	ToolErrors agents.ToolErrorMode `json:"tool_errors,omitempty"`
+	Offered    bool                 `json:"offered,omitempty" since:"2"`
 	Pause      *asking.Pause        `json:"pause,omitempty" since:"2"`
 }
 
@@ -128,7 +129,7 @@ func (w *Wait) Callback(sessionID string, load Loader) (agents.Callback, error) 
 		ToolCallID: w.Call, Tool: question.Tool, Hook: w.Hook,
 		Approvers: slices.Clone(w.Terms.Approvers), Allows: slices.Clone(w.Allows), Revision: w.Revision,
 		Owner: w.Owner, OwnerMayAnswer: w.Terms.OwnerMayAnswer, Editable: slices.Clone(w.Terms.Editable), Private: w.Private, ApprovedBy: slices.Clone(w.ApprovedBy),
-		ToolErrors: question.ToolErrors, Sources: slices.Clone(w.Sources),
+		ToolErrors: question.ToolErrors, Offered: question.Offered, Sources: slices.Clone(w.Sources),
 	}
 	if w.Claim != nil {
 		callback.Claim = new(*w.Claim)

@@ -22,9 +22,15 @@ func (m *Machine) enforceLimits(now time.Time, drained bool) {
 func (m *Machine) watchLimits(now time.Time) {
 	m.trackIdleness(now)
 	for _, deadline := range []time.Time{m.lifetimeEnd(), m.idleEnd()} {
-		if m.ending == nil && now.Before(deadline) && (m.ready.Wake.IsZero() || deadline.Before(m.ready.Wake)) {
-			m.ready.Wake = deadline
+		if m.ending == nil && now.Before(deadline) {
+			m.wakeAt(deadline)
 		}
+	}
+}
+
+func (m *Machine) wakeAt(t time.Time) {
+	if m.ready.Wake.IsZero() || t.Before(m.ready.Wake) {
+		m.ready.Wake = t
 	}
 }
 

@@ -47,6 +47,7 @@ type Queues struct {
 type Machine struct {
 	session     journal.Session
 	mostWaiting int
+	linger      time.Duration
 	log         journal.Writer
 	Queues
 	ready Ready
@@ -66,7 +67,9 @@ type Machine struct {
 	// sleeps stands for the waits that lists show.
 	sleeps string
 	// cost is that which they show.
-	cost agents.Cost
+	cost     agents.Cost
+	listedAt time.Time
+	flushing bool
 
 	announce bool
 	worked   bool
@@ -101,6 +104,10 @@ type Ready struct {
 	// Status is the value of the status attribute, if it has changed, or if Relist says that the waits or the cost have.
 	Status string
 	Relist bool
+	// ActiveAt is the time that lists are to show with it.
+	ActiveAt time.Time
+	// Lingers says that a turn has ended, and that sealing and listing are put off.
+	Lingers bool
 	// Wake is when to call Ready again if nothing happens before; zero means never.
 	Wake time.Time
 	// RollOver ends this run and begins another. Done ends the session.
@@ -113,6 +120,8 @@ type Rules struct {
 	Format format.Number
 	// MostWaiting bounds the messages that wait in a turn.
 	MostWaiting int
+	// Linger is how long after a turn its sealing and listing wait for another.
+	Linger time.Duration
 }
 
 // Begin returns the machine of a new session. A fork begins with its original's doubts.
@@ -138,7 +147,7 @@ func Begin(session journal.Session, doubts []journal.Wait, rules Rules) *Machine
 // Resume returns the machine of a session that rolled over.
 func Resume(state State, rules Rules) *Machine {
 	log := journal.Writer{State: state.State, Scope: state.Session.Scope, Format: rules.Format}
-	m := &Machine{session: state.Session, mostWaiting: rules.MostWaiting, log: log, Queues: state.Queues}
+	m := &Machine{session: state.Session, mostWaiting: rules.MostWaiting, linger: rules.Linger, log: log, Queues: state.Queues}
 	if m.status, m.sleeps, m.cost = m.currentStatus(), m.standing().Sleeps, m.Cost(); state.Format < rules.Format {
 		m.announce, m.status = true, ""
 	}
@@ -221,14 +230,8 @@ func (m *Machine) Ready(now time.Time, drained bool) Ready {
 		m.startSegment()
 	}
 	m.watchLimits(now)
+	m.publish(now)
 
-	if pages := m.log.Tail.Whole(); len(pages) > 0 && !m.sealing && m.ready.RollOver == nil {
-		m.sealing, m.ready.Seal = true, pages
-	}
-	if status, sleeps := m.currentStatus(), m.standing().Sleeps; status != m.status || sleeps != m.sleeps || m.Cost() != m.cost {
-		m.ready.Status, m.ready.Relist = status, sleeps != m.sleeps || m.Cost() != m.cost
-		m.status, m.sleeps, m.cost = status, sleeps, m.Cost()
-	}
 	ready := m.ready
 	ready.Batch, ready.News = m.log.Flush(), m.log.News()
 	if m.announce {

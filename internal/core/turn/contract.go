@@ -16,6 +16,7 @@ const (
 	SpeakingSignal = "perdure.speaking" // model call to turn: the number of its step
 	AskedSignal    = "perdure.asked"    // tool to turn: the journal.Wait of a question
 	StalledSignal  = "perdure.stalled"  // any call to turn: a Stall
+	FlushSignal    = "perdure.flush"    // a worker that is stopping to a session that lingers: nothing
 	EndedSignal    = "perdure.ended"    // a session to the firing that began its turn: nothing
 )
 

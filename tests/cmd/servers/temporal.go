@@ -23,7 +23,7 @@ import (
 	"go.temporal.io/server/temporal"
 )
 
-// startTemporal makes its two databases in a new PostgreSQL, and registers no namespace.
+// startTemporal makes its two databases if PostgreSQL lacks them, and registers no namespace.
 func startTemporal(postgres, dynamicConfig string, ports []int) error {
 	logger := log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error"}))
 	stores := map[string]config.DataStore{}
@@ -84,6 +84,9 @@ func createDatabase(database config.SQL, version string, logger log.Logger) erro
 		return err
 	}
 	return administer(database, func(admin sqlplugin.AdminDB) error {
+		if made, err := admin.ListTables(name); err != nil || len(made) > 0 {
+			return err
+		}
 		return errors.Join(admin.Exec(string(tables)), admin.CreateSchemaVersionTables(), admin.UpdateSchemaVersion(name, version, version))
 	})
 }

@@ -34,9 +34,13 @@ const (
 type Deployment struct {
 	// Env points a process at the servers.
 	Env []string
+	// Postgres is the address of PostgreSQL, if there is one. Its user postgres needs no password.
+	Postgres string
+	// S3 is the URL of the S3 server.
+	S3             string
+	Temporal, NATS *Server
 
 	dir      string
-	s3       string
 	lastPort int
 	closers  []func()
 }
@@ -69,25 +73,10 @@ func (d *Deployment) Stop() {
 	}
 }
 
-func (d *Deployment) startNATS() error {
+func (d *Deployment) startNATS() (err error) {
 	port := d.port()
 	d.Env = append(d.Env, "PERDURE_NATS=nats://"+address(port))
-	return d.startServers("nats", port)
-}
-
-// startServers runs the program in tests/cmd/servers.
-func (d *Deployment) startServers(args ...string) error {
-	program, err := rig.Servers()
-	if err != nil {
-		return err
-	}
-	return d.keep(rig.Start(offline, program, args...))
-}
-
-func (d *Deployment) keep(process *rig.Process, err error) error {
-	if err == nil {
-		d.closers = append(d.closers, process.Kill)
-	}
+	d.NATS, err = d.startServers("nats", port)
 	return err
 }
 

@@ -40,9 +40,9 @@ func (d *Deployment) startS3() error {
 	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
 		args = append(args, "-"+flag+"="+d.port())
 	}
-	d.s3 = "http://" + address(port)
+	d.S3 = "http://" + address(port)
 	d.Env = append(d.Env,
-		"PERDURE_ARCHIVE=s3://"+bucket+"?prefix=perdure/&use_path_style=true&region="+region+"&endpoint="+d.s3,
+		"PERDURE_ARCHIVE=s3://"+bucket+"?prefix=perdure/&use_path_style=true&region="+region+"&endpoint="+d.S3,
 		"AWS_ACCESS_KEY_ID="+accessKey, "AWS_SECRET_ACCESS_KEY="+secretKey,
 		// The SDK is to look nowhere else for settings or credentials.
 		"AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull, "AWS_EC2_METADATA_DISABLED=true",
@@ -50,15 +50,32 @@ func (d *Deployment) startS3() error {
 	return d.keep(rig.StartUntil(nil, nil, weed, args...))
 }
 
-func (d *Deployment) createBucket() error {
-	client := s3.New(s3.Options{
-		BaseEndpoint: &d.s3, Region: region, UsePathStyle: true, RetryMaxAttempts: 1,
+func (d *Deployment) s3Client() *s3.Client {
+	return s3.New(s3.Options{
+		BaseEndpoint: &d.S3, Region: region, UsePathStyle: true, RetryMaxAttempts: 1,
 		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 			return aws.Credentials{AccessKeyID: accessKey, SecretAccessKey: secretKey}, nil
 		}),
 	})
+}
+
+func (d *Deployment) createBucket() error {
 	return await(func(ctx context.Context) error {
-		_, err := client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)})
+		_, err := d.s3Client().CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)})
 		return err
 	})
+}
+
+// ArchiveSize counts the objects in the bucket, and their bytes.
+func (d *Deployment) ArchiveSize(ctx context.Context) (objects, bytes int64, _ error) {
+	for pages := s3.NewListObjectsV2Paginator(d.s3Client(), &s3.ListObjectsV2Input{Bucket: new(bucket)}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return 0, 0, err
+		}
+		for _, object := range page.Contents {
+			objects, bytes = objects+1, bytes+aws.ToInt64(object.Size)
+		}
+	}
+	return objects, bytes, nil
 }

@@ -12,13 +12,12 @@ import (
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
 
-func (d *Deployment) startOnPostgres() error {
-	postgres, err := d.startPostgres()
-	if err != nil {
+func (d *Deployment) startOnPostgres() (err error) {
+	if d.Postgres, err = d.startPostgres(); err != nil {
 		return err
 	}
 	frontend, tuning := d.port(), filepath.Join(rig.Root(), "examples", "cluster", "dynamic-config.yaml")
-	if err := d.startServers("temporal", postgres, tuning, frontend, d.port(), d.port(), d.port()); err != nil {
+	if d.Temporal, err = d.startServers("temporal", d.Postgres, tuning, frontend, d.port(), d.port(), d.port()); err != nil {
 		return err
 	}
 	return d.awaitTemporal(frontend)

@@ -1584,6 +1584,10 @@ class Callback(BaseModel):
     """
     ToolErrors is the agent's, for the handler of a client tool.
     """
+    offered: bool | None = None
+    """
+    Offered says that a message of the turn offered this client tool, so that its sender can run it.
+    """
     claim: Claim | None = None
     """
     Claim is set while a process runs a client tool's call.
