@@ -9,8 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/server/common/config"
@@ -19,7 +17,6 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/perdure-run/agents/internal/host/target"
-	"github.com/perdure-run/agents/signals"
 )
 
 // The server has one connection to each file. Lists have their own, because a
@@ -92,36 +89,11 @@ func (r *Runtime) createDatabase(file string, fill func(*config.SQL) error) erro
 	return os.Rename(path+".new", path)
 }
 
-// dropIdleIndexes keeps those that lists and the UI filter by: about ten of
-// Temporal's sixty, each of which every write pays for. Other filters still work, by a scan.
-func dropIdleIndexes(ctx context.Context, database *config.SQL, attributeColumns map[string]string) error {
-	db, err := sql.Open("sqlite", "file:"+database.DatabaseName+"?_pragma=journal_mode=off")
+// withDatabase is for the time before the server starts.
+func (r *Runtime) withDatabase(file string, use func(*sql.DB) error) error {
+	db, err := sql.Open("sqlite", "file:"+r.dataStore(file).SQL.DatabaseName+"?_pragma=secure_delete=1&_pragma=busy_timeout=10000")
 	if err != nil {
 		return err
 	}
-	defer db.Close()
-	var names string
-	err = db.QueryRowContext(ctx, `SELECT group_concat(name) FROM sqlite_master WHERE type = 'index' AND tbl_name = 'executions_visibility' AND name LIKE 'by%'`).Scan(&names)
-	if err != nil {
-		return err
-	}
-	kept := []string{"byworkflowid", "byworkflowtype", "bystatus", "byparentworkflowid", "byrootworkflowid"}
-	for column, attribute := range attributeColumns {
-		if attribute != signals.UpdatedAtAttribute {
-			kept = append(kept, "by"+strings.ToLower(column))
-		}
-	}
-	var drops strings.Builder
-	for name := range strings.SplitSeq(names, ",") {
-		if i := slices.Index(kept, strings.ReplaceAll(name, "_", "")); i >= 0 {
-			kept = slices.Delete(kept, i, i+1)
-		} else {
-			drops.WriteString("DROP INDEX " + name + ";")
-		}
-	}
-	if len(kept) > 0 {
-		return fmt.Errorf("this Temporal server's schema lacks the indexes %v; build with the version in Perdure's go.mod", kept)
-	}
-	_, err = db.ExecContext(ctx, "BEGIN;"+drops.String()+"COMMIT;")
-	return err
+	return errors.Join(use(db), db.Close())
 }

@@ -72,6 +72,9 @@ func (r *Runtime) start(ctx context.Context, o *Options, hosted []*agents.Agent)
 	if err := r.prepareStores(ctx); err != nil {
 		return err
 	}
+	if err := r.indexOrderedLists(ctx); err != nil {
+		return err
+	}
 	internal, err := r.choosePorts(ctx, o)
 	if err != nil {
 		return err

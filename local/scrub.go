@@ -32,12 +32,10 @@ func (r *Runtime) rebuildOnce(ctx context.Context) error {
 		return nil
 	}
 	for _, file := range []string{workflowsFile, listsFile} {
-		db, err := sql.Open("sqlite", "file:"+r.dataStore(file).SQL.DatabaseName+"?_pragma=secure_delete=1")
-		if err == nil {
-			_, err = db.ExecContext(ctx, "VACUUM")
-			err = errors.Join(err, db.Close())
-		}
-		if err != nil {
+		if err := r.withDatabase(file, func(db *sql.DB) error {
+			_, err := db.ExecContext(ctx, "VACUUM")
+			return err
+		}); err != nil {
 			return fmt.Errorf("clearing %s of deleted rows, which needs free space of twice its size: %w", r.dir.File(file), err)
 		}
 	}

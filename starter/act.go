@@ -97,7 +97,7 @@ func (s *Session) submit(ctx context.Context, a act) (_ *AnswerResult, sent bool
 		return nil, sent, err
 	}
 	result, err := a.result(item, s.client.archive.Session(s.id).Loader(ctx))
-	return result, sent, err
+	return result, sent, s.unreached(a.key, err)
 }
 
 // find reads on to the item that settles the callback or shows

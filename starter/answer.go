@@ -149,7 +149,7 @@ func (s *Session) storeLargeAnswer(ctx context.Context, payload *signals.Answer)
 	f.Release()
 	stored, err := archive.Keep(ctx, s.client.archive.Session(s.id), bulk, 0)
 	if err != nil {
-		return fmt.Errorf("storing the answer in the archive: %w", err)
+		return s.unreached(payload.Key, fmt.Errorf("storing the answer in the archive: %w", err))
 	}
 	payload.Stored, payload.Arguments, payload.Result, payload.Error = stored.Hash, nil, nil, ""
 	return nil

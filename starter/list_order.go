@@ -20,7 +20,7 @@ import (
 )
 
 // Temporal's SQL stores cannot sort a list. So an ordered list is read one stretch of time after
-// another, each sorted here. Counting, which is cheap, finds a stretch of about the right size.
+// another, each sorted here. Counting finds a stretch of about the right size.
 
 const (
 	firstStretch   = 256
@@ -134,7 +134,9 @@ func (c *Client) nextStretch(ctx context.Context, key stretchKey, size int) (fou
 
 // findEnd returns the far end of a stretch that has some sessions, and no more than size unless they share
 // a moment. It is zero if all the rest fit. The search is by the logarithm of age, as most sessions are recent.
-func (c *Client) findEnd(ctx context.Context, query string, d direction, near time.Time, size int) (far time.Time, _ error) {
+// A count costs as much as it finds, so the stretch grows by strides until it is too long, and is then halved.
+func (c *Client) findEnd(ctx context.Context, query string, d direction, near time.Time, size int) (time.Time, error) {
+	const stride, mostTries = 2, 36
 	now := time.Now().UTC()
 	age := func(at time.Time) float64 { return math.Log(max(now.Sub(at).Seconds(), 0) + 1) }
 	short, long := age(near), age(now.AddDate(-30, 0, 0))
@@ -143,23 +145,30 @@ func (c *Client) findEnd(ctx context.Context, query string, d direction, near ti
 	} else if near.IsZero() {
 		short = 0
 	}
-	for tries := 0; ; tries++ {
+	tooLong := false
+	for range mostTries {
+		tried := (short + long) / 2
+		if !tooLong {
+			tried = short - float64(d)*min(stride, math.Abs(long-short))
+		}
+		far := now.Add(-time.Duration((math.Exp(tried) - 1) * float64(time.Second)))
+		if !tooLong && math.Abs(long-short) <= stride {
+			far = time.Time{}
+		}
 		counted, err := c.temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query + d.between(near, far).clause()})
 		switch n := int(counted.GetCount()); {
 		case err != nil:
 			return far, fmt.Errorf("counting sessions: %w", err)
-		case n <= size && (tries == 0 || n >= size/4):
+		case n > size:
+			long, tooLong = tried, true
+		case far.IsZero() || n >= size/4:
 			return far, nil
-		case tries == 24:
-			// Many sessions share a moment, or are dated ahead of this clock. Taking them all is only slower.
-			return time.Time{}, nil
-		case n <= size:
-			short = (short + long) / 2
-		case tries > 0:
-			long = (short + long) / 2
+		default:
+			short = tried
 		}
-		far = now.Add(-time.Duration((math.Exp((short+long)/2) - 1) * float64(time.Second)))
 	}
+	// Many sessions share a moment, or are dated ahead of this clock. Taking them all is only slower.
+	return time.Time{}, nil
 }
 
 // fetch returns the first page of a list, or all its pages.

@@ -83,15 +83,15 @@ func (s *Session) send(ctx context.Context, mode signals.Mode, turnID string, me
 	format.Trim(f.Format(), &payload)
 	digest, err := s.storeIfLarge(ctx, &payload)
 	if err != nil {
-		return nil, err
+		return nil, s.unreached(payload.Key, err)
 	}
 
 	receipt, err := s.exchange(ctx, f, session, payload.Key, payload.RequestID, s.signal(signals.MessageSignal, payload))
-	if err == nil {
-		receipt, err = afterEnd(ctx, f, receipt, payload.Key, digest)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if receipt, err = afterEnd(ctx, f, receipt, payload.Key, digest); err != nil {
+		return nil, s.unreached(payload.Key, err)
 	}
 	if err := s.refusal(receipt, turnID); err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (s *Session) TurnOf(ctx context.Context, key string) (*Turn, error) {
 	defer f.Release()
 	use, err := f.FindKey(ctx, key)
 	if use == nil || use.Turn == 0 {
-		return nil, err
+		return nil, s.unread("", err)
 	}
 	return s.Turn(journal.TurnID(use.Turn)), nil
 }

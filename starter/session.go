@@ -9,6 +9,7 @@ import (
 	"github.com/perdure-run/agents/internal/core/journal"
 	"github.com/perdure-run/agents/internal/core/valid"
 	"github.com/perdure-run/agents/internal/read"
+	"github.com/perdure-run/agents/internal/store/archive"
 	"github.com/perdure-run/agents/internal/store/history"
 	"github.com/perdure-run/agents/signals"
 )
@@ -107,9 +108,13 @@ func (s *Session) find(ctx context.Context) (*read.Follower, *journal.Session, e
 	return f, session, nil
 }
 
+func isOutage(err error) bool {
+	return errors.Is(err, read.ErrLost) || errors.Is(err, archive.ErrUnavailable)
+}
+
 // unreached gives a request that met an outage before it was sent the same error as one that met it after.
 func (s *Session) unreached(key string, err error) error {
-	if errors.Is(err, read.ErrLost) {
+	if isOutage(err) {
 		return &agents.UnconfirmedError{SessionID: s.id, Key: key, Err: err}
 	}
 	return err
@@ -117,7 +122,7 @@ func (s *Session) unreached(key string, err error) error {
 
 // unread gives a read that met an outage before it began the same error as one that met it later.
 func (s *Session) unread(after agents.Cursor, err error) error {
-	if errors.Is(err, read.ErrLost) && !errors.Is(err, agents.ErrObservationLost) && !errors.Is(err, agents.ErrUnconfirmed) {
+	if isOutage(err) && !errors.Is(err, agents.ErrObservationLost) && !errors.Is(err, agents.ErrUnconfirmed) {
 		return s.lost(after, err)
 	}
 	return err

@@ -151,7 +151,7 @@ func (c *Client) start(ctx context.Context, agent string, o SessionOptions, firs
 	} else if errors.Is(err, agents.ErrSessionNotFound) {
 		err = s.confirm(ctx) // that follower had looked before the start, for another caller
 	}
-	if err != nil && (ctx.Err() != nil || errors.Is(err, read.ErrLost)) {
+	if err != nil && (ctx.Err() != nil || isOutage(err)) {
 		err = &agents.UnconfirmedError{SessionID: s.id, Key: s.key, Err: err}
 	}
 	return s.result(err)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/agentstest"
+	"github.com/perdure-run/agents/signals"
 	"github.com/perdure-run/agents/starter"
 	"github.com/perdure-run/agents/tests/internal/rig"
 )
@@ -44,11 +46,16 @@ func (s *stack) moveArchive() (back func()) {
 	}
 }
 
-func (s *stack) awaitPause(turn *starter.Turn) agents.Wait {
+// awaitPause does something at the first event that is due, and reads on to the turn's pause.
+// A reader that began after that might find the turn's start sealed, in an archive that is gone.
+func (s *stack) awaitPause(turn *starter.Turn, isDue func([]agents.Event) bool, do func()) agents.Wait {
+	do = sync.OnceFunc(do)
 	for event, err := range turn.Events(s.ctx, nil) {
 		require.NoError(s, err)
 		if started, ok := event.(*agents.WaitStarted); ok {
 			return started.Wait
+		} else if isDue([]agents.Event{event}) {
+			do()
 		}
 	}
 	require.FailNow(s, "the turn ended without a pause")
@@ -69,9 +76,12 @@ func TestAMissingArchiveDiscardsNoPaidReplyAndForgetsNoKey(t *testing.T) {
 	turn, err := send(session)
 	require.NoError(t, err)
 	w := s.watch(turn, sees[*agents.TextDelta])
-	back := s.moveArchive()
-	close(moved)
-	require.Equal(t, agents.PauseArchive, s.awaitPause(turn).Key)
+	var back func()
+	pause := s.awaitPause(turn, sees[*agents.TextDelta], func() {
+		back = s.moveArchive()
+		close(moved)
+	})
+	require.Equal(t, agents.PauseArchive, pause.Key)
 	back()
 	record, _, _ := w.finish()
 	require.Equal(t, reply, rig.As[*agents.Completed](t, record).Text)
@@ -98,13 +108,43 @@ func TestAMissingArchiveSpendsNoApproval(t *testing.T) {
 	w := s.watch(turn, sees[*agents.CallbackOpened])
 	s.worker.Kill() // and its cache with it
 	s.startWorker()
-	back := s.moveArchive()
-	_, err := turn.Answer(s.ctx, "approval-1-1-1", agents.Allow(), nil)
-	require.NoError(t, err)
-	require.Equal(t, agents.PauseArchive, s.awaitPause(turn).Key)
+	var back func()
+	pause := s.awaitPause(turn, sees[*agents.CallbackOpened], func() {
+		back = s.moveArchive()
+		_, err := turn.Answer(s.ctx, "approval-1-1-1", agents.Allow(), nil)
+		require.NoError(t, err)
+	})
+	require.Equal(t, agents.PauseArchive, pause.Key)
 	require.Empty(t, s.ledger())
 	back()
 	record, _, _ := w.finish()
 	require.Equal(t, "saw: done", rig.As[*agents.Completed](t, record).Text)
+	require.Len(t, s.ledger(), 1)
+}
+
+func TestARequestThatMeetsAMissingArchiveIsToldToRepeatItself(t *testing.T) {
+	s := newStack(t, rig.Puppet, quickly)
+	s.release()
+	turn := s.begin("call pay", &starter.SessionOptions{PermissionMode: agents.PermissionAsk})
+	_, err := turn.Result(s.ctx, nil)
+	require.NoError(t, err)
+	answer := func(session *starter.Session) error {
+		_, err := session.Answer(s.ctx, "approval-1-1-1", agents.Allow(), &starter.AnswerOptions{IdempotencyKey: "k"})
+		return err
+	}
+	require.NoError(t, answer(turn.Session()))
+	_, err = turn.Result(s.ctx, nil)
+	require.NoError(t, err)
+	// A session that has ended is wholly sealed.
+	require.NoError(t, turn.Session().Cancel(s.ctx, nil))
+	require.NoError(t, s.open(starter.Timeouts{}).Temporal().GetWorkflow(s.ctx, signals.SessionWorkflowID(turn.Session().ID()), "").Get(s.ctx, nil))
+
+	impatient := s.connect(starter.Timeouts{Pending: quickly / 2, Reconnect: quickly / 2}).Session(turn.Session().ID())
+	back := s.moveArchive()
+	require.ErrorIs(t, answer(impatient), agents.ErrUnconfirmed)
+	_, err = impatient.SendMessage(s.ctx, agents.Text(strings.Repeat("long ", 20_000)), nil)
+	require.ErrorIs(t, err, agents.ErrUnconfirmed)
+	back()
+	require.NoError(t, answer(impatient))
 	require.Len(t, s.ledger(), 1)
 }

@@ -212,7 +212,23 @@ func TestMachinesKeepTheirInvariants(t *testing.T) {
 		c.checkEvents()
 		c.checkErrands()
 		c.checkReports()
+		c.checkRest()
 	})
+}
+
+// checkRest requires that a session which has lingered owes nothing.
+func (c *caller) checkRest() {
+	for c.pass(c.rules.Linger); len(c.inFlight) > 0; {
+		c.happen(0)
+	}
+	require.NotEqual(c.t, string(agents.SessionRunning), c.listed)
+	page := journal.ChapterStart(1)
+	for _, item := range c.items {
+		if item.EndsPage() {
+			require.Contains(c.t, c.pages, page, "a page was never sealed")
+			page = item.Next()
+		}
+	}
 }
 
 func (c *caller) showJournal() {

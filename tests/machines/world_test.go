@@ -3,6 +3,7 @@
 package machines_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -17,8 +18,6 @@ import (
 	"github.com/perdure-run/agents/internal/core/turn"
 	"github.com/perdure-run/agents/signals"
 )
-
-var rules = session.Rules{Format: format.Current, MostWaiting: 1000}
 
 type signal struct {
 	name    string
@@ -37,7 +36,10 @@ type world struct {
 	inFlight []func()
 
 	start   journal.Session
+	rules   session.Rules
 	session *session.Machine
+	// listed is the status that lists show.
+	listed  string
 	mailbox []signal
 	wake    time.Time
 	done    bool
@@ -78,7 +80,8 @@ func newWorld(t *rapid.T) *world {
 	if w.keepsTime = w.chance(3, "keeps time"); w.chance(10, "idle limit") {
 		w.start.IdleLimit = time.Minute
 	}
-	w.session = session.Begin(w.start, nil, rules)
+	w.rules = session.Rules{Format: format.Current, MostWaiting: 1000, Linger: rapid.SampledFrom([]time.Duration{2 * time.Second, 0}).Draw(t, "linger")}
+	w.session = session.Begin(w.start, nil, w.rules)
 	w.stepSession()
 	return w
 }
@@ -181,7 +184,7 @@ func (w *world) stepSession() {
 	})
 	ready := w.session.Ready(w.now, len(w.mailbox) == 0)
 	w.record(ready.Batch)
-	w.wake = ready.Wake
+	w.wake, w.listed = ready.Wake, cmp.Or(ready.Status, w.listed)
 	if ready.Admit != nil {
 		w.admit(*ready.Admit)
 	}
@@ -206,7 +209,7 @@ func (w *world) stepSession() {
 	w.reported = append(w.reported, ready.Ended...)
 	w.done = ready.Done != nil
 	if ready.RollOver != nil {
-		w.session = session.Resume(viaJSON(w, *ready.RollOver), rules)
+		w.session = session.Resume(viaJSON(w, *ready.RollOver), w.rules)
 		w.later(w.stepSession)
 	} else if slices.ContainsFunc(w.mailbox, func(s signal) bool { return w.session.Wants(s.name) }) {
 		w.later(w.stepSession)

@@ -135,8 +135,10 @@ func TestTheTemporalUIIsAConsole(t *testing.T) {
 	require.EqualValues(t, 1, d.paid.Load())
 
 	b.click("#timeline-tab", "")
-	b.shows("Model call 1", "Tool client.pay")
+	b.shows("Tool client.pay")
+	// The timeline draws only the rows that are near the window.
 	evaluate[bool](b, `!document.querySelector("main iframe").scrollIntoView({block: "center"})`)
+	b.shows("Model call 1", "Tool client.pay")
 	b.look("timeline")
 	b.query("record")
 	b.shows(`"ask": "session/` + blocked.Session().ID())
