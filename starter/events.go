@@ -60,7 +60,7 @@ func (s *Session) open(ctx context.Context, after agents.Position) (*read.Follow
 	}
 	if err := f.Check(ctx, cursor); err != nil {
 		f.Release()
-		return nil, cursor, err
+		return nil, cursor, s.unread(position(after), err)
 	}
 	return f, cursor, nil
 }

@@ -55,7 +55,7 @@ func (s *Session) Fork(ctx context.Context, turnID string, opts *ForkOptions) (*
 	}
 	switch latest, err := f.LatestTurn(ctx); {
 	case err != nil:
-		return nil, err
+		return nil, s.unread("", err)
 	case turnID != "" && (number == 0 || number > latest):
 		return nil, s.Turn(turnID).notFound()
 	case number == 0:
@@ -108,7 +108,7 @@ func (s *Session) optionsOf(ctx context.Context, session *journal.Session) (*Ses
 	if len(settings.OutputSchema) > 0 {
 		options.OutputType = &agents.OutputType{Schema: settings.OutputSchema}
 	}
-	return options, err
+	return options, s.unread("", err)
 }
 
 // screenedEntries returns the entries through a turn, with each user message as

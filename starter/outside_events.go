@@ -42,7 +42,7 @@ func (s *Session) SendEvent(ctx context.Context, event agents.OutsideEvent, opts
 	if receipt.Verdict == journal.KeyConflict {
 		return fmt.Errorf("%w: session %q took another event with it; use a new key", agents.ErrIdempotencyConflict, s.id)
 	} else if err != nil {
-		return err
+		return s.unreached(payload.Key, err)
 	}
 	return s.refusal(receipt, "")
 }
@@ -56,7 +56,7 @@ func (s *Session) KeptEvents(ctx context.Context) ([]agents.OutsideEvent, error)
 	events := make([]agents.OutsideEvent, len(view.Unclaimed))
 	for i, kept := range view.Unclaimed {
 		if events[i], err = kept.Public(s.client.archive.Session(s.id).Loader(ctx)); err != nil {
-			return nil, err
+			return nil, s.unread("", err)
 		}
 	}
 	return events, nil

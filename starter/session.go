@@ -35,7 +35,7 @@ func (s *Session) LatestTurn(ctx context.Context) (*Turn, error) {
 	defer f.Release()
 	latest, err := f.LatestTurn(ctx)
 	if err != nil {
-		return nil, err
+		return nil, s.unread("", err)
 	} else if latest == 0 {
 		return nil, fmt.Errorf("%w: session %q has had no turn yet", agents.ErrTurnNotFound, s.id)
 	}
@@ -49,7 +49,8 @@ func (s *Session) Info(ctx context.Context) (*agents.SessionInfo, error) {
 		return nil, err
 	}
 	defer f.Release()
-	return f.Info(ctx)
+	info, err := f.Info(ctx)
+	return info, s.unread("", err)
 }
 
 // CancelOptions are the optional parts of [Session.Cancel].
@@ -114,7 +115,7 @@ func isOutage(err error) bool {
 
 // unreached gives a request that met an outage before it was sent the same error as one that met it after.
 func (s *Session) unreached(key string, err error) error {
-	if isOutage(err) {
+	if isOutage(err) && !errors.Is(err, agents.ErrUnconfirmed) {
 		return &agents.UnconfirmedError{SessionID: s.id, Key: key, Err: err}
 	}
 	return err
@@ -143,7 +144,7 @@ func (s *Session) walk(ctx context.Context, visit func(*journal.Item) bool) erro
 	defer f.Release()
 	for item, err := range s.reader(f, 1, journal.Cursor{}).Items(ctx, false) {
 		if err != nil || !visit(item) {
-			return err
+			return s.unread("", err)
 		}
 	}
 	return nil

@@ -129,7 +129,7 @@ func (t *Turn) open(ctx context.Context, after agents.Position) (*read.Follower,
 	}
 	if err != nil {
 		f.Release()
-		return nil, cursor, err
+		return nil, cursor, t.session.unread(position(after), err)
 	}
 	return f, cursor, nil
 }

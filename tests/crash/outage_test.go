@@ -122,11 +122,11 @@ func TestAMissingArchiveSpendsNoApproval(t *testing.T) {
 	require.Len(t, s.ledger(), 1)
 }
 
-func TestARequestThatMeetsAMissingArchiveIsToldToRepeatItself(t *testing.T) {
+func TestACallThatMeetsAMissingArchiveSaysHowToGoOn(t *testing.T) {
 	s := newStack(t, rig.Puppet, quickly)
 	s.release()
 	turn := s.begin("call pay", &starter.SessionOptions{PermissionMode: agents.PermissionAsk})
-	_, err := turn.Result(s.ctx, nil)
+	blocked, err := turn.Result(s.ctx, nil)
 	require.NoError(t, err)
 	answer := func(session *starter.Session) error {
 		_, err := session.Answer(s.ctx, "approval-1-1-1", agents.Allow(), &starter.AnswerOptions{IdempotencyKey: "k"})
@@ -137,13 +137,18 @@ func TestARequestThatMeetsAMissingArchiveIsToldToRepeatItself(t *testing.T) {
 	require.NoError(t, err)
 	// A session that has ended is wholly sealed.
 	require.NoError(t, turn.Session().Cancel(s.ctx, nil))
-	require.NoError(t, s.open(starter.Timeouts{}).Temporal().GetWorkflow(s.ctx, signals.SessionWorkflowID(turn.Session().ID()), "").Get(s.ctx, nil))
+	closed := s.open(starter.Timeouts{}).Temporal().GetWorkflow(s.ctx, signals.SessionWorkflowID(turn.Session().ID()), "").Get(s.ctx, nil)
+	require.ErrorContains(t, closed, "canceled")
 
 	impatient := s.connect(starter.Timeouts{Pending: quickly / 2, Reconnect: quickly / 2}).Session(turn.Session().ID())
 	back := s.moveArchive()
 	require.ErrorIs(t, answer(impatient), agents.ErrUnconfirmed)
 	_, err = impatient.SendMessage(s.ctx, agents.Text(strings.Repeat("long ", 20_000)), nil)
 	require.ErrorIs(t, err, agents.ErrUnconfirmed)
+	for _, err = range impatient.Events(s.ctx, &starter.EventsOptions{After: blocked.Info().Cursor}) {
+		require.ErrorIs(t, err, agents.ErrObservationLost)
+	}
+	require.Equal(t, blocked.Info().Cursor, rig.As[*agents.ObservationLostError](t, err).Cursor)
 	back()
 	require.NoError(t, answer(impatient))
 	require.Len(t, s.ledger(), 1)

@@ -52,24 +52,26 @@ func (r *run) planOutages(random *rand.Rand) []outage {
 	return shuffled(random, plan)
 }
 
-// wreak spreads the outages over the run by turns ended and not by the clock,
-// so that a slow machine still gets work done between two of them.
+// wreak spreads volleys of outages over the run by turns ended and not by the clock, so that a slow
+// machine still gets work done between two of them. Within a volley, each falls on the last one's recovery.
 func (r *run) wreak(ctx context.Context, random *rand.Rand) error {
 	defer r.calm.Store(true)
-	plan := r.planOutages(random)
-	stride := r.turns / (len(plan) + 1)
-	for i, outage := range plan {
+	volleys := slices.Collect(slices.Chunk(r.planOutages(random), r.volley))
+	stride := r.turns / (len(volleys) + 1)
+	for i, volley := range volleys {
 		due := max((i+1)*stride, r.tally.get(turnsEnded)+1)
 		for r.tally.get(turnsEnded) < due {
 			if err := sleep(ctx, 20*time.Millisecond); err != nil {
 				return err
 			}
 		}
-		if err := r.inflict(ctx, outage, upTo(random, outage.downtime)); err != nil {
-			return fmt.Errorf("outage %d: %w", i+1, err)
+		for _, outage := range volley {
+			if err := r.inflict(ctx, outage, upTo(random, outage.downtime)); err != nil {
+				return fmt.Errorf("volley %d: %w", i+1, err)
+			}
 		}
-		if done := i + 1; done%50 == 0 {
-			r.t.Logf("%d of %d outages, %d turns", done, len(plan), r.tally.get(turnsEnded))
+		if done := i + 1; done%10 == 0 {
+			r.t.Logf("%d of %d volleys, %d turns", done, len(volleys), r.tally.get(turnsEnded))
 		}
 	}
 	return nil

@@ -21,6 +21,8 @@ type form struct {
 	sessions, turns, workers int
 	// These are the numbers of outages, by victim.
 	oneWorker, allWorkers, temporal, nats, gateway, provider, archive int
+	// volley is how many of them come in a row.
+	volley int
 	// limit ends a run that is stuck.
 	limit time.Duration
 	// byChance lists what happens only when timing has it so. A short run cannot count on any.
@@ -31,16 +33,16 @@ var rare = []count{toolsRetried, archivePauses, sentStarted, eventsKept, pending
 
 var forms = map[string]form{
 	"short": {
-		servers: (*cluster).onSQLite, sessions: 3, turns: 42, workers: 2, limit: 5 * time.Minute,
+		servers: (*cluster).onSQLite, sessions: 3, turns: 42, workers: 2, volley: 1, limit: 5 * time.Minute,
 		oneWorker: 1, allWorkers: 1, temporal: 1, nats: 1, provider: 1, archive: 1,
 	},
 	"sqlite": {
-		servers: (*cluster).onSQLite, sessions: 30, turns: 2000, workers: 3, limit: 80 * time.Minute, byChance: rare,
-		oneWorker: 600, allWorkers: 50, temporal: 100, nats: 400, provider: 20, archive: 20,
+		servers: (*cluster).onSQLite, sessions: 16, turns: 700, workers: 3, volley: 16, limit: 80 * time.Minute, byChance: rare,
+		oneWorker: 600, allWorkers: 50, temporal: 60, nats: 400, provider: 20, archive: 20,
 	},
 	"postgres": {
-		servers: (*cluster).onPostgres, sessions: 20, turns: 1000, workers: 2, limit: 80 * time.Minute, byChance: rare,
-		oneWorker: 250, allWorkers: 30, temporal: 40, nats: 200, gateway: 200, provider: 10, archive: 10,
+		servers: (*cluster).onPostgres, sessions: 12, turns: 400, workers: 2, volley: 16, limit: 80 * time.Minute, byChance: rare,
+		oneWorker: 300, allWorkers: 30, temporal: 25, nats: 220, gateway: 220, provider: 10, archive: 10,
 	},
 }
 
