@@ -150,6 +150,7 @@ linters:
             - github.com/perdure-run/agents$
             - github.com/perdure-run/agents/internal/base
             - github.com/perdure-run/agents/internal/core/limits
+            - github.com/perdure-run/agents/mcptools/internal
             - github.com/perdure-run/agents/models
         temporal:
           files:

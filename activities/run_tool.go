@@ -21,11 +21,12 @@ func (h *host) runTool(ctx context.Context, call turn.ToolCall) (turn.ToolEnd, e
 	work, stop := h.keepAlive(ctx)
 	defer stop()
 	info := activity.GetInfo(ctx)
-	if info.WorkflowExecution.RunID != call.RunID {
+	switch {
+	case info.WorkflowExecution.RunID != call.RunID:
 		return turn.ToolEnd{Result: journal.Uncertain(call.Call.ID, "the turn was reset.")}, nil
-	} else if info.IsLocalActivity {
+	case info.IsLocalActivity:
 		return h.runQuickTool(ctx, call)
-	} else if info.Attempt > 1 {
+	case info.Attempt > 1:
 		// Format 1 leaves retries to the server.
 		call.Tried, call.Before = int(info.Attempt)-1, agents.OutcomeUnknown
 	}

@@ -60,7 +60,8 @@ func (h *host) Ask(ctx context.Context, sessionID string, question journal.Wait)
 	for item, err := range f.Read(journal.CallbackTurn(question.ID), journal.Cursor{}).Items(ctx, true) {
 		if err != nil {
 			return nil, err
-		} else if item.Resolve != nil && item.Resolve.Callback == question.ID {
+		}
+		if item.Resolve != nil && item.Resolve.Callback == question.ID {
 			return item.Resolve, nil
 		} else if item.End != nil {
 			break

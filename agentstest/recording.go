@@ -133,9 +133,10 @@ func (t *recordedTurn) take(entry agents.Entry) {
 			t.concluded = true
 		}
 	case *agents.ContextMessage:
-		if e.Kind == agents.ContextInput {
+		switch e.Kind {
+		case agents.ContextInput:
 			t.context = append(t.context, agents.Context{Source: e.Source, Text: e.Text})
-		} else if e.Kind == agents.ContextFinding || e.Kind == agents.ContextTask {
+		case agents.ContextFinding, agents.ContextTask:
 			t.hear(e.Content)
 		}
 	case *agents.ToolCallEntry:

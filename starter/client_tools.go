@@ -56,7 +56,7 @@ func (h *handlers) serve(ctx context.Context, run *toolRun, callback agents.Call
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // the wait has ended, and says so itself
+		return nil // the wait has ended, and says so itself
 	} else if !run.entered {
 		if kept, err := h.enter(ctx, run, callback); kept || err != nil {
 			return err
@@ -102,7 +102,7 @@ func (h *handlers) enter(ctx context.Context, run *toolRun, callback agents.Call
 		return false, nil
 	case err == nil || told != nil || callback.ToolErrors != agents.RaiseToolErrors:
 		run.entered, run.unsent = true, h.toolAnswer(callback, answer, err)
-		return false, nil
+		return false, nil //nolint:nilerr // the answer carries it
 	case !harmless:
 		// It may have had its effect before it failed. The claim lapses into a doubt, unless the application answers first.
 		run.entered = true

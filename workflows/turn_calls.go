@@ -112,8 +112,11 @@ func (d *turnDriver) scheduleTool(work turn.ToolCall, entered bool) {
 
 func (d *turnDriver) hookResult(work *turn.HookCall) {
 	// Hooks also see the result of a tool that ends while its turn is being stopped.
-	ctx := d.callContext(d.ctx, "Hooks after `"+work.Call.Tool+"`", turn.QuickAttempts)
-	call(ctx, d, activities.HookResult, work, func(hooked turn.Hooked, _ error) { d.machine.Hooked(work, hooked) })
+	ctx := d.callContext(d.ctx, "Hooks after `"+work.Call.Tool+"`", 0)
+	// A hook's own failure is in the result. Any other may pass, and to give up would withhold the result for good.
+	options := workflow.GetActivityOptions(ctx)
+	options.ScheduleToCloseTimeout, options.RetryPolicy = limits.OutageLimit, new(*untilItWorks)
+	call(workflow.WithActivityOptions(ctx, options), d, activities.HookResult, work, func(hooked turn.Hooked, _ error) { d.machine.Hooked(work, hooked) })
 }
 
 func (d *turnDriver) launch(launch turn.Launch) {

@@ -68,8 +68,8 @@ func (a *arena) perdureBill(turns int) bill {
 	workflowID := signals.SessionWorkflowID(session.ID())
 	return a.billOf(turns, workflowID, a.perdureTurn(session, nil), func() {
 		require.Eventually(a, func() bool {
-			for listed := range a.Client().ListSessions(a.Context(), &starter.ListOptions{Status: agents.SessionWaiting}) {
-				if listed != nil && listed.ID == session.ID() {
+			for listed, err := range a.Client().ListSessions(a.Context(), &starter.ListOptions{Status: agents.SessionWaiting}) {
+				if err == nil && listed.ID == session.ID() {
 					return true
 				}
 			}

@@ -42,21 +42,24 @@ func TestMain(m *testing.M) {
 // runWorker is this test binary as a worker process. Each of its tools adds its
 // call key to a ledger, and then waits until a file says that it may return.
 func runWorker(dir string) error {
-	effect := func(ctx context.Context, _ struct{}) (string, error) {
+	note := func(ctx context.Context, key string) error {
 		ledger, err := os.OpenFile(filepath.Join(dir, "ledger"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 		if err != nil {
-			return "", err
+			return err
 		}
 		defer ledger.Close()
-		if _, err := fmt.Fprintln(ledger, agents.CallFrom(ctx).Key()); err != nil {
-			return "", err
+		if _, err := fmt.Fprintln(ledger, key); err != nil {
+			return err
 		}
 		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 			if _, err := os.Stat(filepath.Join(dir, "released")); err == nil {
-				return "done", nil
+				return nil
 			}
 		}
-		return "", ctx.Err()
+		return ctx.Err()
+	}
+	effect := func(ctx context.Context, _ struct{}) (string, error) {
+		return "done", note(ctx, agents.CallFrom(ctx).Key())
 	}
 	agent := &agents.Agent{
 		Model: chat.New("scripted", &chat.Options{BaseURL: os.Getenv("CRASH_TEST_MODEL")}),
@@ -69,6 +72,12 @@ func runWorker(dir string) error {
 	stopTimeout, _ := time.ParseDuration(os.Getenv("CRASH_TEST_STOP")) // unset is the default
 	tuning := worker.Tuning{HeartbeatTimeout: heartbeat, StopTimeout: stopTimeout}
 	tuning.Temporal.WorkerStopTimeout, _ = time.ParseDuration(os.Getenv("CRASH_TEST_TEMPORAL_STOP"))
+	if os.Getenv("CRASH_TEST_HOOK") != "" {
+		agent.Tools = []agents.Tool{agents.NewTool("pay", "", func(context.Context, struct{}) (string, error) { return "receipt 7", nil }, nil)}
+		agent.Hooks = []agents.Hook{{Name: "audit", PostToolCall: func(ctx context.Context, _ *agents.HookedResult) error {
+			return note(ctx, "hook")
+		}}}
+	}
 	applyMandate(agent, dir)
 	if err := applyTerms(agent, &tuning); err != nil {
 		return err

@@ -101,9 +101,13 @@ func (w *wait) pester(ctx context.Context, callback agents.Callback) error {
 
 // sendNews sends one event twice at once, about the message that began the turn.
 func (w *wait) sendNews(ctx context.Context) error {
-	subject, _, _ := strings.Cut(w.observed.Sends[len(w.observed.Sends)-1].Text, ":")
+	subject, plan, _ := strings.Cut(w.observed.Sends[len(w.observed.Sends)-1].Text, ":")
 	name := w.name()
+	// On a slow machine every event would win its race, so some are held until the turn has ended.
+	late := strings.HasSuffix(plan, "event?") && w.random.IntN(3) == 0
 	if err := sleep(ctx, upTo(w.random, 2500*time.Millisecond)); err != nil {
+		return err
+	} else if err := w.until(ctx, 3*time.Second, func() bool { return !late }); err != nil {
 		return err
 	}
 	w.note(func(s *check.Session) { s.News = append(s.News, strconv.Quote(name)) })

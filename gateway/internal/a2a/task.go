@@ -2,7 +2,6 @@ package a2a
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -103,7 +102,7 @@ func artifactOf(record agents.Record) *a2a.Artifact {
 	}
 	artifact := &a2a.Artifact{ID: replyID, Parts: text(completed.Text)}
 	if output := guest.Structured(completed); len(output) > 0 {
-		artifact.Parts = a2a.ContentParts{a2a.NewDataPart(json.RawMessage(output))}
+		artifact.Parts = a2a.ContentParts{a2a.NewDataPart(output)}
 	}
 	return artifact
 }

@@ -120,11 +120,12 @@ func partsOf(content []agents.Block) []*part {
 	parts := []*part{}
 	for _, block := range content {
 		file := &part{Type: "file", URL: block.URI, MediaType: cmp.Or(block.MIMEType, "application/octet-stream"), Filename: block.Name}
-		if block.Text != "" {
+		switch {
+		case block.Text != "":
 			parts = append(parts, &part{Type: "text", Text: block.Text})
-		} else if len(block.Data) > 0 {
+		case len(block.Data) > 0:
 			file.URL, parts = "data:"+file.MediaType+";base64,"+base64.StdEncoding.EncodeToString(block.Data), append(parts, file)
-		} else if block.URI != "" {
+		case block.URI != "":
 			parts = append(parts, file)
 		}
 	}

@@ -30,11 +30,12 @@ func (m *Machine) triage() {
 
 func (m *Machine) about(call journal.OpenCall, prompt *journal.Prompt) journal.Wait {
 	n := 0
-	if prompt.Kind == journal.SignIn {
+	switch {
+	case prompt.Kind == journal.SignIn:
 		n = call.SignIns + 1
-	} else if prompt.OfTool {
+	case prompt.OfTool:
 		n = call.Questions + 1
-	} else if prompt.Kind == journal.Approval && call.Approvals > 0 {
+	case prompt.Kind == journal.Approval && call.Approvals > 0:
 		n = call.Approvals + 1
 	}
 	wait := journal.Wait{
