@@ -50,18 +50,20 @@ func dropIdleIndexes(ctx context.Context, database *config.SQL, attributeColumns
 	return err
 }
 
-// With no statistics SQLite never prefers a range to an equality, and would scan every session for
-// a stretch of an ordered list. These made-up ones have it take the two indexes wherever they apply.
-const orderedListIndexes = `BEGIN;
+// Without these indexes, a stretch of an ordered list and the list of schedules each scan every session.
+// With no statistics SQLite would prefer other indexes, so made-up ones have it take these wherever they apply.
+const listIndexes = `BEGIN;
 	CREATE INDEX IF NOT EXISTS listed_at ON executions_visibility (namespace_id, %[1]s) WHERE %[1]s IS NOT NULL;
 	CREATE INDEX IF NOT EXISTS listed_as ON executions_visibility (namespace_id, %[2]s, %[1]s) WHERE %[1]s IS NOT NULL;
+	CREATE INDEX IF NOT EXISTS schedules ON executions_visibility (namespace_id, TemporalNamespaceDivision) WHERE TemporalNamespaceDivision IS NOT NULL;
 	ANALYZE sqlite_schema;
-	DELETE FROM sqlite_stat1 WHERE idx IN ('listed_at', 'listed_as');
-	INSERT INTO sqlite_stat1 VALUES ('executions_visibility', 'listed_at', '16 16 1'), ('executions_visibility', 'listed_as', '100 100 1 1');
+	DELETE FROM sqlite_stat1 WHERE idx IN ('listed_at', 'listed_as', 'schedules');
+	INSERT INTO sqlite_stat1 VALUES ('executions_visibility', 'listed_at', '16 16 1'), ('executions_visibility', 'listed_as', '100 100 1 1'),
+		('executions_visibility', 'schedules', '2 2 1');
 	COMMIT;`
 
-// indexOrderedLists runs at every start, so that a folder from an earlier release gains the indexes too.
-func (r *Runtime) indexOrderedLists(ctx context.Context) error {
+// indexLists runs at every start, so that a folder from an earlier release gains the indexes too.
+func (r *Runtime) indexLists(ctx context.Context) error {
 	var namespace persistencespb.NamespaceDetail
 	if err := r.withDatabase(workflowsFile, func(db *sql.DB) error {
 		var data []byte
@@ -75,7 +77,7 @@ func (r *Runtime) indexOrderedLists(ctx context.Context) error {
 		columns[attribute] = column
 	}
 	if err := r.withDatabase(listsFile, func(db *sql.DB) error {
-		_, err := db.ExecContext(ctx, fmt.Sprintf(orderedListIndexes, columns[signals.UpdatedAtAttribute], columns[signals.StatusAttribute]))
+		_, err := db.ExecContext(ctx, fmt.Sprintf(listIndexes, columns[signals.UpdatedAtAttribute], columns[signals.StatusAttribute]))
 		return err
 	}); err != nil {
 		return fmt.Errorf("indexing %s: %w", r.dir.File(listsFile), err)

@@ -72,7 +72,7 @@ func (r *Runtime) start(ctx context.Context, o *Options, hosted []*agents.Agent)
 	if err := r.prepareStores(ctx); err != nil {
 		return err
 	}
-	if err := r.indexOrderedLists(ctx); err != nil {
+	if err := r.indexLists(ctx); err != nil {
 		return err
 	}
 	internal, err := r.choosePorts(ctx, o)

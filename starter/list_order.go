@@ -23,7 +23,8 @@ import (
 // another, each sorted here. Counting finds a stretch of about the right size.
 
 const (
-	firstStretch   = 256
+	// firstStretch makes a stretch of at least 64, which fills a page of the usual size.
+	firstStretch   = 128
 	longestStretch = 4096
 )
 
@@ -161,7 +162,7 @@ func (c *Client) findEnd(ctx context.Context, query string, d direction, near ti
 			return far, fmt.Errorf("counting sessions: %w", err)
 		case n > size:
 			long, tooLong = tried, true
-		case far.IsZero() || n >= size/4:
+		case far.IsZero() || n >= size/2:
 			return far, nil
 		default:
 			short = tried

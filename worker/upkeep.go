@@ -83,16 +83,22 @@ func (k *keeper) keepBundling(ctx context.Context) {
 	}
 }
 
-func (k *keeper) sweep(ctx context.Context, since time.Time) (woken int, failed error) {
-	after := func(field string) string {
-		if since.IsZero() {
-			return ""
+// sweep lists each status by itself: for both at once, a database would sort every session again for each page.
+func (k *keeper) sweep(ctx context.Context, since time.Time) (woken int, _ error) {
+	query := func(status, field string) string {
+		query := fmt.Sprintf("WorkflowType = '%s' AND %s = '%s' AND ExecutionStatus = '%s'", signals.SessionWorkflow, signals.AgentAttribute, k.Agent, status)
+		if !since.IsZero() {
+			query += fmt.Sprintf(" AND %s > '%s'", field, since.UTC().Format(time.RFC3339))
 		}
-		return fmt.Sprintf(" AND %s > '%s'", field, since.UTC().Format(time.RFC3339))
+		return query
 	}
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf(
-		"WorkflowType = '%s' AND %s = '%s' AND ((ExecutionStatus = 'Running'%s) OR (ExecutionStatus = 'Terminated'%s))",
-		signals.SessionWorkflow, signals.AgentAttribute, k.Agent, after("StartTime"), after("CloseTime"))}
+	_, sealing := k.tendAll(ctx, query("Terminated", "CloseTime"))
+	woken, waking := k.tendAll(ctx, query("Running", "StartTime"))
+	return woken, cmp.Or(waking, sealing)
+}
+
+func (k *keeper) tendAll(ctx context.Context, query string) (woken int, failed error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
 	for first := true; first || len(request.NextPageToken) > 0; first = false {
 		page, err := k.Client.ListWorkflow(ctx, request)
 		if err != nil {
