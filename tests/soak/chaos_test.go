@@ -60,7 +60,7 @@ func (r *run) wreak(ctx context.Context, random *rand.Rand) error {
 	stride := r.turns / (len(volleys) + 1)
 	for i, volley := range volleys {
 		due := max((i+1)*stride, r.tally.get(turnsEnded)+1)
-		for r.tally.get(turnsEnded) < due {
+		for r.tally.get(turnsEnded) < due || r.laggards.Load() > 0 {
 			if err := sleep(ctx, 20*time.Millisecond); err != nil {
 				return err
 			}

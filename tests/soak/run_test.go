@@ -25,6 +25,8 @@ type run struct {
 	tally         tally
 	// calm says that the last outage is over.
 	calm atomic.Bool
+	// laggards counts the scenes that have lasted longer than [sceneGrace].
+	laggards atomic.Int64
 }
 
 // drive plays all the sessions to their ends. The first error stops everything.

@@ -42,12 +42,22 @@ var scenes = []scene{
 	{name: "repeated keys", after: (*wait).repeatKeys},
 }
 
-// scenePatience is far beyond any recovery: a scene that takes this long is stuck.
-const scenePatience = 4 * time.Minute
+const (
+	// sceneGrace is how long a scene lasts before volleys hold off for it. No recovery has a bound while kills keep cutting it short.
+	sceneGrace = time.Minute
+	// scenePatience leaves a calm that is far beyond any recovery: a scene that takes this long is stuck.
+	scenePatience = 4 * time.Minute
+)
 
 func (c *caller) play(ctx context.Context, s scene) error {
 	ctx, cancel := context.WithTimeout(ctx, scenePatience)
 	defer cancel()
+	lagging := time.AfterFunc(sceneGrace, func() { c.laggards.Add(1) })
+	defer func() {
+		if !lagging.Stop() {
+			c.laggards.Add(-1)
+		}
+	}()
 	w, err := c.begin(ctx, s.plan)
 	for _, step := range []func(*wait, context.Context) error{s.during, (*wait).finish, s.after} {
 		if err == nil && step != nil {
