@@ -142,7 +142,7 @@ bench-peer: build servers ## Set Perdure beside the same agent loop on DBOS, on 
 
 FORMS = sqlite postgres
 
-soak: build servers ## Run 1,100 turns through 2,000 kills, on SQLite and on a cluster; make test has a short form
+soak: build servers ## Run over 1,100 turns through 2,035 kills, on SQLite and on a cluster; make test has a short form
 	for form in $(FORMS); do \
 		PERDURE_SERVERS="$(CURDIR)/bin/servers" $(SUITE) -v -count=1 -timeout 90m ./soak -soak.form $$form -soak.seed $(SEED) || exit; \
 	done
