@@ -42,6 +42,8 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.WorkerCommandsEnabled.Key():             true,
 	// A worker that is stopping is handed no task that would then have to time out.
 	dynamicconfig.EnableCancelWorkerPollsOnShutdown.Key(): true,
+	// The default of 128,000 cached workflows would take gigabytes.
+	dynamicconfig.HistoryCacheHostLevelMaxSize.Key(): 4000,
 	// By default the server reports its version and its clients' to Temporal's makers.
 	dynamicconfig.EnableServerVersionCheck.Key(): false,
 

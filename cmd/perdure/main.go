@@ -14,7 +14,7 @@ import (
 func main() { os.Exit(cli.Main(start)) }
 
 func start(ctx context.Context, o cli.LocalOptions, hosted ...*agents.Agent) (cli.Local, error) {
-	// The server has a small heap and makes much garbage, so collecting less often is cheap.
+	// The server has a bounded heap and makes much garbage, so collecting less often is cheap.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
 	}
