@@ -69,14 +69,15 @@ func (r *Runtime) start(ctx context.Context, o *Options, hosted []*agents.Agent)
 	if err := r.claim(); err != nil {
 		return err
 	}
+	// A port that is taken is told of before the stores, whose upgrade can take long.
+	internal, err := r.choosePorts(ctx, o)
+	if err != nil {
+		return err
+	}
 	if err := r.prepareStores(ctx); err != nil {
 		return err
 	}
 	if err := r.indexLists(ctx); err != nil {
-		return err
-	}
-	internal, err := r.choosePorts(ctx, o)
-	if err != nil {
 		return err
 	}
 	if err := r.startTemporal(ctx, internal, o.Logger); err != nil {
