@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/perdure-run/agents"
 	"github.com/perdure-run/agents/internal/base/names"
@@ -110,6 +111,14 @@ func (s *Schedule) Fire(ctx context.Context) error {
 		return err
 	} else if stored.Busy {
 		return fmt.Errorf("%w: the last firing of schedule %s is still at work", agents.ErrSessionBusy, s.id)
+	}
+	if len(stored.Recent) > 0 {
+		// A firing is known by its second, so another in the same one would be taken for a repeat.
+		select {
+		case <-time.After(min(stored.Recent[0].At.Add(time.Second).Sub(history.Now(s.client.temporal)), time.Second)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	return s.client.schedules.Fire(ctx, s.id)
 }

@@ -140,6 +140,17 @@ func TestAStandingSessionIsWaitedForAndItsEndPausesTheSchedule(t *testing.T) {
 	f.awaitSchedule(s, "it is paused", func(info *starter.ScheduleInfo) bool { return info.Paused })
 }
 
+func TestFiringsAskedForWithinOneSecondEachHaveATurn(t *testing.T) {
+	f := setUp(t)
+	s := f.putSchedule(agents.Schedule{Name: "nudge", Cron: yearly, Message: "report"})
+	sessions := map[string]bool{}
+	for fired := 1; fired <= 4; fired++ {
+		f.eventually("it fires", func() bool { return s.Fire(f.ctx) == nil })
+		sessions[f.awaitFirings(s, starter.FiringCompleted, fired)[0].SessionID] = true
+	}
+	require.Len(t, sessions, 4)
+}
+
 func TestABadScheduleIsRefusedWithItsCause(t *testing.T) {
 	f := setUp(t)
 	for cause, bad := range map[string]agents.Schedule{
